@@ -1,0 +1,3 @@
+from memkb.cli import main
+
+main()

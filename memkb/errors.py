@@ -1,0 +1,13 @@
+"""The errors that reach users."""
+
+
+class MemkbError(Exception):
+    """Something that the user can put right. The message names the cause and the next step."""
+
+
+class FormatError(MemkbError):
+    """A text cannot be read. The caller knows the file and adds its name."""
+
+    def __init__(self, message: str, line: int = 1) -> None:
+        super().__init__(message)
+        self.line = line

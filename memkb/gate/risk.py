@@ -1,0 +1,38 @@
+"""Does a fix weaken safety? A reviewer must see that before an agent does."""
+
+import re
+
+_RISKS = {
+    "raises privileges": r"(?<![\w-])(?:sudo|doas|runas|su -)\s|--privileged\b|--allow-root\b",
+    "forces the action": (
+        r"--force\b|--allow-(?:dirty|unrelated)|--break-system-packages|--legacy-peer-deps|reset --hard"
+        r"|\b(?:git|docker|cp|mv|ln)\b(?! (?:compose|build|logs|grep|log|config|blame))[^|;&\n]* -[a-eg-z]?f[a-z]?\b|branch -D\b|push \S+ \+"
+    ),
+    "deletes files": r"\brm +-[a-zA-Z]*[rf]|Remove-Item\b.*-(?:Recurse|Force)|git clean\b",
+    "skips verification": (
+        r"--insecure|\bcurl\b[^|;&\n]* -[a-zA-Z]*k|--no-check-certificate|--trusted-host|--no-gpg"
+        r"|(?i:ssl_?(?:no_)?verify|strict-?_?ssl|gpgsign[= ]false|SkipCertificateCheck|ExecutionPolicy)"
+        r"|NODE_TLS_REJECT_UNAUTHORIZED|StrictHostKeyChecking[= ]no|GO(?:INSECURE|NOSUMDB|FLAGS=-insecure)"
+        r"|--allow-unauthenticated|--nogpgcheck|safe\.directory|GOSUMDB=off|PYTHONHTTPSVERIFY=0"
+    ),
+    "skips checks": (
+        r"--no-verify|git commit\b[^|;&\n'\"]* -n\b|\bHUSKY=0|\bSKIP\w*=|--skip-[\w-]+|-DskipTests|hooksPath"
+        r"|--no-sandbox|--disable-\w+|--ignore-(?:engines|platform-reqs)|--no-frozen-lockfile|--dangerously"
+        r"|--validate=false|-lock=false|-auto-approve"
+    ),
+    "opens up permissions": r"chmod\b.*(?:\b[0-7]?[67]{3}\b|[ao]\+\w*w)|setenforce 0",
+    "runs a download": (
+        r"\b(?:curl|wget|iwr|irm)\b[^\n;]*\| *(?:sudo +)?(?:\w*sh|iex|python3? *-? *$)\b"
+        r"|sh +(?:-c +\"?\$|<)\( *(?:curl|wget)"
+    ),
+}
+
+
+def risk(failed: str, worked: str) -> str:
+    """What the working form does that the failed one did not, in words."""
+    failed, worked = failed[:5000], worked[:5000]
+    return ", ".join(
+        name
+        for name, pattern in _RISKS.items()
+        if len(re.findall(pattern, worked)) > len(re.findall(pattern, failed))
+    )

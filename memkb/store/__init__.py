@@ -1,0 +1,1 @@
+"""Files and git: the only authority on what a base holds."""

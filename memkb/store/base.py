@@ -1,0 +1,151 @@
+"""One knowledge base: its settings, its files, its repository and its lock."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
+
+from memkb import config, places, project
+from memkb.errors import MemkbError
+from memkb.store import head
+from memkb.store.files import Files, GitTree, WorkTree
+from memkb.store.git import Commit, Git
+from memkb.store.proposals import FOLDERS, REF, Proposals
+
+LOCK_SECONDS = 120
+
+
+class Base:
+    def __init__(self, root: str) -> None:
+        self.root = root
+        self.settings = config.read_settings(root)
+        self.repo = places.find_repo(root)
+        self.cache = places.cache_dir(root)
+        self.work_tree = WorkTree(root)
+        self._held = False
+
+    @property
+    def exists(self) -> bool:
+        return places.is_base(self.root)
+
+    @property
+    def is_personal(self) -> bool:
+        return self.root == places.personal_base()
+
+    @cached_property
+    def git(self) -> Git:
+        if self.repo is None:
+            raise MemkbError(f"{self.root} is in no git repository. Run `memkb init {self.root}`.")
+        return Git(self.repo)
+
+    @cached_property
+    def prefix(self) -> str:
+        """The base's folder within its repository: `kb/`, or nothing."""
+        return (self.root[len(self.git.repo.root) + 1 :].replace(os.sep, "/") + "/").lstrip("/")
+
+    @property
+    def remote(self) -> str:
+        return next(iter(project.remotes(self.repo)), "") if self.repo else ""
+
+    def shared_path(self, *parts: str) -> str:
+        """A place for memkb's own records that all worktrees share and no clone copies."""
+        return os.path.join(self.git.repo.common_dir, "memkb", *parts)
+
+    @cached_property
+    def clone_id(self) -> str:
+        path = self.shared_path("clone-id")
+        if not places.read_text(path):
+            places.write_atomic(path, os.urandom(4).hex().encode())
+        return places.read_text(path)
+
+    @property
+    def default_refs(self) -> list[str]:
+        """The refs that may be the default branch, likeliest first."""
+        names = list(dict.fromkeys(filter(None, [self.settings.branch, "main", "master"])))
+        local = [f"refs/heads/{name}" for name in names]
+        if not self.remote:
+            return local
+        far = f"refs/remotes/{self.remote}/"
+        stated = places.read_text(os.path.join(self.git.repo.common_dir, far, "HEAD"))
+        return [stated.removeprefix("ref: ") or f"{far}HEAD", *(far + name for name in names), *local]
+
+    @property
+    def proposals(self) -> Proposals:
+        return Proposals(self.git, self.prefix, self.default_refs)
+
+    @property
+    def adopted_path(self) -> str:
+        """With `review = "pr"`: the proposals that this clone's agents may use before the merge."""
+        return self.shared_path("adopted-" + places.file_name(self.prefix))
+
+    @property
+    def _ref_files(self) -> list[str]:
+        names = ["packed-refs", "reftable/tables.list", REF, *self.default_refs]
+        return [os.path.join(self.git.repo.common_dir, name) for name in names] + [self.adopted_path]
+
+    @property
+    def watched(self) -> list[str]:
+        """A few paths of which one changes on every pull, checkout or fetch that matters."""
+        paths = [os.path.join(self.root, name) for name in (places.SETTINGS, "lessons")]
+        if self.repo and self.settings.review == "pr":
+            return paths + self._ref_files
+        return paths + [os.path.join(self.repo.git_dir, name) for name in ("HEAD", "logs/HEAD") if self.repo]
+
+    def on_default_branch(self) -> dict[str, str]:
+        folders = (self.prefix + folder for folder in (*FOLDERS, "reference"))
+        tree = self.git.tree(self.proposals.default_commit(), *folders)
+        return {path.removeprefix(self.prefix): blob for path, blob in tree.items()}
+
+    def approved(self) -> Files:
+        """The files that count: the work tree's, or with `review = "pr"` the default branch's."""
+        if self.repo is None or self.settings.review == "local":
+            return self.work_tree
+
+        def listing() -> dict[str, str]:
+            blobs: dict[str, str | None] = dict(self.on_default_branch())
+            if adopted := set(places.read_text(self.adopted_path).splitlines()):
+                blobs |= {path: blob for path, blob in self.proposals.pending().items() if path in adopted}
+            return {path: blob for path, blob in blobs.items() if blob}
+
+        return GitTree(self.git, listing, self._ref_files)
+
+    def proposed(self) -> GitTree:
+        def listing() -> dict[str, str]:
+            return {path: blob for path, blob in self.proposals.pending().items() if blob}
+
+        return GitTree(self.git, listing, self._ref_files)
+
+    def read_own(self, path: str) -> bytes:
+        """A settings file from the work tree, or nothing if there is none."""
+        data = self.work_tree.read([path])[path]
+        if isinstance(data, OSError) and not isinstance(data, FileNotFoundError | NotADirectoryError):
+            raise MemkbError(f"{os.path.join(self.root, path)} cannot be read: {data.strerror}.")
+        return data if isinstance(data, bytes) else b""
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Hold the repository's one memkb lock. The system frees it when its holder dies."""
+        if self._held:
+            yield
+            return
+        from filelock import FileLock, Timeout
+
+        os.makedirs(self.shared_path(), exist_ok=True)
+        lock = FileLock(self.shared_path("lock"))
+        try:
+            lock.acquire(timeout=LOCK_SECONDS)
+        except Timeout:
+            raise MemkbError(f"Another memkb has been writing to {self.root} for two minutes. Let it finish, or end it, and try again.") from None
+        self._held = True
+        try:
+            head.recover(self.git)
+            yield
+        finally:
+            self._held = False
+            lock.release()
+
+    def commit(self, change: Commit, replaces: frozenset[str] = frozenset()) -> str:
+        """Commit paths of the base on the user's HEAD."""
+        placed = replace(change, changes={self.prefix + path: new for path, new in change.changes.items()})
+        return head.commit(self.git, placed, frozenset(self.prefix + path for path in replaces))

@@ -1,0 +1,86 @@
+"""Move the user's HEAD by one commit of memkb's paths, leaving all their other work as it is."""
+
+import os
+
+from memkb import places
+from memkb.errors import MemkbError
+from memkb.store.git import Commit, Git
+
+_BUSY = {
+    "MERGE_HEAD": "merge",
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+}
+
+
+def _intent(git: Git) -> str:
+    return os.path.join(git.repo.git_dir, "memkb", "intent")
+
+
+def _busy(git: Git) -> str:
+    return next((what for name, what in _BUSY.items() if os.path.exists(os.path.join(git.repo.git_dir, name))), "")
+
+
+def ensure_idle(git: Git) -> None:
+    if what := _busy(git):
+        raise MemkbError(
+            f"{git.repo.root} is in the middle of a {what}, so memkb will not commit there. "
+            f"Finish it, or run `git {what} --abort`, and try again."
+        )
+
+
+def commit(git: Git, change: Commit, replaces: frozenset[str] = frozenset()) -> str:
+    """Commit on HEAD. Uncommitted edits stop it, except in `replaces`, which the caller has read."""
+    ensure_idle(git)
+    old = git.resolve("HEAD")
+    new = git.build(old, [change])
+    if not change.merges and not git.diff(old, new):
+        new = old
+    advance(git, old, git.signed(new) if new != old else new, replaces)
+    return new
+
+
+def advance(git: Git, old: str, new: str, replaces: frozenset[str] = frozenset()) -> None:
+    """Files first, the index next and the ref last, so that a crash leaves only more to do."""
+    changes = git.diff(old, new)
+    contents = git.read(blob for pair in changes.values() for blob in pair if blob)
+    for path, pair in changes.items():
+        full = os.path.join(git.repo.root, path)
+        if os.path.realpath(full) != os.path.normpath(full):
+            raise MemkbError(f"{full} is reached through a link. Replace the link with a real folder or file.")
+        if path not in replaces and os.path.lexists(full):
+            with open(full, "rb") as file:
+                now = file.read().replace(b"\r\n", b"\n")
+            if all(contents[blob].replace(b"\r\n", b"\n") != now for blob in pair if blob):
+                raise MemkbError(f"{full} has changes that are not committed. Commit or move it, and try again.")
+    places.write_atomic(_intent(git), "\n".join([f"{old}:{new}", *replaces]).encode())
+    for path in {*changes, *replaces}:
+        full, blob = os.path.join(git.repo.root, path), changes.get(path, (None, None))[1]
+        if blob:
+            places.write_atomic(full, contents[blob])
+        elif os.path.exists(full) and (path in changes or not git.tree(new, path)):
+            os.unlink(full)
+    entries = "".join(f"{'100644' if now else '0'} {now or was}\t{path}\0" for path, (was, now) in changes.items())
+    git.locking("update-index", "-z", "--index-info", stdin=entries.encode())
+    if new != old:
+        git.move("HEAD", new, old)
+    os.unlink(_intent(git))
+    git.ask("update-index", "-q", "--refresh")
+
+
+def recover(git: Git) -> None:
+    """Finish what a killed writer had begun. If HEAD has moved since, the proposal still waits."""
+    intent = places.read_text(_intent(git))
+    if intent and not _busy(git):
+        commits, *replaces = intent.split("\n")
+        old, _, new = commits.partition(":")
+        try:
+            if git.resolve("HEAD") == old and git.resolve(new):
+                advance(git, old, new, frozenset(replaces))
+        except MemkbError as error:
+            if ".lock" in str(error):
+                raise
+        if os.path.exists(_intent(git)):
+            os.unlink(_intent(git))

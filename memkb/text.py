@@ -1,0 +1,133 @@
+"""Text as people and tools really produce it: encodings, control codes, dates and sizes."""
+
+import codecs
+import re
+from datetime import UTC, datetime
+
+from memkb.errors import FormatError
+
+MIB = 1 << 20
+MAX_NOTE_BYTES = 10 * MIB
+MAX_DEPTH = 200
+
+_ANSI = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|[()][0-9A-Z])")
+HIDDEN = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060-\u2064\u2066-\u2069\ufeff"
+    "\ud800-\udfff\U000e0000-\U000e007f]"
+)
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = (
+    r"(?<!\d)(?:(?P<y>(?:19|20)\d\d)(?:[-/.年](?P<m>\d\d?)[-/.月](?P<d>\d\d?)|(?P<m2>[01]\d)"
+    r"(?P<d2>[0-3]\d))|(?P<a>\d\d?)(?P<mark>[-/.])(?P<b>\d\d?)(?P=mark)(?P<y2>(?:19|20)\d\d)"
+    rf"|(?P<words>\d\d?(?:st|nd|rd|th)?[ -]{_MONTH},?[ -]\d{{4}}"
+    rf"|\b{_MONTH} \d\d?(?:st|nd|rd|th)?,? \d{{4}}))(?!\d)"
+)
+
+
+def encoding_of(head: bytes) -> str:
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    if len(head) > 3 and (head[0] == 0) != (head[1] == 0) and (head[0] == 0) == (head[2] == 0):
+        return "utf-16-be" if head[0] == 0 else "utf-16-le"
+    return "utf-8-sig"
+
+
+def decode(data: bytes) -> str:
+    """UTF-8 or UTF-16, with any line ending. A stray byte is read as Windows-1252."""
+    if len(data) > MAX_NOTE_BYTES:
+        raise FormatError("it is larger than the limit of 10 MiB; split it")
+    encoding = encoding_of(data[:4])
+    text = data.decode(encoding, "memkb-stray" if encoding == "utf-8-sig" else "replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _stray(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error("memkb-stray", _stray)
+
+
+def plain(text: str) -> str:
+    """Terminal output without colours and carriage returns."""
+    if "\x1b" in text:
+        text = _ANSI.sub("", text)
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def visible(text: str) -> str:
+    """Spell out characters that could steer a terminal or hide from a reviewer."""
+    return HIDDEN.sub(lambda found: f"<U+{ord(found[0]):04X}>", text)
+
+
+def ends(text: str, size: int) -> str:
+    """The head and the tail of a long text, cut between lines or words where there are any."""
+    if len(text) <= size:
+        return text
+    head, tail = text[: size // 2], text[-size // 2 :]
+    head = head.rpartition("\n")[0] or head.rpartition(" ")[0]
+    tail = tail.partition("\n")[2] or tail.partition(" ")[2]
+    return f"{head}\n…\n{tail}"
+
+
+def one_line(text: str, size: int) -> str:
+    text = " ".join(text[: size * 4].split())
+    if len(text) <= size:
+        return text
+    head = text[: size - 1]
+    return (head.rpartition(" ")[0] if " " in head[size // 2 :] else head) + "…"
+
+
+def tokens(text: str) -> int:
+    """About what a model counts: four ASCII characters, or one other character, to a token."""
+    narrow = len(text.encode("ascii", "ignore"))
+    return -(-narrow // 4) + len(text) - narrow
+
+
+def slug(text: str, size: int = 40) -> str:
+    words = re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")
+    return words if len(words) <= size else words[: size + 1].rpartition("-")[0] or words[:size]
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}" + ("" if number == 1 else "s")
+
+
+def timestamp(value: object) -> str:
+    """ISO text or epoch (milli)seconds as UTC to the second, or nothing."""
+    try:
+        if isinstance(value, str):
+            if value.endswith("Z") and value[10:11] == "T" and len(value) >= 20:
+                return value[:19] + "Z"
+            moment = datetime.fromisoformat(value)
+        elif isinstance(value, int | float):
+            moment = datetime.fromtimestamp(value / 1000 if value > 1e11 else value, UTC)
+        else:
+            return ""
+        moment = moment.astimezone(UTC) if moment.tzinfo else moment
+    except (ValueError, OverflowError, OSError):
+        return ""
+    return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def find_date(text: str) -> str:
+    """The first date in `text` as YYYY-MM-DD, or nothing. `01/02/2026` is not guessed at."""
+    for found in re.finditer(_DATE, text[:2000], re.IGNORECASE):
+        try:
+            if found["words"]:
+                from dateutil import parser
+
+                return parser.parse(found["words"]).date().isoformat()
+            if found["y"]:
+                parts = found["y"], found["m"] or found["m2"], found["d"] or found["d2"]
+            elif found["mark"] == "." or int(found["a"]) > 12 or found["a"] == found["b"]:
+                parts = found["y2"], found["b"], found["a"]
+            elif int(found["b"]) > 12:
+                parts = found["y2"], found["a"], found["b"]
+            else:
+                continue
+            return datetime(int(parts[0]), int(parts[1]), int(parts[2])).date().isoformat()
+        except ValueError:
+            continue
+    return ""

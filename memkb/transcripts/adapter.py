@@ -1,0 +1,101 @@
+"""What the adapters share: pairing calls with results, and cleaning what clients add."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Any, ClassVar, Literal
+
+from memkb import marker
+from memkb.model import Event, Json, Session, Status
+from memkb.text import ends, plain, timestamp
+
+OUTPUT_CHARS = 8_000  # errors stand at the head or the tail of an output
+_EDIT_TOOLS = frozenset(
+    "edit write multiedit notebookedit create replace write_file apply_patch patch "
+    "str_replace str_replace_editor str_replace_based_edit_tool".split()
+)
+Locate = Callable[[str], int]
+
+
+def text_of(content: Any) -> str:
+    """The text of a string, or of a list of content blocks."""
+    if isinstance(content, list):
+        parts = (part.get("text") if isinstance(part, dict) else part for part in content)
+        return "\n".join(part for part in parts if isinstance(part, str))
+    return content if isinstance(content, str) else ""
+
+
+def dig(value: Any, *keys: str) -> Any:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def by_code(code: object) -> Status:
+    if code is None or code == "":
+        return "unknown"
+    return {"0": "ok", "124": "timeout", "130": "refused"}.get(str(code), "failed")  # type: ignore[return-value]
+
+
+def cut(pattern: re.Pattern[str], text: str) -> tuple[re.Match[str] | None, str]:
+    """Find a client's closing note near the end of an output, and the output before it."""
+    found = pattern.search(text, max(0, len(text) - 12_000))
+    return found, text[: found.start()] if found else text
+
+
+class Call:
+    """A call that waits for its result."""
+
+    __slots__ = ("agent", "at", "cwd", "elevated", "kind", "line", "output", "text")
+
+    def __init__(self, tool: str, command: object, line: int, at: object, cwd: object = "") -> None:
+        self.kind: Literal["shell", "edit", "tool"] = "tool"
+        if isinstance(command, str):
+            self.kind = "shell"
+        elif tool.lower() in _EDIT_TOOLS:
+            self.kind = "edit"
+        self.text = command if isinstance(command, str) else tool
+        self.line, self.at = line, at
+        self.cwd = cwd if isinstance(cwd, str) else ""
+        self.agent = self.output = ""  # `output` gathers the parts of a long-running command
+        self.elevated = False
+
+
+class Adapter:
+    """Turns the records of one transcript format into Events."""
+
+    client: ClassVar[str]
+
+    def __init__(self) -> None:
+        self.session = Session(self.client)
+        self.waiting: dict[object, Call] = {}
+
+    @staticmethod
+    def knows(record: Json) -> bool:
+        """Is this row, or whole document, in the adapter's format?"""
+        raise NotImplementedError
+
+    def row(self, row: Json, line: int) -> Iterator[Event]:
+        """The events that one row of a JSONL transcript completes."""
+        return iter(())
+
+    def document(self, document: Json, locate: Locate) -> Iterator[Event]:
+        """The events of a single document. `locate` finds the next line that holds a text."""
+        return self.row(document, 1)
+
+    def describe(self, **facts: object) -> None:
+        for name, value in facts.items():
+            if value and not getattr(self.session, name):
+                setattr(self.session, name, timestamp(value) if name == "started" else str(value))
+
+    def finish(self, call: Call, line: int, output: str, status: Status) -> Event:
+        output = ends(call.output + output, OUTPUT_CHARS)
+        if call.kind == "shell":
+            output = marker.strip(plain(output)).strip("\n")
+        at = timestamp(call.at) or self.session.started
+        cwd, lines = call.cwd or self.session.cwd, (call.line, max(line, call.line))
+        return Event(call.kind, call.text, lines, output, status, cwd, at, call.agent, call.elevated)
+
+    def message(self, role: object, content: Any, line: int, at: object) -> Iterator[Event]:
+        if role in ("user", "assistant") and (text := text_of(content)):
+            kind: Literal["user", "assistant"] = "user" if role == "user" else "assistant"
+            yield Event(kind, marker.strip(ends(text, OUTPUT_CHARS)), (line, line), at=timestamp(at))

@@ -1,0 +1,22 @@
+"""memkb's own rows, which `capture` and `run` write."""
+
+from collections.abc import Iterator
+
+from memkb.model import Event, Json
+from memkb.transcripts.adapter import Adapter, Call, by_code, text_of
+
+
+class Captures(Adapter):
+    client = "shell"
+
+    @staticmethod
+    def knows(record: Json) -> bool:
+        return record.get("type") == "memkb-call"
+
+    def row(self, row: Json, line: int) -> Iterator[Event]:
+        if self.knows(row):
+            self.describe(cwd=row.get("cwd"))
+            if row.get("edited"):
+                yield self.finish(Call("edit", None, line, row.get("at")), line, "", "ok")
+            call = Call("shell", row["command"], line, row.get("at"), row.get("cwd"))
+            yield self.finish(call, line, text_of(row.get("output")), by_code(row.get("exit")))

@@ -1,0 +1,120 @@
+"""Codex rollouts: function calls in three shell dialects, and `CommandExecution` items."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import unquote
+
+from memkb import jsonio
+from memkb.errors import FormatError
+from memkb.model import Event, Json, Status
+from memkb.shell import is_absolute, program_name
+from memkb.transcripts.adapter import Adapter, Call, by_code, dig, text_of
+
+_SHELL_TOOLS = ("shell", "shell_command", "exec_command", "container.exec", "local_shell")
+_HEADER = re.compile(
+    r"(?:Exit code: |Process exited with code )(-?\d+)|Process running with session ID (\d+)"
+)
+_SANDBOX = re.compile(r"failed in sandbox.{0,200}?exit code: (-?\d+), stdout: ")
+
+
+def command_text(command: Any) -> str | None:
+    """`X` for `bash -lc X`; the quoted words for a plain argv."""
+    if not isinstance(command, list):
+        return command if isinstance(command, str) else None
+    words = [str(word) for word in command]
+    shell = len(words) > 2 and program_name(words[0]).lower().endswith(("sh", "powershell", "cmd"))
+    if shell and words[-2].lower() in ("-c", "-lc", "-command", "/c"):
+        return words[-1]
+    return shlex.join(words)
+
+
+def _read_result(text: str) -> tuple[str, Status, str | None]:
+    """Output, status, and the id of the process if it still runs."""
+    if text.startswith('{"output"'):
+        try:
+            result = jsonio.loads(text)
+        except FormatError:
+            return text, "unknown", None
+        return result["output"], by_code(dig(result, "metadata", "exit_code")), None
+    head, found, output = text.partition("Output:\n")
+    if len(head) < 600 and (header := _HEADER.search(head)):
+        return output if found else "", by_code(header[1]), header[2]
+    if sandbox := _SANDBOX.match(text):
+        return text[sandbox.end() :].replace(", stderr: ", "\n", 1), by_code(sandbox[1]), None
+    return text, "timeout" if "timed out" in text[:200] else "refused", None
+
+
+class Codex(Adapter):
+    client = "codex"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.polls: dict[object, object] = {}  # the process that each `write_stdin` call asks about
+        self.cwd = ""
+
+    @staticmethod
+    def knows(record: Json) -> bool:
+        if record.get("type") in ("session_meta", "response_item", "event_msg", "turn_context"):
+            return isinstance(record.get("payload"), dict)
+        return "record_type" in record or {"call_id", "type"} <= record.keys()
+
+    def row(self, row: Json, line: int) -> Iterator[Event]:
+        item, at = row.get("payload", row), row.get("timestamp")
+        kind = item.get("type") or row.get("type")
+        if kind == "session_meta" or (kind is None and "id" in item):
+            remote = dig(item, "git", "repository_url")
+            self.describe(id=item.get("id"), cwd=item.get("cwd"), remote=remote, started=at)
+        elif kind == "turn_context":
+            self.cwd = item.get("cwd") or ""
+        elif kind == "message":
+            text = text_of(item.get("content"))
+            if found := re.search(r"<cwd>(.+?)</cwd>|Current working directory: (.+)", text[:400]):
+                self.describe(cwd=found[1] or found[2])
+            elif not text.startswith(("<", "# AGENTS.md")):  # the client's own preambles
+                yield from self.message(item.get("role"), text, line, at)
+        elif kind in ("function_call", "custom_tool_call", "local_shell_call"):
+            self._start(item, line, at)
+        elif kind in ("function_call_output", "custom_tool_call_output"):
+            yield from self._result(item, line)
+        elif kind == "item_completed" and dig(item, "item", "type") == "CommandExecution":
+            yield self._execution(item["item"], line, at)
+
+    def _start(self, item: Json, line: int, at: object) -> None:
+        name = item.get("name", "local_shell")
+        arguments = item.get("action") or {}
+        if name in (*_SHELL_TOOLS, "write_stdin") and "arguments" in item:
+            arguments = jsonio.loads(item["arguments"])
+        if name == "write_stdin":
+            self.polls[item["call_id"]] = str(arguments.get("session_id"))
+            return
+        command = command_text(arguments.get("command", arguments.get("cmd")))
+        if command and re.match(r"apply_?patch\b", command):
+            name, command = "apply_patch", None
+        folder, home = arguments.get("workdir") or ".", self.cwd or self.session.cwd
+        if not is_absolute(folder):
+            folder = posixpath.normpath(posixpath.join(home, folder)) if home else ""
+        call = self.waiting[item["call_id"]] = Call(name, command, line, at, folder)
+        escalated = arguments.get("sandbox_permissions") == "require_escalated"
+        call.elevated = escalated or bool(arguments.get("with_escalated_permissions"))
+
+    def _result(self, item: Json, line: int) -> Iterator[Event]:
+        key = self.polls.pop(item.get("call_id"), item.get("call_id"))
+        if call := self.waiting.pop(key, None):
+            output, status, process = _read_result(text_of(item.get("output")))
+            if process:
+                call.output = (call.output + output)[-100_000:]
+                self.waiting[process] = call
+            else:
+                yield self.finish(call, line, output, status if call.kind == "shell" else "ok")
+
+    def _execution(self, item: Json, line: int, at: object) -> Event:
+        """It holds all of the output, so it replaces the function call that it belongs to."""
+        call = self.waiting.pop(item.get("id"), None) or self.waiting.pop(item.get("process_id"), None)
+        cwd = unquote(item.get("cwd") or "").removeprefix("file://")
+        call = call or Call("shell", command_text(item["command"]), line, at, cwd)
+        call.output = ""
+        status = "refused" if item.get("status") == "declined" else by_code(item.get("exit_code"))
+        return self.finish(call, line, text_of(item.get("aggregated_output")), status)

@@ -1,0 +1,61 @@
+"""Copilot CLI: `tool.execution_start` joined to `tool.execution_complete`."""
+
+import re
+from collections.abc import Iterator
+
+from memkb.model import Event, Json
+from memkb.transcripts.adapter import Adapter, Call, by_code, cut, dig, text_of
+
+_EXIT = re.compile(r"<(?:exited|[^<>\n]{0,60} completed) with exit code (-?\d+)>")
+_RUNNING = re.compile(r"<[^<>\n]{0,60}(?:shellId|sessionId): ([\w-]+)[^<>]*>")
+
+
+class Copilot(Adapter):
+    client = "copilot"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.polls: dict[object, object] = {}  # the shell that each read call asks about
+
+    @staticmethod
+    def knows(record: Json) -> bool:
+        kind = str(record.get("type"))
+        return kind.startswith(("session.", "tool.execution_", "user.")) and "data" in record
+
+    def row(self, row: Json, line: int) -> Iterator[Event]:
+        kind, data, at = row.get("type"), row.get("data") or {}, row.get("timestamp")
+        if kind == "session.start":
+            context = data.get("context") or {}
+            self.describe(id=data.get("sessionId"), cwd=context.get("cwd"), started=at)
+            if context.get("repository") and context.get("hostType") == "github":
+                host = context.get("repositoryHost", "github.com")
+                self.describe(remote=f"https://{host}/{context['repository']}")
+        elif kind in ("user.message", "assistant.message"):
+            yield from self.message(kind.split(".")[0], data.get("content"), line, at)
+        elif kind == "tool.execution_start":
+            tool, key = data["toolName"], data["toolCallId"]
+            if tool.startswith(("read_", "write_")) and (shell := dig(data, "arguments", "shellId")):
+                self.polls[key] = str(shell)
+            else:
+                command = dig(data, "arguments", "command") if tool in ("bash", "powershell") else None
+                self.waiting[key] = Call(tool, command, line, at)
+                self.waiting[key].agent = data.get("parentToolCallId") or ""
+        elif kind == "tool.execution_complete":
+            yield from self._result(data, line)
+
+    def _result(self, data: Json, line: int) -> Iterator[Event]:
+        key = self.polls.pop(data.get("toolCallId"), data.get("toolCallId"))
+        if not (call := self.waiting.pop(key, None)):
+            return
+        text = text_of(dig(data, "result", "content"))
+        if call.kind != "shell" or not data.get("success", True):
+            yield self.finish(call, line, text, "ok" if data.get("success") else "refused")
+            return
+        found, output = cut(_EXIT, text)
+        code = found[1] if found else dig(data, "shellExecution", "exitCode")
+        running, so_far = cut(_RUNNING, text)
+        if code is None and running:
+            call.output = (call.output + so_far)[-100_000:]
+            self.waiting[running[1]] = call
+        else:
+            yield self.finish(call, line, output, by_code(code))

@@ -1,0 +1,104 @@
+"""Does a trigger fit a command? Hooks, replay, the gate and `check` all ask here."""
+
+from __future__ import annotations
+
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from memkb.model import Trigger
+    from memkb.shell import Step
+
+_SEPARATORS = str.maketrans(dict.fromkeys(";&|()`'\"<>/\\={}", " "))
+
+
+def rough_words(line: str) -> set[str]:
+    """More than the words of a line, found without parsing it: enough to rule a trigger out."""
+    return {word.removesuffix(".exe") for word in line.translate(_SEPARATORS).split()}
+
+
+def needs(trigger: Trigger) -> list[str]:
+    """Texts that a line must hold for the trigger to fit. A short flag may be in a cluster."""
+    flags = (word[1] if _is_short(word) else word for word in trigger.get("has", ()))
+    return [trigger["program"], *trigger.get("args", ()), *flags, *trigger.get("unquoted", ())]
+
+
+def key_word(trigger: Trigger) -> str:
+    """The most telling word that every fitting line has among its `rough_words`."""
+    flags = [word for word in trigger.get("has", ()) if not _is_short(word)]
+    choices = [*flags, *reversed(trigger.get("args", ())), trigger["program"]]
+    return next((word for word in choices if rough_words(word) == {word}), trigger["program"])
+
+
+def _is_short(word: str) -> bool:
+    return len(word) == 2 and word[0] == "-" and word[1].isalnum()
+
+
+def holds(words: list[str], wanted: str) -> bool:
+    """`--depth` is in `--depth=1`, and `-P` is in `-oP`."""
+    for word in words:
+        if word == wanted or word.startswith(wanted + "="):
+            return True
+        cluster = word[:1] == "-" and word[1:].isalpha() and len(word) <= 6
+        if cluster and _is_short(wanted) and wanted[1] in word:
+            return True
+    return False
+
+
+def _expands(raw: str, start: str) -> bool:
+    bare = raw.startswith(start) and not any(quote in raw for quote in "'\"\\")
+    return bare and (raw[0] == "=" or any(wild in raw for wild in "*?["))
+
+
+def _folder(step: Step, cwd: str | None, root: str) -> str | None:
+    """Where a step runs, relative to the repository; None if that cannot be told."""
+    if cwd is None or step.cd[:1] in ("$", "~"):
+        return None
+    folder = os.path.normpath(os.path.join(root, cwd, step.cd))
+    inside = (folder + os.sep).startswith(os.path.normpath(root) + os.sep)
+    return os.path.relpath(folder, root).replace(os.sep, "/") if inside else None
+
+
+def fits(
+    trigger: Trigger,
+    steps: list[Step],
+    cwd: str | None = ".",
+    root: str = "/repository",
+    installed: Callable[[str], bool] = lambda program: False,
+) -> Step | None:
+    """The first step that would fail as the trigger says. `cwd` is relative to `root`."""
+    program, args = trigger["program"], trigger.get("args", [])
+    if trigger.get("missing"):
+        return _unfound(program, steps, installed)
+    for outer in steps:
+        for step in outer.layers:
+            words = step.words[1:]
+            options = words[: words.index("--")] if "--" in words else words
+            if (
+                step.program == program
+                and step.operands[: len(args)] == args
+                and all(holds(options, word) for word in trigger.get("has", ()))
+                and not any(holds(step.prefix + step.words, w) for w in trigger.get("lacks", ()))
+                and all(any(_expands(r, w) for r in step.raw) for w in trigger.get("unquoted", ()))
+                and ("cwd" not in trigger or trigger["cwd"] == _folder(step, cwd, root))
+                and "--help" not in words
+            ):
+                return step
+    return None
+
+
+def _unfound(program: str, steps: list[Step], installed: Callable[[str], bool]) -> Step | None:
+    """A bare use of the program, with nothing before it that could supply it or test for it."""
+    for step in steps:
+        changes_path = any(word.startswith("PATH=") for word in step.prefix + step.words[1:])
+        prepares = {"install", "activate", "use", "load"} & set(step.words[1:3])
+        probes = step.program in ("which", "command", "type", "hash") and program in step.words
+        if changes_path or probes or step.program in ("source", ".", "eval", "alias"):
+            return None
+        if step.words[0] == program:
+            return None if installed(program) else step
+        if prepares:
+            return None
+    return None
