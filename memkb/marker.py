@@ -19,3 +19,7 @@ def strip(text: str) -> str:
             parts = (part.partition(end) for part in marked)
             text = first + "".join("\n" * inside.count("\n") + after for inside, _, after in parts)
     return text
+
+
+def is_export(text: str) -> bool:
+    return EXPORTED in text[:2000]

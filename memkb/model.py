@@ -84,6 +84,7 @@ class Lesson:
     version: int = 1
     created: str = ""
     verified: str = ""
+    by_model: bool = False
     retired: bool = False
     reason: str = ""  # why it was rejected or retired
 
@@ -113,7 +114,6 @@ class Candidate:
     body: str
     evidence: Evidence
     session: str
-    stem: str  # the readable start of the id
     identity: str = ""  # what the id hashes, for a lesson that has no signature
     tentative: bool = False  # proposed only once a second session shows it
 

@@ -114,6 +114,11 @@ class Table:
         found = self.db.execute("select path, line, problem from files where problem != '' order by path")
         return [{"path": path, "line": line, "message": problem} for path, line, problem in found]
 
+    def warnings(self) -> list[Json]:
+        """The files that were passed over, in the shape in which every command reports them."""
+        root = self.base.root
+        return [{"source": os.path.join(root, p["path"]), "line": p["line"], "reason": p["message"]} for p in self.problems()]
+
     def _select(self, condition: str, values: Iterable[str] = ()) -> list[Lesson]:
         found = self.db.execute(f"select card, text from lessons where {condition} order by path", list(values))
         return [replace(Lesson(**json.loads(card)), text=text) for card, text in found]
@@ -131,13 +136,18 @@ class Table:
         """Lessons, rejected ones too, with this normalised error."""
         return self._select("error = ?", [line])
 
-    def watching(self, word: str) -> list[Lesson]:
-        """Approved lessons whose trigger needs this word."""
-        return self._select("path in (select path from watch where word = ? and role = 'guard')", [word])
+    def watching(self, words: list[str]) -> list[Lesson]:
+        """Approved lessons whose trigger needs one of these words."""
+        among = ", ".join("?" * len(words))
+        return self._select(f"path in (select path from watch where word in ({among}) and role = 'guard')", words)
 
-    def identities(self) -> list[tuple[str, str, str, str]]:
-        """Path, tool, subcommand and normalised error of every lesson."""
-        return self.db.execute("select path, tool, verb, error from lessons").fetchall()
+    def places(self) -> dict[str, str]:
+        return dict(self.db.execute("select path, place from lessons"))
+
+    def signed(self) -> list[tuple[Lesson, tuple[str, str, str]]]:
+        """Every lesson that records an error, rejected ones too, with its signature."""
+        found = self.db.execute("select card, tool, verb, error from lessons where error != '' order by path")
+        return [(Lesson(**json.loads(row[0])), row[1:]) for row in found]
 
     def ids(self, folder: str = "lessons") -> set[str]:
         return {row[0] for row in self.db.execute("select id from lessons where path like ?", [f"{folder}/%"])}

@@ -60,6 +60,11 @@ class Base:
         return places.read_text(path)
 
     @property
+    def identity(self) -> str:
+        """Names this base in the journal, from any worktree."""
+        return f"{self.clone_id}/{self.prefix}"
+
+    @property
     def default_refs(self) -> list[str]:
         """The refs that may be the default branch, likeliest first."""
         names = list(dict.fromkeys(filter(None, [self.settings.branch, "main", "master"])))
@@ -93,7 +98,7 @@ class Base:
         return paths + [os.path.join(self.repo.git_dir, name) for name in ("HEAD", "logs/HEAD") if self.repo]
 
     def on_default_branch(self) -> dict[str, str]:
-        folders = (self.prefix + folder for folder in (*FOLDERS, "reference"))
+        folders = (self.prefix + folder for folder in FOLDERS)
         tree = self.git.tree(self.proposals.default_commit(), *folders)
         return {path.removeprefix(self.prefix): blob for path, blob in tree.items()}
 

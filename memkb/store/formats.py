@@ -138,6 +138,7 @@ def parse_lesson(text: str, path: str) -> Lesson:
         version=_number(meta, "version"),
         created=find_date(_text(meta.get("created") or meta.get("date"))),
         verified=find_date(_text(meta.get("verified"))),
+        by_model=_text(meta.get("tier")).lower() == "llm",
         retired=_text(meta.get("status")).lower() == "retired",
         reason=_text(meta.get("reason")),
     )

@@ -12,7 +12,7 @@ from memkb.store.git import Commit, Git, Logged
 
 BRANCH = "memkb/proposals"
 REF = f"refs/heads/{BRANCH}"
-FOLDERS = ("lessons", "evidence", "rejected")
+FOLDERS = ("lessons", "evidence", "rejected", "reference")
 
 
 class Proposals:

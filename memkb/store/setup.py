@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Sequence
 from importlib import resources
 
 from memkb import config, places, project
@@ -37,8 +38,10 @@ def usual_root(cwd: str) -> str:
     return places.project_base(cwd) or os.path.join(repo.root, "kb")
 
 
-def create(root: str, key: str = "", review: str = "local", extra: dict[str, str] | None = None) -> tuple[Base, list[str]]:
-    """The base at `root`, and the files that it lacked. `extra` paths start at the repository."""
+def create(root: str, key: str = "", review: str = "local", workflows: Sequence[str] = ()) -> tuple[Base, list[str]]:
+    """The base at `root`, and the files that it lacked."""
+    if review not in ("local", "pr") or not set(workflows) <= {"check", "pages"}:
+        raise MemkbError("`review` is local or pr, and a workflow is check or pages.")
     if os.path.isfile(root):
         raise MemkbError(f"{root} is a file. Name a folder for the base.")
     repo = places.find_repo(root)
@@ -58,7 +61,10 @@ def create(root: str, key: str = "", review: str = "local", extra: dict[str, str
             review=review,
         )
         own = {places.SETTINGS: settings, "queries/default.yaml": template("default.yaml"), ".gitattributes": template("gitattributes")}
-        files = {base.prefix + path: text for path, text in own.items() if not base.exists} | (extra or {})
+        files = {base.prefix + path: text for path, text in own.items() if not base.exists}
+        for name in workflows:
+            text = template(f"workflow-{name}.yml").replace("@BASE@", json.dumps(base.prefix.rstrip("/") or "."))
+            files[f".github/workflows/memkb-{name}.yml"] = text.replace("@BRANCH@", json.dumps(base.settings.branch or branch))
         files = {path: text for path, text in files.items() if not os.path.lexists(os.path.join(repo.root, path))}
         if files:
             subject = "Add workflows for the knowledge base" if base.exists else "Start a memkb knowledge base"

@@ -168,7 +168,7 @@ class Transcript:
                     self.warnings.append((number, str(error)))
                 except _ODD_SHAPE as error:
                     self.warnings.append((number, f"it has an unexpected shape ({error!r})"))
-                if waiting:
+                if waiting and next(reversed(waiting.values())).line == number:
                     self.offsets[number] = offset
                 number, offset = number + 1, offset + len(line) if line else file.tell()
                 if line is None or line.endswith(b"\n"):

@@ -1,0 +1,91 @@
+"""The `memkb` command. Each subcommand's module is loaded only when it runs."""
+
+import importlib
+import os
+import sys
+
+import click
+
+from memkb import __version__
+from memkb.errors import MemkbError
+
+# job, module, and each command with its line in `--help`
+COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
+    "Set up": {
+        "init": ("setup", "Make a knowledge base in this repository."),
+    },
+    "Learn": {
+        "ingest": ("learn", "Propose lessons from agent transcripts."),
+        "capture": ("learn", "Record a command that ran."),
+        "run": ("learn", "Run a command and record it."),
+        "resolve": ("learn", "Propose lessons from recorded commands."),
+        "import": ("learn", "Propose lessons from existing notes."),
+        "reference": ("learn", "Add cheat sheets and manuals."),
+    },
+    "Review": {
+        "list": ("decide", "List lessons and proposals."),
+        "show": ("decide", "Print a lesson and its evidence."),
+        "approve": ("decide", "Commit proposals as lessons."),
+        "reject": ("decide", "Turn a proposal down for good."),
+        "retire": ("decide", "Withdraw an approved lesson."),
+        "log": ("decide", "Show who did what to each lesson."),
+    },
+    "Recall": {
+        "context": ("recall", "Print what an agent should know, or nothing."),
+        "search": ("recall", "List the lessons that match."),
+    },
+    "Keep": {
+        "rebuild": ("keep", "Make the indexes again from the files."),
+        "semantic": ("keep", "Download the model for semantic recall."),
+        "export": ("keep", "Write lessons in another tool's format."),
+    },
+    "Serve": {
+        "site": ("serve", "Build or preview the lesson site."),
+    },
+}
+_HOMES = {name: module for group in COMMANDS.values() for name, (module, _) in group.items()}
+
+
+class _Lazy(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_HOMES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _HOMES:
+            return None
+        members = vars(importlib.import_module(f"memkb.cli.{_HOMES[cmd_name]}")).values()
+        return next(each for each in members if isinstance(each, click.Command) and each.name == cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for job, group in COMMANDS.items():
+            with formatter.section(job):
+                formatter.write_dl([(name.ljust(10), summary) for name, (_, summary) in group.items()])
+
+
+@click.group(
+    "memkb",
+    cls=_Lazy,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="\b\nExample:\n  memkb ingest && memkb review",
+)
+@click.version_option(__version__, prog_name="memkb")
+@click.option("--kb", metavar="DIR", help="Use this base and no other.  [env: MEMKB_KB]")
+@click.option("--project", metavar="KEY", help="Act for this project.  [env: MEMKB_PROJECT]")
+def cli(kb: str | None, project: str | None) -> None:
+    """Keep the failures of coding agents as reviewed lessons in git, and stop their repeats."""
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        cli(prog_name="memkb")
+    except (MemkbError, OSError) as error:
+        from memkb.text import visible
+
+        if isinstance(error, OSError):
+            place = f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes | os.PathLike) else ""
+            error = MemkbError(f"{place}{error.strerror or error}. Put that right and run the command again.")
+        click.echo(f"Error: {visible(str(error))}", err=True)
+        sys.exit(1)

@@ -1,0 +1,192 @@
+"""Commands that bring knowledge in."""
+
+import os
+import re
+import sys
+from datetime import datetime, timedelta
+from typing import Any
+
+import click
+
+from memkb.cli.common import Command, command, flag, near, paint, progress, say, stdin_text, warn
+from memkb.errors import MemkbError
+from memkb.kb import KnowledgeBase
+from memkb.model import Json
+from memkb.text import count, find_date, one_line
+
+_LISTED = 30
+
+
+def writing_options(function: Command) -> Command:
+    function = flag("--risky", "With --approve: also approve fixes that weaken safety.")(function)
+    function = flag("--approve", "Approve what is learned, without review.")(function)
+    return flag("--dry-run", "Read everything afresh and write nothing.")(function)
+
+
+def _checked(options: Json) -> Json:
+    if options["dry_run"] and options["approve"]:
+        raise click.UsageError("--dry-run writes nothing, so it cannot go with --approve.")
+    return options
+
+
+class Since(click.ParamType[datetime]):
+    name = "when"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> datetime:
+        if ago := re.fullmatch(r"(\d{1,4}) ?([hdw])[a-z]*", value.lower()):
+            return datetime.now() - timedelta(hours=int(ago[1]) * {"h": 1, "d": 24, "w": 168}[ago[2]])
+        if day := find_date(value):
+            return datetime.fromisoformat(day)
+        self.fail(f"{value!r} is no clear date. Write 2026-08-22, or an age such as 7d.")
+
+
+def show_new(result: Json) -> None:
+    dry = click.get_current_context().params.get("dry_run")
+    for status in ("approved", "proposed"):
+        if lessons := [lesson for lesson in result["lessons"] if lesson["status"] == status]:
+            say(f"{'Would propose' if dry else status.capitalize()} {count(len(lessons), 'lesson')}:", bold=True)
+        for lesson in lessons[:_LISTED]:
+            risk = paint(f"  [risk: {lesson['risk']}]", fg="red") if lesson["risk"] else ""
+            click.echo(f"  {paint(lesson['id'], fg='cyan')}  {paint(lesson['title'])}{risk}")
+        if len(lessons) > _LISTED:
+            say(f"  and {len(lessons) - _LISTED} more")
+    if not result["lessons"]:
+        say("No new lessons.")
+    if result["derived_excluded"]:
+        say(f"Left out {count(result['derived_excluded'], 'text')} that memkb itself wrote.")
+    for skipped in result["skipped"]:
+        warn(f"{near(skipped['source'])} was skipped: {skipped['reason']}.")
+
+
+def _show_next(result: Json) -> None:
+    from memkb import places
+
+    if click.get_current_context().params.get("dry_run"):
+        return
+    personal = [lesson for lesson in result["lessons"] if lesson["base"] == places.personal_base()]
+    if personal:
+        projects = sorted({lesson["project"] for lesson in personal} - {""})
+        say(f"{len(personal)} went to your personal base" + (f", for {one_line(', '.join(projects), 100)}." if projects else "."))
+    if any(lesson["status"] == "proposed" for lesson in result["lessons"]):
+        say(f"Next: `memkb review{' --all-projects' * (len({each['project'] for each in personal}) > 1)}`, or `memkb show ID` and `memkb approve ID`.")
+
+
+def _show_ingest(result: Json) -> None:
+    from memkb.gate import REASONS
+
+    reasons = REASONS | {"rejected_before": "a reviewer has turned this lesson down"}
+    for each in result.get("decisions", ()):
+        verdict = f"lesson {each['lesson']}" if each["decision"] == "lesson" else f"no, {each['decision']}: {reasons.get(each['decision'], '')}"
+        say(f"{near(each['source'])}:{each['lines'][0]}  $ {one_line(each['command'], 100)}", bold=True)
+        say(f"    {one_line(each['error'], 120) or '(no error text)'}", dim=True)
+        say(f"    {verdict}", fg="green" if each["decision"] == "lesson" else None)
+    files = result["files"]
+    say(f"Read {count(files['read'], 'file')}" + (f"; {files['unchanged']} unchanged." if files["unchanged"] else "."))
+    if not (files["read"] or files["unchanged"] or result["skipped"]):
+        say("Nothing was found to read. Name a file or folder, or try `memkb ingest --all-projects`.")
+        return
+    show_new(result)
+    if result["evidence"]:
+        say(f"Saw a known failure again {count(result['evidence'], 'time')}.")
+    if result["rejected"]:
+        say(f"Rejected {count(sum(result['rejected'].values()), 'failure')}:", bold=True)
+    for reason, number in result["rejected"].items():
+        say(f"  {number:>4} {reason:<11} {reasons.get(reason, '')}".rstrip())
+    for query in (query for query in result["queries"] if query["chunks"]):
+        say(f"Update rate of {query['id']}: {query['update_rate']:.2f} ({query['updates']} of {count(query['chunks'], 'chunk')})")
+    _show_next(result)
+
+
+def _read_nothing(result: Json) -> bool:
+    return bool(result.get("unjudged") or (result["skipped"] and not any(result["files"].values())))
+
+
+@command("ingest", "memkb ingest ~/.codex/sessions --since 7d --explain", _show_ingest, _read_nothing)
+@click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path())
+@writing_options
+@flag("--explain", "Show each failure, the decision and the reason.")
+@flag("--all-projects", "With no PATH: read every project's transcripts.")
+@click.option("--since", type=Since(), help="Only files changed since a date, or within 12h, 7d or 2w.")
+@flag("--fresh", "Read files again that were read before.")
+def ingest(kb: KnowledgeBase, paths: tuple[str, ...], **options: Any) -> Json:
+    """Propose lessons from transcripts: files, folders, or this project's in each client's usual place."""
+    with progress("Reading") as step:
+        return kb.ingest(paths, progress=step, **_checked(options))
+
+
+@command("capture", 'make 2>&1 | memkb capture --cmd make --exit 2 --output -', lambda result: None)
+@click.option("--cmd", required=True, help="The command line.")
+@click.option("--exit", "status", type=int, required=True, help="Its exit status.")
+@click.option("--output", default="", help="What it printed; - reads stdin.")
+def capture(kb: KnowledgeBase, cmd: str, status: int, output: str) -> Json:
+    """Record a command that ran, failed or not, for `memkb resolve`."""
+    return kb.capture(cmd, status, stdin_text() if output == "-" else output)
+
+
+@command("run", "memkb run -- kubectl get pods --all", context_settings={"allow_interspersed_args": False})
+@click.argument("argv", metavar="-- COMMAND...", nargs=-1, required=True, type=click.UNPROCESSED)
+def run(kb: KnowledgeBase, argv: tuple[str, ...]) -> None:
+    """Run a command and record it for `memkb resolve`. Its output and exit status pass through."""
+    from memkb import capture
+
+    line, status, output = capture.run(argv)
+    try:
+        if os.environ.get("MEMKB_DISABLE", "") in ("", "0"):
+            kb.capture(line, status, output)
+    except (MemkbError, OSError) as error:
+        warn(f"The command was not recorded: {error}")
+    sys.exit(status)
+
+
+def _show_resolve(result: Json) -> None:
+    if any(result["files"].values()):
+        _show_ingest(result)
+    else:
+        say("Nothing has been recorded here. Use `memkb run -- COMMAND` or `memkb capture`.")
+
+
+@command("resolve", "memkb resolve --explain", _show_resolve)
+@writing_options
+@flag("--explain", "Show each failure, the decision and the reason.")
+def resolve(kb: KnowledgeBase, **options: Any) -> Json:
+    """Propose lessons from the commands that `run` and `capture` recorded in this project."""
+    return kb.resolve(**_checked(options))
+
+
+def _show_import(result: Json) -> None:
+    entries = result["entries"]
+    say(f"Found {entries} {'entry' if entries == 1 else 'entries'} in {count(result['files']['read'], 'file')}.")
+    show_new(result)
+    _show_next(result)
+
+
+@command("import", "memkb import FAILURES.md docs/solutions", _show_import, _read_nothing)
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path())
+@click.option("--scope", default="", help="global, repo (the default), or a scope with its key: language:go.")
+@writing_options
+def import_(kb: KnowledgeBase, paths: tuple[str, ...], **options: Any) -> Json:
+    """Propose lessons from notes: failure logs, write-ups, lesson artifacts or a memory store."""
+    with progress("Reading") as step:
+        return kb.import_notes(paths, progress=step, **_checked(options))
+
+
+@click.group("reference", epilog="\b\nExample:\n  memkb reference add docs/cheatsheets")
+def reference() -> None:
+    """Cheat sheets and manuals, which `context` gives below lessons."""
+
+
+def _show_reference(result: Json) -> None:
+    say(f"Added {count(result['files'], 'file')} to {near(result['path'])}.")
+    for skipped in result["skipped"]:
+        warn(f"{near(skipped['source'])} was skipped: {skipped['reason']}.")
+
+
+@command("add", "memkb reference add docs/cheatsheets --name ops", _show_reference)
+@click.argument("folder", metavar="DIR", type=click.Path())
+@click.option("--name", default="", help="Its name in the base; by default the folder's.")
+def reference_add(kb: KnowledgeBase, folder: str, name: str) -> Json:
+    """Copy the text files in DIR into the base and commit them, replacing an earlier copy."""
+    return kb.add_reference(folder, name=name)
+
+
+reference.add_command(reference_add)

@@ -1,0 +1,51 @@
+"""How far each transcript has been read. Losing this costs time only: reading twice adds nothing."""
+
+import json
+import os
+import zlib
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from memkb import __version__, places
+from memkb.model import Json
+from memkb.store.base import Base
+
+
+@dataclass(frozen=True)
+class Cursor:
+    stamp: str  # size and time when it was read
+    line: int = 1  # where to go on: before any failure that may still be fixed
+    offset: int = 0
+    check: int = 0  # of the bytes before the offset, to tell a grown file from a replaced one
+    session: Json = field(default_factory=dict)
+
+
+def stamp(path: Path) -> str:
+    status = path.stat()
+    return f"{status.st_size} {status.st_mtime_ns}"
+
+
+def check(path: Path, offset: int) -> int:
+    with path.open("rb") as file:
+        head = file.read(min(offset, 4096))
+        file.seek(max(0, offset - 4096))
+        return zlib.crc32(head + file.read(min(offset, 4096)))
+
+
+class Cursors:
+    """One small file for each transcript. `settings` is all else that changes what is learned."""
+
+    def __init__(self, base: Base, settings: str) -> None:
+        self._folder = base.shared_path("cursors", places.file_name(f"{__version__}{settings}{base.prefix}")[-8:])
+
+    def _path(self, name: str) -> str:
+        return os.path.join(self._folder, places.file_name(name))
+
+    def get(self, name: str) -> Cursor | None:
+        try:
+            return Cursor(**json.loads(places.read_text(self._path(name))))
+        except (ValueError, TypeError):
+            return None
+
+    def put(self, name: str, cursor: Cursor) -> None:
+        places.write_atomic(self._path(name), json.dumps(asdict(cursor)).encode(), 0o600)

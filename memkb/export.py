@@ -1,0 +1,135 @@
+"""Approved lessons in the forms that other tools read. Each carries a mark, so none comes back."""
+
+import json
+import re
+from collections import defaultdict
+from dataclasses import asdict
+from pathlib import Path
+
+from memkb import markdown, marker, places
+from memkb.errors import MemkbError
+from memkb.model import Json, Lesson
+from memkb.store import formats
+from memkb.text import encoding_of, one_line, slug, tokens
+
+FORMATS = ("failures-md", "agents-md", "skills", "json")
+_MARK = f"<!-- {marker.EXPORTED}: edit the lessons, not this file -->"
+
+
+def card(lesson: Lesson) -> Json:
+    """A lesson in JSON output."""
+    return {name: value for name, value in asdict(lesson).items() if name not in ("text", "retired", "by_model")}
+
+
+def as_json(lessons: list[Lesson]) -> str:
+    rows = [card(lesson) | {"text": lesson.text} for lesson in lessons]
+    return json.dumps({"generator": marker.EXPORTED, "lessons": rows}, indent=2, ensure_ascii=False) + "\n"
+
+
+def failures_md(lessons: list[Lesson]) -> str:
+    entries = []
+    for lesson in sorted(lessons, key=lambda each: (each.created, each.id)):
+        parts = {part: text for part, (text, _) in formats.sections(markdown.split_front(lesson.text)[1]).items()}
+        fields = {
+            "Category": lesson.category,
+            "Context": "\n\n".join(filter(None, [parts.get("Context"), parts.get("Failed")])),
+            "Error": parts.get("Error"),
+            "Root Cause": lesson.cause,
+            "Resolution": "\n\n".join(filter(None, [parts.get("Resolution") or lesson.tip, parts.get("Worked")])),
+            "Prevention": lesson.prevention,
+            "Tags": ", ".join(lesson.tags),
+        }
+        bullets = (
+            f"- **{name}:**" + re.sub(r"\n(?=.)", "\n  ", ("\n" if text.startswith("```") else " ") + text)
+            for name, text in fields.items()
+            if text
+        )
+        stamp = f"[{lesson.created} 00:00] " if lesson.created else ""
+        entries.append("\n".join([f"## {stamp}{lesson.title}", "", *bullets]))
+    return "\n\n".join([_MARK, "# Failure log", *entries]) + "\n"
+
+
+def _bullet(lesson: Lesson) -> str:
+    short = lesson.worked and "\n" not in lesson.worked and len(lesson.worked) <= 120
+    fix = f"Use {markdown.code(lesson.worked)}." if short else lesson.tip
+    only = f" ({', '.join(lesson.platform)})" if lesson.platform else ""
+    return f"- {lesson.title.rstrip('.')}{only}. {fix}".strip().replace("<!--", "&lt;!--")
+
+
+def agents_md(lessons: list[Lesson], budget: int) -> str:
+    """As many lessons as fit, most repeated first."""
+
+    def block(lines: list[str]) -> str:
+        return "\n".join([marker.BLOCK_START, "## Known pitfalls", "", *lines, marker.BLOCK_END]) + "\n"
+
+    if tokens(block([])) > budget:
+        raise MemkbError(f"The block's own marks take {tokens(block([]))} tokens. Raise --budget.")
+    lines: list[str] = []
+    for lesson in lessons:
+        if tokens(block([*lines, _bullet(lesson)])) <= budget:
+            lines.append(_bullet(lesson))
+    return block(lines)
+
+
+def skills(lessons: list[Lesson]) -> dict[str, Json]:
+    """An Agent Skill for each tool, by name."""
+    by_tool = defaultdict(list)
+    for lesson in lessons:
+        by_tool[slug(lesson.tool or next(iter(lesson.tags), "")) or "general"].append(lesson)
+    found = {}
+    for tool, group in sorted(by_tool.items()):
+        name = f"{tool}-pitfalls"
+        about = "in this project" if tool == "general" else f"with {tool}"
+        description = one_line(f"Known failures {about} and what works instead. Use before such work, or after it fails: " + "; ".join(e.title for e in group), 600)
+        parts = [_MARK, f"# Pitfalls {about}"]
+        for lesson in group:
+            parts += [f"## {lesson.title}", lesson.tip, f"Only on {', '.join(lesson.platform)}." if lesson.platform else ""]
+            for label, text in (("Failed", lesson.failed), ("Error", lesson.error[:600]), ("Worked", lesson.worked)):
+                parts += [f"{label}:", markdown.fenced(text)] if text else []
+        text = markdown.compose({"name": name, "description": description}, "\n\n".join(filter(None, parts)))
+        found[name] = {"name": name, "description": description, "lessons": [e.id for e in group], "text": text}
+    return found
+
+
+def write_file(path: Path, text: str) -> None:
+    """Replace an earlier export, but never a file that someone wrote."""
+    if path.is_file() and path.stat().st_size and not marker.is_export(path.read_text("utf-8", "replace")):
+        raise MemkbError(f"{path} exists and is no export of memkb's, so it is left as it is. Name another file.")
+    places.write_atomic(path, text.encode())
+
+
+def write_block(path: Path, block: str) -> None:
+    """Put the block in place of the earlier one, or at the end. The rest keeps every byte."""
+    data = path.read_bytes() if path.exists() else b""
+    encoding = encoding_of(data[:4]).removesuffix("-sig")
+    text = data.decode(encoding, "surrogateescape" if encoding == "utf-8" else "replace")
+    newline = "\r\n" if "\r\n" in text else "\n"
+    before, started, rest = text.partition(marker.BLOCK_START)
+    _, ended, after = rest.partition(marker.BLOCK_END)
+    if started and not ended:
+        raise MemkbError(f"{path} has {marker.BLOCK_START} but no {marker.BLOCK_END}. Restore it, or remove both.")
+    if not started:
+        before, after = (text + newline * (2 - text.endswith("\n")) if text else ""), newline
+    merged = before + block.rstrip("\n").replace("\n", newline) + after
+    mode = path.stat().st_mode & 0o777 if path.exists() else 0o666
+    places.write_atomic(path.resolve(), merged.encode(encoding, "surrogateescape"), mode)
+
+
+def export(lessons: list[Lesson], form: str, out: Path | None, budget: int) -> Json:
+    if form not in FORMATS:
+        raise MemkbError(f"{form} is no export format. Use one of {', '.join(FORMATS)}.")
+    if form == "skills":
+        if out is None:
+            raise MemkbError("Skills are folders. Say where with --out, for example .agents/skills.")
+        files = {out / name / "SKILL.md": skill["text"] for name, skill in skills(lessons).items()}
+        for path, text in files.items():
+            write_file(path, text)
+        for old in set(out.glob("*-pitfalls/SKILL.md")) - files.keys():  # its lessons are gone
+            if marker.is_export(old.read_text("utf-8", "replace")):
+                old.unlink()
+        return {"format": form, "lessons": len(lessons), "files": [str(path) for path in files], "text": ""}
+    text = agents_md(lessons, budget) if form == "agents-md" else as_json(lessons) if form == "json" else failures_md(lessons)
+    if out:
+        (write_block if form == "agents-md" else write_file)(out, text)
+    included = text.count("\n- ") if form == "agents-md" else len(lessons)
+    return {"format": form, "lessons": included, "files": [str(out)] if out else [], "text": text}

@@ -1,0 +1,43 @@
+"""Turn notes that people and other tools already have into Candidates."""
+
+import hashlib
+from dataclasses import dataclass, field
+
+from memkb import markdown
+from memkb.gate.risk import risk
+from memkb.model import Candidate, Evidence, Json
+from memkb.redact import redact
+from memkb.store import formats
+from memkb.transcripts import span_hash
+
+
+@dataclass
+class Imported:
+    """What one file gave."""
+
+    candidates: list[Candidate] = field(default_factory=list)
+    derived: int = 0  # exports and recalled text, which are never learned again
+    warnings: list[tuple[int, str]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file being imported. `origin` is its path from the folder that the user named."""
+
+    origin: str
+    lines: list[str]
+    kind: str
+
+    def candidate(self, meta: Json, body: str, span: tuple[int, int], excerpt: str = "") -> Candidate:
+        """An entry is known again by its title, date and opening, so a later addition makes no twin."""
+        lines = self.lines[span[0] - 1 : span[1]]
+        quoted = markdown.fenced(excerpt or "\n".join(lines), "json" if excerpt else "markdown")
+        name, created = self.origin.rpartition("/")[2], str(meta.get("created", ""))
+        evidence = Evidence(quoted, name, span, span_hash(map(redact, lines)), self.kind, created)
+        parts = formats.sections(body)
+        advice = "\n".join(parts[part][0] for part in ("Worked", "Resolution") if part in parts)
+        opening = "\n".join(text for part, (text, _) in parts.items() if part) or body
+        identity = redact(f"{meta['title']}\n{created}\n{' '.join(opening.split())}")[: len(meta["title"]) + 400]
+        session = hashlib.sha256(name.encode()).hexdigest()[:12]
+        meta = meta | {"origin": self.origin, "risk": meta.get("risk") or risk("", advice)}
+        return Candidate(meta, body, evidence, session, identity)

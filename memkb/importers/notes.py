@@ -1,0 +1,134 @@
+"""Markdown notes: failure logs, `.learnings` files and one-page write-ups. No text is dropped."""
+
+import re
+import textwrap
+
+from memkb import markdown, marker
+from memkb.errors import FormatError
+from memkb.importers import Imported, Source
+from memkb.importers.entries import LABEL, Entry, Page, is_placeholder
+from memkb.model import Json
+from memkb.store.formats import part_of
+from memkb.text import find_date, one_line
+
+# Keys that mean something to memkb. In a note they mean something else, so they are set aside.
+_RESERVED = (
+    *("id", "scope", "key", "trigger", "platform", "seen", "version", "risk", "status", "reason"),
+    *("origin", "query", "tier", "supersedes", "created", "tip"),
+)
+_DATE_NAMES = r"(?i)date|created(?:_?(?:at|date|on))?|date_\w+|logged|when|fecha|datum|日期"
+_STAMP = r"^[^\w\[]*(?:\[[^\]]*\d{4}[^\]]*\]|[A-Za-z]+-\d[\d-]*|\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?)[\s:—–-]*"
+
+
+def _front_matter(text: str) -> tuple[Json, str, str]:
+    """The keys, the body, and the raw front matter if it is not valid YAML."""
+    raw, body = markdown.split_front(text)
+    try:
+        return markdown.parse(text)[0], body, ""
+    except FormatError as error:
+        if "nested" in str(error):
+            raise
+    meta: Json = {}
+    for key, value in re.findall(r"(?m)^([\w-]+):(.*(?:\n[ \t-].*)*)", raw):
+        items = [item.strip() for item in re.findall(r"(?m)^\s*- +(.*)", value)]
+        plain = " ".join(value.split())
+        listed = plain[1:-1].split(",") if re.fullmatch(r"\[.*\]", plain) else []
+        meta[key.lower()] = items or [item.strip(" '\"") for item in listed] or re.sub(r"""^(["'])([^"']*)\1$""", r"\2", plain)
+    return meta, body, raw
+
+
+def _tags(value: object) -> list[str]:
+    text = ",".join(map(str, value)) if isinstance(value, list) else str(value or "")
+    names = re.split(r"[,，、;]" if re.search("[,，、;]", text) else r"\s", text)
+    return list(dict.fromkeys(tag for name in names if (tag := re.sub(r"[^\w/-]+", "-", name.lower()).strip("-"))))
+
+
+def _fields(page: Page, start: int, end: int, shift: int) -> tuple[Json, str]:
+    """An entry's labelled facts, and its text with each labelled part under a heading."""
+    facts: Json = {}
+    chunks: list[tuple[str, list[str]]] = [("", [])]
+    headings = {heading.line: heading for heading in page.headings if start <= heading.line < end}
+    nested = False
+    for number in range(start, end):
+        line = page.lines[number]
+        if heading := headings.get(number):
+            chunks.append((f"{'#' * max(2, heading.level - shift)} {heading.text}", []))
+            nested = True
+            continue
+        found = None if number in page.code else LABEL.match(line)
+        label, value = ((found["a"] or found["b"]).strip(), line[found.end() :].strip()) if found else ("", "")
+        if re.fullmatch(_DATE_NAMES, label) and find_date(value):
+            facts.setdefault("created", find_date(value))
+        if label.lower() in ("tags", "category", "area"):
+            facts.setdefault(label.lower(), value)
+        if not nested and label.lower() in ("tags", "category") and value:
+            continue
+        if not nested and label and (part_of(label) or (found and found["a"] and chunks[-1][0])):
+            chunks.append((f"## {label}", [value]))
+        else:
+            chunks[-1][1].append(line)
+    parts = []
+    for title, lines in chunks:
+        text = "\n".join([*lines[:1], textwrap.dedent("\n".join(lines[1:])) if not nested and title else "\n".join(lines[1:])])
+        parts += [title, re.sub(r"(?:\n+\s*(?:---+|\*\*\*+))?\s*$", "", "\n" + text).strip("\n")]
+        if title.lower() == "## summary":
+            facts["summary"] = next((line for line in lines if line.strip()), "")
+    return facts, "\n\n".join(filter(None, parts))
+
+
+def _entry(page: Page, entry: Entry) -> tuple[Json, str]:
+    if entry.heading is None:
+        text = re.sub(r"^(?:[-*+]|\d+[.)]) +", "", page.lines[entry.start])
+        body = "\n".join([text, textwrap.dedent("\n".join(page.lines[entry.start + 1 : entry.end]))]).strip()
+        title = one_line(re.split(r"(?<=[.。!?])\s", body.replace("**", ""))[0], 100)
+        dated = find_date(entry.group) or find_date(text[:40])
+        return {"title": title, "tags": [] if find_date(entry.group) else _tags([entry.group]), "created": dated}, body
+    heading = entry.heading
+    facts, body = _fields(page, heading.end, entry.end, heading.level - 1)
+    title = re.sub(_STAMP, "", heading.text).strip()
+    if facts.get("summary") and " " not in title:  # the heading is only a type: `best_practice`
+        title = one_line(facts["summary"], 120)
+    meta = {
+        "title": title or one_line(re.sub(r"(?m)^#.*|\*\*", "", body), 100),
+        "category": str(facts.get("category", "")).strip("`*[] ").lower(),
+        "tags": _tags(facts.get("tags")) or ([] if find_date(entry.group) else _tags([entry.group])),
+        "created": find_date(heading.text) or facts.get("created") or find_date(entry.group) or find_date(body[:60]),
+    }
+    return meta | {"heading": heading.text if heading.text != meta["title"] else ""}, body
+
+
+def _whole_page(page: Page, meta: Json, invalid: str, name: str) -> tuple[Json, str] | None:
+    top = next((heading for heading in page.headings if heading.level == 1), None)
+    given = meta.get("title") if isinstance(meta.get("title"), str) else ""
+    title = given or (top.text if top else re.sub(r"[-_]+", " ", name.rpartition(".")[0]))
+    dates = [str(value) for key, value in meta.items() if re.fullmatch(_DATE_NAMES, key)]
+    if any(map(is_placeholder, [title, *dates])) or not (page.prose(0, len(page.lines)) or page.code):
+        return None
+    lines = [line for n, line in enumerate(page.lines) if not (top and n == top.line and top.text == title)]
+    facts, sectioned = _fields(page, top.end if top else 0, len(page.lines), 0)
+    only_labels = page.headings == ([top] if top else []) and not page.prose(0, top.line if top else 0)
+    body = sectioned if only_labels and (not top or top.text == title) else "\n".join(lines)
+    if invalid:
+        body += f"\n\n## Original front matter\n\n{markdown.fenced(invalid.rstrip(), 'yaml')}"
+    own = {
+        "title": title,
+        "category": meta.get("category") or facts.get("category", ""),
+        "tags": _tags(meta.get("tags") or facts.get("tags")),
+        "created": next(filter(None, map(find_date, dates)), "") or facts.get("created") or find_date(name),
+    }
+    kept = {key: value for key, value in meta.items() if key not in (*_RESERVED, *own)}
+    return own | kept | {"imported": {key: meta[key] for key in _RESERVED if key in meta}}, body
+
+
+def read(text: str, origin: str) -> Imported:
+    own = marker.strip(text)
+    found, source = Imported(derived=int(own != text)), Source(origin, text.removesuffix("\n").split("\n"), "notes")
+    meta, body, invalid = _front_matter(own)
+    page, above = Page(body), own.count("\n") - body.count("\n")
+    entries = page.entries(origin.rpartition("/")[2], bool(meta))
+    if entries is None and (whole := _whole_page(page, meta, invalid, origin.rpartition("/")[2])):
+        found.candidates.append(source.candidate(*whole, (1, len(source.lines))))
+    for entry in entries or ():
+        last = next(n for n in range(entry.end, entry.start, -1) if page.lines[n - 1].strip(" -") or n == entry.start + 1)
+        found.candidates.append(source.candidate(*_entry(page, entry), (above + entry.start + 1, above + last)))
+    return found

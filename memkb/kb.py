@@ -1,0 +1,250 @@
+"""The public API. Each method does what the command of its name does, and returns its `--json`."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from memkb import places, scope
+from memkb.errors import MemkbError
+from memkb.model import Json
+from memkb.workspace import Workspace, clean_key
+
+if TYPE_CHECKING:
+    from memkb.index.table import Table
+    from memkb.store.base import Base
+
+StrPath = str | os.PathLike[str]
+Progress = Callable[[int, int], None]
+
+
+def _paths(paths: Iterable[StrPath] | StrPath) -> list[Path]:
+    return [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
+
+
+class KnowledgeBase:
+    """The bases in reach of `cwd`, or the one at `path`. Bad input raises `MemkbError`.
+
+    Use cases are imported where they are called, so that a lookup pays for no writer.
+    """
+
+    def __init__(self, path: StrPath | None = None, *, project: str | None = None, cwd: StrPath | None = None) -> None:
+        named = os.fspath(path) if path else os.environ.get("MEMKB_KB", "")
+        self._space = Workspace(os.path.abspath(cwd or "."), named, project or os.environ.get("MEMKB_PROJECT", ""))
+
+    @property
+    def project(self) -> str:
+        """The key of the current project."""
+        return self._space.project
+
+    def _tables(self) -> list["Table"]:
+        from memkb.index.table import Table
+
+        return [Table(base) for base in self._space.bases]
+
+    def _situation(self, scopes: Mapping[str, Sequence[str]] | None, platform: str) -> scope.Situation:
+        given = {name: [keys] if isinstance(keys, str) else keys for name, keys in (scopes or {}).items() if keys}
+        return scope.Situation(self.project, {**scope.detect(self._space.cwd), **given}, platform)
+
+    def init(self, folder: StrPath | None = None, *, review: str = "local", workflows: Sequence[str] = ()) -> Json:
+        """Make a base. `workflows` may name `check` and `pages`, for GitHub Actions."""
+        from memkb.store import setup
+
+        space = self._space
+        named = os.fspath(folder) if folder else space.named
+        root = places.base_roots(space.cwd, named)[0] if named else setup.usual_root(space.cwd)
+        base, created = setup.create(root, clean_key(space.chosen), review, workflows)
+        self._tables()
+        return {"path": base.root, "project": base.settings.project, "created": created}
+
+    def ingest(
+        self,
+        paths: Iterable[StrPath] | StrPath = (),
+        *,
+        dry_run: bool = False,
+        approve: bool = False,
+        risky: bool = False,
+        explain: bool = False,
+        fresh: bool = False,
+        all_projects: bool = False,
+        since: datetime | None = None,
+        progress: Progress | None = None,
+    ) -> Json:
+        """Learn from transcripts. With no path, from this project's in each client's usual place."""
+        from memkb import ingest
+
+        options = ingest.Options(dry_run, approve, risky, explain, fresh, all_projects, since.timestamp() if since else 0, progress)
+        return ingest.ingest(self._space, _paths(paths), options)
+
+    def capture(self, command: str, status: int, output: str = "") -> Json:
+        """Record a command that ran, for `resolve`."""
+        from memkb import capture
+
+        capture.record(self.project, self._space.cwd, command, status, output)
+        return {"project": self.project, "path": str(capture.path(self.project))}
+
+    def resolve(self, *, dry_run: bool = False, approve: bool = False, risky: bool = False, explain: bool = False) -> Json:
+        """Put captured commands through the gate."""
+        from memkb import capture, ingest
+
+        path, space = capture.path(self.project), self._space
+        if not path.exists():
+            return ingest.Report().json(explain)
+        own = Workspace(space.cwd, space.named, self.project)
+        return ingest.ingest(own, [path], ingest.Options(dry_run, approve, risky, explain))
+
+    def import_notes(
+        self,
+        paths: Iterable[StrPath] | StrPath,
+        *,
+        scope: str = "",
+        dry_run: bool = False,
+        approve: bool = False,
+        risky: bool = False,
+        progress: Progress | None = None,
+    ) -> Json:
+        """Turn existing notes into proposals."""
+        from memkb import importing, ingest
+
+        options = ingest.Options(dry_run, approve, risky, progress=progress)
+        return importing.import_notes(self._space, _paths(paths), scope, options)
+
+    def add_reference(self, folder: StrPath, *, name: str = "") -> Json:
+        """Copy cheat sheets or a manual into the base."""
+        from memkb import importing
+
+        return importing.add_reference(self._space, Path(folder), name)
+
+    def lessons(self, status: str = "", *, all_projects: bool = False) -> Json:
+        """What `list` shows: by default, approved and proposed lessons."""
+        from memkb import lookup
+        from memkb.catalog import Catalog
+
+        statuses = () if status == "all" else (status,) if status else ("proposed", "approved")
+        catalogs = {base.root: Catalog(base) for base in self._space.bases}
+        found = lookup.entries(self._space, *statuses)
+        shown = [entry for entry in found if all_projects or lookup.is_local(self._space, entry)]
+        return {
+            "lessons": [lookup.summary(entry, catalogs[entry.base.root].seen(entry.lesson)) for entry in shown],
+            "elsewhere": len(found) - len(shown),
+            "warnings": [w for catalog in catalogs.values() for table in catalog.tables for w in table.warnings()],
+        }
+
+    def show(self, lesson_id: str, *, source: Iterable[StrPath] | None = None) -> Json:
+        """One lesson with its evidence. `source` names more places to look for the originals in."""
+        from memkb import lookup
+
+        entry = lookup.pick(lookup.entries(self._space), lesson_id)
+        return lookup.show(entry, None if source is None else _paths(source))
+
+    def approve(self, lesson_ids: Iterable[str] | None = None, *, risky: bool = False) -> Json:
+        """Approve some proposals, or with None all of this project's that carry no risk."""
+        from memkb import lookup, review
+
+        space, held = self._space, []
+        if lesson_ids is None:
+            waiting = [entry for entry in lookup.entries(space, "proposed") if lookup.is_local(space, entry)]
+            held = [entry for entry in waiting if entry.lesson.risk and entry.change != "retire" and not risky]
+            chosen = [entry for entry in waiting if not any(entry is other for other in held)]
+        else:
+            known = lookup.entries(space)
+            ids = [lesson_ids] if isinstance(lesson_ids, str) else lesson_ids
+            chosen = [lookup.pick(known, each, "proposed", "approved") for each in ids]
+        done = []
+        for base in space.bases:
+            ids = [entry.lesson.id for entry in chosen if entry.base.root == base.root]
+            if ids or (lesson_ids is None and base.root == space.roots[0]):
+                done += review.approve(base, ids)
+        approved = [lookup.summary(e) | {"status": "retired" if e.change == "retire" else "approved"} for e in done]
+        return {"lessons": approved, "held": [lookup.summary(entry) for entry in held]}
+
+    def reject(self, lesson_id: str, reason: str) -> Json:
+        """Turn a proposal down for good."""
+        from memkb import lookup, review
+
+        entry = lookup.pick(lookup.entries(self._space), lesson_id, "proposed")
+        review.reject(entry, reason)
+        return {"id": entry.lesson.id, "title": entry.lesson.title, "status": "rejected" if entry.change == "new" else "approved"}
+
+    def retire(self, lesson_id: str, reason: str) -> Json:
+        """Withdraw an approved lesson."""
+        from memkb import lookup, review
+
+        entry = lookup.pick(lookup.entries(self._space), lesson_id, "approved")
+        review.retire(entry, reason)
+        return {"id": entry.lesson.id, "title": entry.lesson.title, "status": "retired"}
+
+    def log(self, lesson_id: str = "") -> Json:
+        """The audit trail of one lesson or of all, oldest first."""
+        from memkb import history, lookup
+
+        events = [event for base in self._space.bases for event in history.trail(base)]
+        if lesson_id and not any(event["id"] == lesson_id for event in events):
+            lesson = lookup.pick(lookup.entries(self._space), lesson_id).lesson
+            lesson_id = Path(lesson.path).stem
+        return {"events": sorted((e for e in events if lesson_id in ("", e["id"])), key=lambda e: e["at"])}
+
+    def context(
+        self,
+        text: str,
+        *,
+        budget: int = 400,
+        limit: int = 5,
+        scopes: Mapping[str, Sequence[str]] | None = None,
+        platform: str = "",
+        explain: bool = False,
+    ) -> Json:
+        """What an agent should know about a task or an error. `scopes` is as `{"language": ["go"]}`."""
+        from memkb.recall import Recall
+
+        with closing(Recall(self._tables())) as recall:
+            answer = recall.context(text, self._situation(scopes, platform), budget, limit, explain)
+        return answer | {"warnings": [warning for table in recall.tables for warning in table.warnings()]}
+
+    def search(
+        self,
+        text: str = "",
+        *,
+        tags: Sequence[str] = (),
+        category: str = "",
+        tool: str = "",
+        all_projects: bool = False,
+        limit: int = 10,
+    ) -> Json:
+        """A ranked list of approved lessons."""
+        from memkb.recall import Recall
+        from memkb.search import Filters, search
+
+        filters = Filters(tuple(tags), category, tool, None if all_projects else self._space.focus or None)
+        with closing(Recall(self._tables())) as recall:
+            hits = search(recall, text, filters, limit)
+        return {"hits": hits, "warnings": [warning for table in recall.tables for warning in table.warnings()]}
+
+    def export(self, format: str, *, out: StrPath | None = None, budget: int = 1000) -> Json:
+        """This project's approved lessons as failures-md, agents-md, skills or json."""
+        from memkb import export, lookup
+
+        here = [e.lesson for e in lookup.entries(self._space, "approved") if lookup.is_local(self._space, e)]
+        if format in ("agents-md", "skills"):  # these instruct agents, so they follow recall's scope
+            known = self._situation(None, "").places
+            here = [each for each in here if each.place in known or each.scope not in ("repo", "language", "runtime")]
+        return export.export(sorted(here, key=lambda each: (-each.seen, each.id)), format, Path(out) if out else None, budget)
+
+    def rebuild(self, *, progress: Progress | None = None) -> Json:
+        """Make every index again from the files."""
+        from memkb import index
+
+        return {"bases": [index.rebuild(base, progress) for base in self._space.bases]}
+
+    def build_site(self, out: StrPath | None = None, *, proposed: bool = False) -> Json:
+        """Build the lesson site."""
+        from memkb.publish import build
+
+        return build.build(self._first_base(), Path(out) if out else None, proposed)
+
+    def _first_base(self) -> "Base":
+        if not (bases := self._space.bases):
+            raise MemkbError("There is no knowledge base here yet. Run `memkb init`, or `memkb start`.")
+        return bases[0]

@@ -1,0 +1,181 @@
+"""The one write path: redact each Candidate, match it against known lessons, and commit."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from memkb import journal, markdown, signature
+from memkb.catalog import Catalog
+from memkb.index.table import Table
+from memkb.model import Candidate, Evidence, Json, Lesson
+from memkb.redact import redact, redact_together
+from memkb.store import formats
+from memkb.store.base import Base
+from memkb.store.git import Commit
+from memkb.text import count, one_line, slug, visible
+
+MAX_EVIDENCE = 5
+_MAX_COMMITS = 50  # more lessons than this share one commit: each commit rewrites a whole folder
+
+
+@dataclass(frozen=True)
+class Filed:
+    """What became of a Candidate: `new`, `evidence`, `known`, `refused` or `tentative`."""
+
+    result: str
+    id: str
+    title: str
+
+
+@dataclass
+class _Case:
+    """One lesson during one run."""
+
+    lesson: Lesson
+    state: str  # new, proposed, approved or refused
+    evidence: list[str] = field(default_factory=list)
+    added: dict[str, Evidence] = field(default_factory=dict)
+    sessions: set[str] = field(default_factory=set)
+    incidents: set[str] = field(default_factory=set)
+    sessions_before: int = 0
+
+
+def _clean_value(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _clean_value(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_clean_value(each) for each in value]
+    return visible(redact(value)) if isinstance(value, str) and len(value) > 5 else value
+
+
+def clean(candidate: Candidate) -> Candidate:
+    texts = candidate.meta["title"], candidate.body, candidate.evidence.body, candidate.evidence.source
+    title, body, excerpt, source = map(visible, redact_together(*texts))
+    return replace(
+        candidate,
+        meta=_clean_value(candidate.meta) | {"title": " ".join(title.split())},
+        body=body,
+        evidence=replace(candidate.evidence, body=excerpt.strip(), source=source),
+    )
+
+
+def _marks(lesson: Lesson, mark: tuple[str, str, str]) -> Iterator[tuple[str, ...]]:
+    """Each of these makes two failures one: the signature, the trigger, or the error and its fix."""
+    yield "signature", *mark
+    if lesson.trigger:
+        yield "trigger", json.dumps(lesson.trigger, sort_keys=True), *lesson.platform
+    if lesson.tip:
+        yield "fix", mark[2], lesson.tip
+
+
+class _Intake:
+    def __init__(self, catalog: Catalog | None) -> None:
+        self.catalog = catalog
+        self.cases: dict[str, _Case] = {}
+        self.sightings: list[Json] = []
+        self.known: dict[tuple[str, ...], dict[str, str]] = defaultdict(dict)  # mark, project, id
+        for table in catalog.tables if catalog else ():
+            for lesson, mark in table.signed():
+                if lesson.failed:
+                    self._remember(lesson, mark)
+
+    def _remember(self, lesson: Lesson, mark: tuple[str, str, str]) -> None:
+        for each in _marks(lesson, mark):
+            self.known[each].setdefault(lesson.key.lower() if lesson.scope == "repo" else "", lesson.id)
+
+    def _identify(self, candidate: Candidate) -> tuple[Lesson, tuple[str, str, str] | None]:
+        draft = formats.parse_lesson(markdown.compose(candidate.meta, candidate.body), "lessons/draft.md")
+        if candidate.identity:
+            mark, content = None, [candidate.identity]
+        else:
+            mark = signature.signature(draft.failed, draft.error)
+            culprit = (draft.trigger or {}).get("has", [])
+            content = [*mark, *culprit]
+            for each in _marks(draft, mark):
+                if known := self.known[each].get(draft.key.lower()) or self.known[each].get(""):
+                    return replace(draft, id=known), None
+        digest = hashlib.sha256("\0".join([draft.key.lower(), *content]).encode()).hexdigest()[:8]
+        stem = slug(draft.title.partition(";")[0].replace(" has no ", " ")) or "lesson"
+        return replace(draft, id=f"{stem}-{digest}"), mark
+
+    def _case(self, draft: Lesson) -> _Case:
+        if draft.id not in self.cases:
+            case = self.cases[draft.id] = _Case(draft, "new")
+            if catalog := self.catalog:
+                for table, state in zip(catalog.tables, ("approved", "proposed"), strict=False):
+                    if case.state == "new" and (stored := table.find(draft.id)):
+                        case.lesson, case.state = stored, state
+                if draft.id in catalog.refused_ids:
+                    case.state = "refused"
+                case.evidence = catalog.evidence_paths(draft.id)
+                case.incidents = {path.rpartition("/")[2][:-3] for path in case.evidence}
+                for row in catalog.sightings.get(draft.id, ()):
+                    case.sessions.add(row["session"])
+                    if case.state != "new":
+                        case.incidents.add(row["evidence"])
+                case.sessions_before = len(case.sessions)
+        return self.cases[draft.id]
+
+    def file(self, candidate: Candidate) -> Filed:
+        draft, mark = self._identify(candidate)
+        case, name = self._case(draft), formats.evidence_name(candidate.evidence)
+        if mark:
+            self._remember(draft, mark)
+        if case.state == "refused" or name in case.incidents:
+            return Filed("refused" if case.state == "refused" else "known", draft.id, case.lesson.title)
+        another_session = candidate.session not in case.sessions
+        case.incidents.add(name)
+        case.sessions.add(candidate.session)
+        row = {"lesson": draft.id, "evidence": name, "session": candidate.session, "project": draft.key}
+        late = {"after_approval": True} if case.state == "approved" and another_session else {}
+        self.sightings.append(row | late | {"happened": candidate.evidence.at})
+        if len(case.evidence) + len(case.added) < MAX_EVIDENCE:
+            case.added[formats.evidence_path(draft.id, candidate.evidence)] = candidate.evidence
+        if case.state != "new" or case.lesson.path != "lessons/draft.md":
+            return Filed("evidence", draft.id, case.lesson.title)
+        if candidate.tentative and len(case.sessions) < 2:
+            return Filed("tentative", draft.id, draft.title)
+        link = formats.source_link(draft.id, next(iter(case.added.values()), candidate.evidence))
+        meta = {"id": draft.id, **candidate.meta, "seen": 1}
+        meta["created"] = meta.pop("created", candidate.evidence.at[:10])
+        text = markdown.compose(meta, f"{candidate.body.strip()}\n\n## Source\n\n{link}")
+        case.lesson = replace(draft, text=text, path=f"lessons/{draft.id}.md")
+        return Filed("new", draft.id, draft.title)
+
+    def commits(self) -> list[Commit]:
+        commits = []
+        for lesson_id, case in self.cases.items():
+            lesson = case.lesson
+            changes = {path: formats.write_evidence(each) for path, each in case.added.items()}
+            seen = len(case.sessions) if case.state == "new" else max(len(case.sessions), lesson.seen + len(case.sessions) - case.sessions_before)
+            if case.state == "new" or (case.state == "proposed" and seen != lesson.seen):
+                changes[lesson.path] = markdown.with_keys(lesson.text, seen=seen).encode()
+            if changes and lesson.path != "lessons/draft.md":
+                sources = [f"Source: {e.client} {e.source}:{e.lines[0]}-{e.lines[1]}" for e in case.added.values()]
+                subject = f"{'Propose' if case.state == 'new' else 'Seen again'}: {one_line(lesson.title, 100)}"
+                commits.append(Commit("\n".join([subject, "", f"Lesson: {lesson_id}", *sources]), changes))
+        if len(commits) <= _MAX_COMMITS:
+            return commits
+        subjects, _, trailers = zip(*(commit.message.partition("\n\n") for commit in commits), strict=True)
+        message = "\n".join([f"Propose or add to {count(len(commits), 'lesson')}", "", *subjects, "", *trailers])
+        return [Commit(message, {path: data for commit in commits for path, data in commit.changes.items()})]
+
+
+def submit(base: Base, candidates: list[Candidate], dry_run: bool = False) -> list[Filed]:
+    """File candidates, earliest first, and say what became of each, in the order given."""
+    cleaned = [clean(candidate) for candidate in candidates]
+    order = sorted(range(len(cleaned)), key=lambda n: (cleaned[n].evidence.at, cleaned[n].evidence.source, cleaned[n].evidence.lines))
+    if not candidates or dry_run:
+        intake = _Intake(Catalog(base) if candidates and base.exists else None)
+        filed = {n: intake.file(cleaned[n]) for n in order}
+    else:
+        with base.writing():
+            intake = _Intake(Catalog(base))
+            filed = {n: intake.file(cleaned[n]) for n in order}
+            base.proposals.add(intake.commits())
+            journal.append("sightings", ({"base": base.identity, **row} for row in intake.sightings))
+            Table(base, proposed=True)
+    return [filed[n] for n in range(len(candidates))]

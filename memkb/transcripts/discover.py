@@ -1,0 +1,62 @@
+"""Find transcripts: under the paths that the user names, or where each client keeps them."""
+
+import os
+import shutil
+import sqlite3
+import subprocess
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from pathlib import Path
+
+from memkb import places
+
+SUFFIXES = (".jsonl", ".json", ".traj", ".ndjson")
+
+
+def walk(paths: Iterable[Path], suffixes: tuple[str, ...] = SUFFIXES) -> Iterator[Path]:
+    """Each named file, and under each named folder the files of some types, in a fixed order."""
+    for path in paths:
+        if not path.is_dir():
+            yield path
+        for folder, folders, names in os.walk(path):
+            folders[:] = sorted(name for name in folders if name not in (".git", "node_modules"))
+            wanted = (name for name in sorted(names) if name.lower().endswith(suffixes))
+            yield from (Path(folder, name) for name in wanted if not name.endswith(".meta.json"))
+
+
+def client_home(variable: str, usual: str) -> Path:
+    return Path(os.environ.get(variable) or Path.home() / usual)
+
+
+def usual_files() -> list[Path]:
+    """Every transcript in each client's usual place, sub-agents' included."""
+    places_ = (
+        (client_home("CLAUDE_CONFIG_DIR", ".claude"), "projects/**/*.jsonl"),
+        (client_home("CODEX_HOME", ".codex"), "*sessions/**/rollout-*.jsonl"),
+        (client_home("COPILOT_HOME", ".copilot"), "session-state/**/*.jsonl"),
+        (client_home("GEMINI_CLI_HOME", "") / ".gemini", "tmp/*/chats/**/*.json*"),
+        (client_home("PI_CODING_AGENT_DIR", ".pi/agent"), "sessions/**/*.jsonl"),
+    )
+    return [path for home, pattern in places_ for path in sorted(home.glob(pattern))]
+
+
+def opencode_sessions() -> list[tuple[str, str, float]]:
+    """The id, folder and time of last change of each session in OpenCode's database."""
+    database = client_home("XDG_DATA_HOME", ".local/share") / "opencode" / "opencode.db"
+    if not database.is_file():
+        return []
+    try:
+        with closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True)) as db:
+            rows = db.execute("select id, directory, time_updated from session order by id")
+            return [(session, folder, changed / 1000) for session, folder, changed in rows]
+    except sqlite3.Error:
+        return []
+
+
+def opencode_export(session: str, folder: Path) -> Path:
+    """Have OpenCode write out one session. If it cannot, the file is empty and reported as such."""
+    path = folder / f"{places.file_name(session)}.json"
+    with path.open("wb") as file:
+        if program := shutil.which("opencode"):
+            subprocess.run([program, "export", session], stdin=subprocess.DEVNULL, stdout=file, stderr=subprocess.DEVNULL, timeout=120)
+    return path
