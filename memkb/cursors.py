@@ -17,6 +17,8 @@ class Cursor:
     line: int = 1  # where to go on: before any failure that may still be fixed
     offset: int = 0
     check: int = 0  # of the bytes before the offset, to tell a grown file from a replaced one
+    source: str = ""
+    project: str = ""
     session: Json = field(default_factory=dict)
 
 
@@ -32,6 +34,13 @@ def check(path: Path, offset: int) -> int:
         return zlib.crc32(head + file.read(min(offset, 4096)))
 
 
+def _load(path: str) -> Cursor | None:
+    try:
+        return Cursor(**json.loads(places.read_text(path)))
+    except (ValueError, TypeError):
+        return None
+
+
 class Cursors:
     """One small file for each transcript. `settings` is all else that changes what is learned."""
 
@@ -42,10 +51,13 @@ class Cursors:
         return os.path.join(self._folder, places.file_name(name))
 
     def get(self, name: str) -> Cursor | None:
-        try:
-            return Cursor(**json.loads(places.read_text(self._path(name))))
-        except (ValueError, TypeError):
-            return None
+        return _load(self._path(name))
+
+    def sources(self, projects: set[str]) -> list[str]:
+        """The transcripts of some projects that have been read."""
+        names = os.listdir(self._folder) if os.path.isdir(self._folder) else []
+        found = (_load(os.path.join(self._folder, name)) for name in names)
+        return sorted(cursor.source for cursor in found if cursor and cursor.project in projects)
 
     def put(self, name: str, cursor: Cursor) -> None:
         places.write_atomic(self._path(name), json.dumps(asdict(cursor)).encode(), 0o600)

@@ -18,7 +18,7 @@ _MARK = f"<!-- {marker.EXPORTED}: edit the lessons, not this file -->"
 
 def card(lesson: Lesson) -> Json:
     """A lesson in JSON output."""
-    return {name: value for name, value in asdict(lesson).items() if name not in ("text", "retired", "by_model")}
+    return {name: value for name, value in asdict(lesson).items() if name not in ("text", "retired", "by_model", "merged_into")}
 
 
 def as_json(lessons: list[Lesson]) -> str:

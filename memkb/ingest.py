@@ -3,12 +3,12 @@
 import itertools
 import os
 import tempfile
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from memkb import cursors, journal, propose, queries, reading, review
+from memkb import cursors, hindsight, journal, propose, queries, reading, review
 from memkb.catalog import Catalog
 from memkb.cursors import Cursor, Cursors
 from memkb.errors import FormatError, MemkbError
@@ -17,11 +17,13 @@ from memkb.importers import artifacts
 from memkb.model import TOOL_FAILURES, Candidate, Json, Session
 from memkb.propose import Filed
 from memkb.reading import Reading
+from memkb.replay import Run
 from memkb.store.base import Base
 from memkb.transcripts import Transcript, discover
 from memkb.workspace import Workspace
 
 Progress = Callable[[int, int], None]  # bytes read, bytes in all
+_HISTORY = 20_000  # the latest calls of a run, against which new triggers are tried
 RECURRING = 3  # sessions after which `approve = "recurring"` needs no reviewer
 
 
@@ -75,9 +77,8 @@ class Report:
         } | ({"decisions": sorted(self.decisions, key=lambda d: (d["source"], d["lines"]))} if explain else {})
 
 
-def file_candidates(base: Base, candidates: list[Candidate], options: Options, report: Report) -> list[Filed]:
-    """Submit candidates, approve what the options and the base allow, and report new lessons."""
-    filed = propose.submit(base, candidates, options.dry_run)
+def conclude(base: Base, candidates: list[Candidate], filed: list[Filed], options: Options, report: Report) -> None:
+    """Approve what the options and the base allow, and report the new lessons."""
     touched = {each.id for each in filed if each.result in ("new", "evidence", "known")}
     approved: set[str] = set()
     recurring = base.is_personal and base.settings.approve == "recurring"
@@ -94,7 +95,10 @@ def file_candidates(base: Base, candidates: list[Candidate], options: Options, r
         if each.result == "new":
             facts = {"project": candidate.meta.get("key", ""), "risk": candidate.meta.get("risk") or "", "base": base.root}
             report.lessons.append({"id": each.id, "title": each.title, "status": "approved" if each.id in approved else "proposed", **facts})
-    return filed
+
+
+def file_candidates(base: Base, candidates: list[Candidate], options: Options, report: Report) -> None:
+    conclude(base, candidates, propose.submit(base, candidates, options.dry_run), options, report)
 
 
 class _Run:
@@ -106,6 +110,7 @@ class _Run:
         self.cursors = None if options.dry_run else Cursors(home, f"{space.chosen}{rules!r}")
         self.readings: dict[str, list[tuple[str, Reading]]] = defaultdict(list)  # by base
         self.queries: dict[str, list[queries.Query]] = {}
+        self.runs: deque[Run] = deque(maxlen=_HISTORY)
         self.done = self.total = 0
 
     def advance(self, size: int) -> None:
@@ -148,7 +153,7 @@ class _Run:
             self.queries[project] = [query for query in queries.load(base, project) if query.level == 1]
         result = Reading(transcript, project)
         table = patterns.load(base.read_own("patterns.toml"))
-        open_lines = reading.read(result, itertools.chain(ahead, events), table, self.options.explain)
+        open_lines = reading.read(result, itertools.chain(ahead, events), table, self.options.explain, self.runs)
         result.cursor = reading.cursor_after(result, open_lines, stamp)
         self.readings[base.root].append((name, result))
         self.report.files["read"] += 1
@@ -158,7 +163,15 @@ class _Run:
         report = self.report
         readings = [r for _, r in self.readings[root] if TOOL_FAILURES in (q.id for q in self.queries[r.project])]
         candidates = [c for each in readings for c in each.candidates(sealed=not self.options.dry_run)]
-        filed = file_candidates(Base(root), candidates, self.options, report)
+        base = Base(root, bool(self.space.named))
+        filed = propose.submit(base, candidates, self.options.dry_run)
+        if self.cursors:
+            new = {each.id: c.meta["key"] for c, each in zip(candidates, filed, strict=True) if each.result == "new" and c.meta.get("trigger")}
+            whole = {r.cursor.source for r in readings if r.cursor}
+            earlier = [Path(path) for path in self.cursors.sources(set(new.values())) if path not in whole] if new else []
+            hindsight.judge_fixes(base, self.runs)
+            hindsight.tighten(base, self.space, set(new), self.runs, earlier)
+        conclude(base, candidates, filed, self.options, report)
         proposed = {each.id for each in filed if each.result != "tentative"}
         results = iter(filed)
         for each in readings:
@@ -179,8 +192,10 @@ class _Run:
             report.rejected.update(each.refusals)
             report.decisions += [{"source": source, **decision} for decision in each.decisions]
             if not self.options.dry_run and each.chunk_ends:
+                started = each.transcript.session.started
                 counts = {"chunks": len(each.chunk_ends), "updates": len(updated), "rejected": each.refusals}
-                journal.note("decisions", base=Base(root).identity, project=each.project, query=TOOL_FAILURES, **counts)
+                counts |= {"session": each.session_of(started), "happened": started}
+                journal.note("decisions", base=base.identity, project=each.project, query=TOOL_FAILURES, **counts)
         for name, each in self.readings[root]:
             if self.cursors and each.cursor:
                 self.cursors.put(name, each.cursor)

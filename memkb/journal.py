@@ -37,10 +37,20 @@ def append(stream: str, rows: Iterable[Json]) -> None:
         file.write(data)
 
 
-def note(stream: str, **row: object) -> None:
+def note(stream: str, **row: object) -> bool:
     """Add a row that nothing depends on: a full or read-only disk changes no answer."""
     try:
         append(stream, [row])
+    except OSError:
+        return False
+    return True
+
+
+def touch(name: str) -> None:
+    """Record that something has just happened, as the time of an empty file."""
+    file = places.user_dir("state", name)
+    try:
+        os.utime(file) if os.path.exists(file) else places.write_atomic(file, b"")
     except OSError:
         return
 

@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memkb import places, scope
-from memkb.errors import MemkbError
 from memkb.model import Json
-from memkb.workspace import Workspace, clean_key
+from memkb.project import clean_key
+from memkb.workspace import Workspace
 
 if TYPE_CHECKING:
     from memkb.index.table import Table
-    from memkb.store.base import Base
 
 StrPath = str | os.PathLike[str]
 Progress = Callable[[int, int], None]
@@ -111,6 +110,12 @@ class KnowledgeBase:
         options = ingest.Options(dry_run, approve, risky, progress=progress)
         return importing.import_notes(self._space, _paths(paths), scope, options)
 
+    def add(self, fields: Mapping[str, object], *, by: str = "person") -> Json:
+        """Record a failure. It becomes a proposal only if it qualifies as a real one."""
+        from memkb import qualify
+
+        return qualify.add(self._space, fields, by)
+
     def add_reference(self, folder: StrPath, *, name: str = "") -> Json:
         """Copy cheat sheets or a manual into the base."""
         from memkb import importing
@@ -176,6 +181,62 @@ class KnowledgeBase:
         review.retire(entry, reason)
         return {"id": entry.lesson.id, "title": entry.lesson.title, "status": "retired"}
 
+    def replay(self, paths: Iterable[StrPath] | StrPath = (), *, proposed: bool = False, all_projects: bool = False) -> Json:
+        """Count the failures that each trigger would have stopped, and the good commands blocked."""
+        from memkb import lookup, replay
+
+        entries = lookup.entries(self._space, "approved", *["proposed"] * proposed)
+        lessons = {e.lesson.id: e.lesson for e in reversed(entries) if e.change != "retire" and (all_projects or lookup.is_local(self._space, e))}
+        return replay.replay(self._space, list(lessons.values()), _paths(paths))
+
+    def pr(self, confirm: Callable[[Json], bool]) -> Json:
+        """Push the proposals for review, if `confirm` agrees to what it is shown."""
+        from memkb import pullrequest
+
+        return pullrequest.publish(self._space.first_base(), confirm)
+
+    def sync(self) -> Json:
+        """Fetch and reconcile each base, and push one that is a repository of its own."""
+        from memkb import sync
+
+        return {"bases": [sync.sync(base) for base in self._space.bases]}
+
+    def check(self, *, fix: bool = False) -> Json:
+        """Check the base's files. `fix` first redacts secrets that were missed."""
+        from memkb import check
+
+        base = self._space.first_base()
+        fixed = check.fix(base) if fix else []
+        return {"problems": check.check(base), "fixed": fixed}
+
+    def feedback(self, verdict: str, lesson_id: str = "") -> Json:
+        """Record that a lesson was `useful`, a `false-positive`, or `missed`."""
+        from memkb import lookup, upkeep
+
+        if lesson_id and not any(table.find(lesson_id) for table in self._tables()):
+            lesson_id = lookup.pick(lookup.entries(self._space), lesson_id, "approved").lesson.id
+        return upkeep.feedback(self.project, verdict, lesson_id)
+
+    def prune(self, *, dry_run: bool = False) -> Json:
+        """Propose to retire what is contradicted, list what is unverified, drop stale proposals."""
+        from memkb import upkeep
+
+        found = [upkeep.prune(base, dry_run) for base in self._space.bases]
+        return {key: [each for result in found for each in result[key]] for key in ("retire", "unverified", "dropped")}
+
+    def report(self) -> Json:
+        """What keeps going wrong in this project, and what would end it."""
+        from memkb import journal, lookup, report
+
+        repo = places.find_repo(self._space.cwd)
+        return report.report(lookup.report_rows(self._space), repo.root if repo else self._space.cwd, journal.now()[:10])
+
+    def stats(self) -> Json:
+        """Whether the lessons help, from this user's journal."""
+        from memkb import stats
+
+        return stats.stats(self._space.bases)
+
     def log(self, lesson_id: str = "") -> Json:
         """The audit trail of one lesson or of all, oldest first."""
         from memkb import history, lookup
@@ -238,13 +299,8 @@ class KnowledgeBase:
 
         return {"bases": [index.rebuild(base, progress) for base in self._space.bases]}
 
-    def build_site(self, out: StrPath | None = None, *, proposed: bool = False) -> Json:
-        """Build the lesson site."""
+    def build_site(self, out: StrPath | None = None, *, proposed: bool = False, sources: bool = False) -> Json:
+        """Build the lesson site, or with `sources` write the files that it is built from."""
         from memkb.publish import build
 
-        return build.build(self._first_base(), Path(out) if out else None, proposed)
-
-    def _first_base(self) -> "Base":
-        if not (bases := self._space.bases):
-            raise MemkbError("There is no knowledge base here yet. Run `memkb init`, or `memkb start`.")
-        return bases[0]
+        return build.build(self._space.first_base(), Path(out) if out else None, proposed, sources)

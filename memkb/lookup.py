@@ -9,6 +9,7 @@ from memkb.catalog import STATUSES, Catalog, Entry
 from memkb.errors import MemkbError
 from memkb.export import card
 from memkb.model import Evidence, Json
+from memkb.report import Row
 from memkb.workspace import Workspace
 
 
@@ -75,3 +76,16 @@ def show(entry: Entry, source: list[Path] | None = None) -> Json:
     known = standing.of(lesson.id)[lesson.id]
     state = {"verified": max(lesson.verified, known.verified), "doubt": known.doubt}
     return card(lesson) | summary(entry, catalog.seen(lesson)) | state | {"text": lesson.text, "evidence": evidence}
+
+
+def report_rows(space: Workspace) -> list[Row]:
+    rows = []
+    for catalog in map(Catalog, space.bases):
+        entries = [e for e in catalog.entries() if is_local(space, e) and e.change in ("", "new")]
+        times = {path: each.at for path, each in catalog.evidence(*(e.lesson.id for e in entries)).items()}
+        for entry in entries:
+            lesson = entry.lesson
+            when = {path[-11:-3]: times.get(path, "") for path in catalog.evidence_paths(lesson.id)}
+            when |= {row["evidence"]: str(row.get("happened")) for row in catalog.sightings.get(lesson.id, ())}
+            rows.append(Row(lesson, entry.status, catalog.seen(lesson), [at[:10] for at in when.values()] or [lesson.created]))
+    return rows

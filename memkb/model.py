@@ -86,6 +86,7 @@ class Lesson:
     verified: str = ""
     by_model: bool = False
     retired: bool = False
+    merged_into: str = ""
     reason: str = ""  # why it was rejected or retired
 
     @property

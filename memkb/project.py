@@ -3,6 +3,7 @@
 import os
 
 from memkb import places
+from memkb.errors import MemkbError
 
 
 def normalise_remote(url: str) -> str:
@@ -16,6 +17,14 @@ def normalise_remote(url: str) -> str:
         host, _, path = rest.rpartition("@")[2].partition(":")
     host = host.rpartition("@")[2].partition(":")[0]
     return f"{host}/{path.partition('?')[0].strip('/').removesuffix('.git')}".lower()
+
+
+def clean_key(key: str) -> str:
+    """A key as people type it: a clone URL is as good as its normalised form."""
+    key = key.strip()
+    if not key.isprintable() or len(key) > 500:
+        raise MemkbError("A project key is one short line, such as github.com/acme/shop. Correct it.")
+    return normalise_remote(key) if "://" in key or key.startswith(("git@", "/")) else key
 
 
 def path_key(path: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from memkb import journal, markdown, signature
+from memkb import journal, markdown, places, signature
 from memkb.catalog import Catalog
 from memkb.index.table import Table
 from memkb.model import Candidate, Evidence, Json, Lesson
@@ -35,7 +35,7 @@ class _Case:
     """One lesson during one run."""
 
     lesson: Lesson
-    state: str  # new, proposed, approved or refused
+    state: str  # new, proposed, approved, refused or personal
     evidence: list[str] = field(default_factory=list)
     added: dict[str, Evidence] = field(default_factory=dict)
     sessions: set[str] = field(default_factory=set)
@@ -74,6 +74,7 @@ def _marks(lesson: Lesson, mark: tuple[str, str, str]) -> Iterator[tuple[str, ..
 class _Intake:
     def __init__(self, catalog: Catalog | None) -> None:
         self.catalog = catalog
+        self.personal: set[str] = set()  # lessons about this machine, which no project needs again
         self.cases: dict[str, _Case] = {}
         self.sightings: list[Json] = []
         self.known: dict[tuple[str, ...], dict[str, str]] = defaultdict(dict)  # mark, project, id
@@ -81,10 +82,16 @@ class _Intake:
             for lesson, mark in table.signed():
                 if lesson.failed:
                     self._remember(lesson, mark)
+        home = Base(places.personal_base())
+        if catalog and catalog.base.settings.project and home.exists and not catalog.base.alone:
+            for lesson, mark in Table(home).signed():
+                if lesson.failed and lesson.place == "global:" and lesson.path.startswith("lessons/"):
+                    self._remember(lesson, mark)
+                    self.personal.add(lesson.id)
 
     def _remember(self, lesson: Lesson, mark: tuple[str, str, str]) -> None:
         for each in _marks(lesson, mark):
-            self.known[each].setdefault(lesson.key.lower() if lesson.scope == "repo" else "", lesson.id)
+            self.known[each].setdefault(lesson.key.lower() if lesson.scope == "repo" else "", lesson.merged_into or lesson.id)
 
     def _identify(self, candidate: Candidate) -> tuple[Lesson, tuple[str, str, str] | None]:
         draft = formats.parse_lesson(markdown.compose(candidate.meta, candidate.body), "lessons/draft.md")
@@ -110,6 +117,8 @@ class _Intake:
                         case.lesson, case.state = stored, state
                 if draft.id in catalog.refused_ids:
                     case.state = "refused"
+                elif case.state == "new" and draft.id in self.personal:
+                    case.state = "personal"
                 case.evidence = catalog.evidence_paths(draft.id)
                 case.incidents = {path.rpartition("/")[2][:-3] for path in case.evidence}
                 for row in catalog.sightings.get(draft.id, ()):
@@ -124,7 +133,7 @@ class _Intake:
         case, name = self._case(draft), formats.evidence_name(candidate.evidence)
         if mark:
             self._remember(draft, mark)
-        if case.state == "refused" or name in case.incidents:
+        if case.state in ("refused", "personal") or name in case.incidents:
             return Filed("refused" if case.state == "refused" else "known", draft.id, case.lesson.title)
         another_session = candidate.session not in case.sessions
         case.incidents.add(name)

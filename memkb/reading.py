@@ -2,11 +2,11 @@
 
 import bisect
 import hashlib
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 
-from memkb import cursors, places
+from memkb import cursors, replay
 from memkb.cursors import Cursor
 from memkb.gate import Gate
 from memkb.gate.patterns import Patterns
@@ -60,11 +60,10 @@ def size(event: Event) -> int:
     return len(event.text) + len(event.output)
 
 
-def read(reading: Reading, events: Iterable[Event], patterns: Patterns, explain: bool) -> list[int]:
+def read(reading: Reading, events: Iterable[Event], patterns: Patterns, explain: bool, runs: deque[replay.Run]) -> list[int]:
     """Fill in a Reading. Returns the lines of failures that a longer transcript may still fix."""
     gate, session = Gate(patterns), reading.transcript.session
-    repo = places.find_repo(session.cwd) if session.cwd[:1] == "/" or session.cwd[1:2] == ":" else None
-    gate.root = repo.root if repo and session.cwd.startswith(repo.root) else session.cwd
+    gate.root = replay.root_of(session.cwd)
 
     def note(incidents: Iterable[Incident]) -> None:
         for incident in incidents:
@@ -84,6 +83,8 @@ def read(reading: Reading, events: Iterable[Event], patterns: Patterns, explain:
         filled, last = filled + size(event), max(last, event.lines[1])
         if event.kind in ("shell", "edit"):
             note(gate.feed(event))
+            if run := replay.run_of(event, reading.project, session.id or reading.transcript.path.name, gate.root):
+                runs.append(run)
     note(gate.close())
     reading.chunk_ends += [last] if filled else []
     reading.chunks = [bisect.bisect_left(reading.chunk_ends, each.lines[1]) for each in reading.incidents]
@@ -100,9 +101,9 @@ def resume_from(transcript: Transcript, old: Cursor | None) -> tuple[int, int]:
 
 
 def cursor_after(reading: Reading, open_lines: list[int], stamp: str) -> Cursor:
-    transcript = reading.transcript
+    transcript, source = reading.transcript, str(reading.transcript.path.resolve())
     if not transcript.resumable:
-        return Cursor(stamp)
+        return Cursor(stamp, source=source, project=reading.project)
     line, offset = transcript.end
     waiting = [start for start in transcript.open_lines if start > line - _MAX_WAIT]
     start = min([line, *open_lines, *waiting])
@@ -111,6 +112,6 @@ def cursor_after(reading: Reading, open_lines: list[int], stamp: str) -> Cursor:
             start = incident.lines[0]
     if start != line:
         line, offset = (start, transcript.offsets[start]) if start in transcript.offsets else (1, 0)
-    return Cursor(stamp, line, offset, cursors.check(transcript.path, offset), asdict(transcript.session))
+    return Cursor(stamp, line, offset, cursors.check(transcript.path, offset), source, reading.project, asdict(transcript.session))
 
 

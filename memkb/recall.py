@@ -92,19 +92,20 @@ def _ruled_out(lesson: Lesson, situation: Situation, terms: set[str]) -> str:
 class Recall:
     """Answers from some tables. `index_of` chooses the back end of the ranked tiers."""
 
-    def __init__(self, tables: Sequence[Table], index_of: Callable[[Table], TextIndex] | None = WhooshIndex) -> None:
+    def __init__(self, tables: Sequence[Table], index_of: Callable[[Table], TextIndex] = WhooshIndex, embed: int = 500) -> None:
         self.tables = tables
-        self._indexes = [index_of(table) for table in tables] if index_of else []
+        self._embed = embed  # the most lessons to embed while a query waits
+        self._indexes = [index_of(table) for table in tables]
 
     def close(self) -> None:
         for index in self._indexes:
             index.close()
 
-    def _ranked(self, text: str, allowed: set[str] | None, limit: int, semantic: bool) -> Iterator[Found]:
+    def _ranked(self, text: str, allowed: set[str] | None, limit: int) -> Iterator[Found]:
         hits = {(hit.index, hit.key): hit for hit in ranking.rank(self._indexes, text, allowed, limit)}
         cosines: dict[tuple[int, str], float] = {}
-        for number, table in enumerate(self.tables) if semantic and self._indexes and vectors.is_ready() else ():
-            cosines |= {(number, path): value for path, value in vectors.similarities(table, text, allowed, 500).items()}
+        for number, table in enumerate(self.tables) if vectors.is_ready() else ():
+            cosines |= {(number, path): value for path, value in vectors.similarities(table, text, allowed, self._embed).items()}
         nearest = sorted(cosines, key=lambda key: -cosines[key])[:5]
         for number, path in dict.fromkeys([*hits, *nearest]):
             hit, cosine = hits.get((number, path)), cosines.get((number, path))
@@ -118,11 +119,11 @@ class Recall:
             if hit or score > FLOOR / 2:
                 yield Found(self.tables[number], lesson, 2, score, why, hit.terms if hit else [])
 
-    def lessons(self, text: str, situation: Situation | None, limit: int = _CANDIDATES, semantic: bool = True) -> list[Found]:
+    def lessons(self, text: str, situation: Situation | None, limit: int = _CANDIDATES) -> list[Found]:
         """Candidates, best first, with no floor. Without a situation, every lesson may be one."""
         found: dict[str, Found] = {}
         exact = (each for table in self.tables for each in _exact(table, text))
-        for each in (*exact, *self._ranked(text, situation.places if situation else None, limit, semantic)):
+        for each in (*exact, *self._ranked(text, situation.places if situation else None, limit)):
             first = found.setdefault(each.lesson.id, each)
             first.terms = first.terms or each.terms
         terms, standings = set(analyzer.terms(text)), standing.of(*found)
@@ -148,10 +149,10 @@ class Recall:
                 why, weak = f"words {hit.confidence:.2f}: {' '.join(hit.terms[:8])}", hit.confidence < floor
                 yield Found(self.tables[hit.index], section, 3, hit.confidence, why, dropped=f"below the floor of {floor:.2f}" * weak)
 
-    def context(self, text: str, situation: Situation, budget: int, limit: int, explain: bool = False, skip: Sequence[str] = (), semantic: bool = True) -> Json:
+    def context(self, text: str, situation: Situation, budget: int, limit: int, explain: bool = False, skip: Sequence[str] = ()) -> Json:
         """`text` of the answer, marker included, is within the budget. `skip` has been said before."""
         text = prepare(text)
-        found = self.lessons(text, situation, semantic=semantic)
+        found = self.lessons(text, situation)
         applying = [each for each in found if not each.dropped]
         floor = max([FLOOR, *(_RUNNER_UP * each.score for each in applying if each.tier == 2)])
         if any(each.tier == 1 and each.lesson.failed for each in applying):
@@ -181,7 +182,7 @@ class Recall:
 
 def fuse(confidence: float, cosine: float) -> float:
     """Texts that merely share a field reach a cosine near 0.4: more adds confidence, less takes it."""
-    return confidence + 0.8 * (cosine - 0.38)
+    return confidence + 0.8 * (cosine - 0.39)
 
 
 def _reference_forms(section: Lesson) -> Iterator[str]:

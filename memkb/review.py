@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 
-from memkb import markdown, places
+from memkb import journal, markdown, places
 from memkb.catalog import Catalog, Entry, owner
 from memkb.errors import FormatError, MemkbError
 from memkb.index.table import Table
@@ -113,12 +113,14 @@ def approve(base: Base, lesson_ids: Iterable[str]) -> list[Entry]:
             verb = "Retire" if {entry.change for entry in chosen} == {"retire"} else "Approve"
             text = message(base, verb, lessons) if chosen else "Record new evidence and rejections"
             land(base, Commit(text, changes), replaces)
+        for entry in (entry for entry in chosen if entry.change == "revise"):
+            journal.note("outcomes", lesson=entry.lesson.id, outcome="upheld")
         return chosen
 
 
-def _withdrawn(lesson: Lesson, status: str, reason: str) -> bytes:
+def _withdrawn(lesson: Lesson, status: str, reason: str, merged_into: str = "") -> bytes:
     text = lesson.text if status == "retired" else formats.without_source(lesson.text)
-    return markdown.with_keys(text, id=lesson.id, status=status, reason=visible(redact(reason))).encode()
+    return markdown.with_keys(text, id=lesson.id, status=status, reason=visible(redact(reason)), merged_into=merged_into).encode()
 
 
 def _reason(reason: str) -> str:
@@ -127,16 +129,18 @@ def _reason(reason: str) -> str:
     return visible(redact(" ".join(reason.split())))
 
 
-def reject(entry: Entry, reason: str) -> None:
+def reject(entry: Entry, reason: str, merged_into: str = "") -> None:
     """A rejected lesson is kept, without its evidence, so that it is never proposed again."""
     base, lesson, reason = entry.base, entry.lesson, _reason(reason)
     with base.writing():
         own = [path for path in base.proposals.pending() if owner(path) == lesson.id]
         if entry.change == "new":
-            record = {f"rejected/{lesson.id}.md": _withdrawn(lesson, "rejected", reason)}
+            record = {f"rejected/{lesson.id}.md": _withdrawn(lesson, "rejected", reason, merged_into)}
             base.proposals.rewrite(own, [Commit(message(base, "Reject", [lesson], reason), record)])
         else:
             base.proposals.rewrite([path for path in own if not path.startswith("evidence/")])
+            if entry.change == "retire":
+                journal.note("outcomes", lesson=lesson.id, outcome="upheld")
         settle(base)
 
 

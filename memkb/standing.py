@@ -5,7 +5,6 @@ from __future__ import annotations
 from memkb import journal
 
 FEEDBACK = ("useful", "false-positive", "missed")
-GOOD = ("useful", "worked", "verified")
 _EFFECT = {"useful": 0.05, "worked": 0.03, "missed": 0.1, "false-positive": -0.1, "regression": -0.15, "stale": -0.2}
 
 
@@ -30,7 +29,8 @@ class Standing:
 
 def of(*lesson_ids: str) -> dict[str, Standing]:
     found = {lesson_id: Standing() for lesson_id in lesson_ids}
-    for row in journal.read("outcomes", *lesson_ids) if lesson_ids else ():
+    rows = journal.read("outcomes", *lesson_ids) if lesson_ids else []
+    for row in sorted(rows, key=lambda row: row["at"]):
         outcome = str(row.get("outcome"))
         if (standing := found.get(str(row.get("lesson")))) is None:
             continue

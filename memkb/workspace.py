@@ -16,14 +16,6 @@ def key_at(folder: str) -> str:
     return (root and Base(root).settings.project) or project.project_key(folder)
 
 
-def clean_key(key: str) -> str:
-    """A key as people type it: a clone URL is as good as its normalised form."""
-    key = key.strip()
-    if any(ord(char) < 32 for char in key) or len(key) > 500:
-        raise MemkbError("A project key is one short line, such as github.com/acme/shop. Correct it.")
-    return project.normalise_remote(key) if "://" in key or key.startswith(("git@", "/")) else key
-
-
 @dataclass(frozen=True)
 class Workspace:
     cwd: str
@@ -37,15 +29,20 @@ class Workspace:
     @property
     def bases(self) -> list[Base]:
         """The bases that exist. Made afresh each time, as a pull may change their settings."""
-        found = [Base(root) for root in self.roots if places.is_base(root)]
+        found = [Base(root, bool(self.named)) for root in self.roots if places.is_base(root)]
         if self.named and not found:
             raise MemkbError(f"{self.roots[0]} is no knowledge base. Check the path, or run `memkb init` with it.")
         return found
 
+    def first_base(self) -> Base:
+        if not (bases := self.bases):
+            raise MemkbError("There is no knowledge base here yet. Run `memkb init`, or `memkb start`.")
+        return bases[0]
+
     @cached_property
     def project(self) -> str:
         if self.chosen:
-            return clean_key(self.chosen)
+            return project.clean_key(self.chosen)
         repo = places.find_repo(self.cwd)
         pinned = next((base.settings.project for base in self.bases[:1] if base.settings.project), "")
         return pinned if pinned and repo is None else key_at(self.cwd)

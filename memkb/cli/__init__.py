@@ -12,35 +12,50 @@ from memkb.errors import MemkbError
 # job, module, and each command with its line in `--help`
 COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
     "Set up": {
+        "start": ("setup", "Learn from your past sessions, and set up your agents."),
         "init": ("setup", "Make a knowledge base in this repository."),
+        "install": ("setup", "Add hooks, the MCP server and skills to your agents."),
+        "uninstall": ("setup", "Take them out again."),
+        "doctor": ("setup", "Show what is installed and what is wrong."),
     },
     "Learn": {
         "ingest": ("learn", "Propose lessons from agent transcripts."),
         "capture": ("learn", "Record a command that ran."),
         "run": ("learn", "Run a command and record it."),
         "resolve": ("learn", "Propose lessons from recorded commands."),
+        "add": ("record", "Propose a lesson by hand."),
         "import": ("learn", "Propose lessons from existing notes."),
         "reference": ("learn", "Add cheat sheets and manuals."),
     },
     "Review": {
+        "review": ("walk", "Decide on proposals, a key for each."),
         "list": ("decide", "List lessons and proposals."),
         "show": ("decide", "Print a lesson and its evidence."),
         "approve": ("decide", "Commit proposals as lessons."),
         "reject": ("decide", "Turn a proposal down for good."),
         "retire": ("decide", "Withdraw an approved lesson."),
+        "replay": ("team", "Try the triggers on past sessions."),
+        "pr": ("team", "Publish proposals as a pull request."),
+        "sync": ("team", "Fetch, and take in what reviewers decided."),
+        "check": ("team", "Check the files, for CI and pre-commit."),
         "log": ("decide", "Show who did what to each lesson."),
     },
     "Recall": {
         "context": ("recall", "Print what an agent should know, or nothing."),
         "search": ("recall", "List the lessons that match."),
+        "feedback": ("recall", "Say whether a lesson helped."),
     },
     "Keep": {
+        "report": ("keep", "Show what keeps going wrong."),
+        "stats": ("keep", "Show whether the lessons help."),
+        "prune": ("keep", "Find lessons and proposals that have gone stale."),
         "rebuild": ("keep", "Make the indexes again from the files."),
         "semantic": ("keep", "Download the model for semantic recall."),
         "export": ("keep", "Write lessons in another tool's format."),
     },
     "Serve": {
         "site": ("serve", "Build or preview the lesson site."),
+        "mcp": ("serve", "Run the MCP server on stdio."),
     },
 }
 _HOMES = {name: module for group in COMMANDS.values() for name, (module, _) in group.items()}

@@ -13,6 +13,7 @@ import click
 from memkb.kb import KnowledgeBase
 from memkb.model import Json
 from memkb.text import encoding_of, visible
+from memkb.workspace import Workspace
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
@@ -30,7 +31,8 @@ def command(
     def decorate(function: Command) -> click.Command:
         @functools.wraps(function)
         def run(kb: str | None, project: str | None, as_json: bool = False, **arguments: Any) -> None:
-            outer = click.get_current_context().find_root().params
+            context = click.get_current_context()
+            outer, context.meta["json"] = context.find_root().params, as_json
             result = function(KnowledgeBase(kb or outer["kb"], project=project or outer["project"]), **arguments)
             if as_json:
                 click.echo(json.dumps(result, indent=2))
@@ -48,6 +50,11 @@ def command(
         return made
 
     return decorate
+
+
+def space_of(kb: KnowledgeBase) -> Workspace:
+    """For the commands that talk with a person, and so are no part of the public API."""
+    return kb._space
 
 
 def flag(name: str, text: str) -> Decorator:

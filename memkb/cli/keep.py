@@ -2,10 +2,73 @@
 
 import click
 
-from memkb.cli.common import command, near, progress, say, warn
+from memkb.cli.common import command, flag, near, progress, say, warn
 from memkb.kb import KnowledgeBase
 from memkb.model import Json
 from memkb.text import count
+
+
+def _show_report(result: Json) -> None:
+    from memkb.report import as_markdown
+
+    say(as_markdown(result).rstrip())
+
+
+@command("report", "memkb report > failures.md", _show_report)
+def report(kb: KnowledgeBase) -> Json:
+    """Print, as Markdown, what keeps going wrong here and what would end it."""
+    return kb.report()
+
+
+def _percent(share: float | None) -> str:
+    return "–" if share is None else f"{share:.0%}"
+
+
+def _show_stats(result: Json) -> None:
+    say(f"Repeats denied: {result['denied']}")
+    say("Outcomes: " + ", ".join(f"{number} {name}" for name, number in result["outcomes"].items()))
+    say(f"Recalls: {result['recalls']}, of which {result['answered']} answered")
+    for name in ("feedback_coverage", "usefulness", "false_positive_rate", "missed_rate"):
+        say(f"{name.replace('_', ' ').capitalize()}: {_percent(result[name])}")
+    if result["failures"]:
+        say("Sessions with each failure, before and after its lesson:", bold=True)
+    for each in result["failures"]:
+        say(f"  {_percent(each['before']):>4} of {each['sessions_before']:<4} {_percent(each['after']):>4} of {each['sessions_after']:<4} {each['id']}")
+    for query in result["queries"]:
+        say(f"Update rate of {query['id']}: {_percent(query['update_rate'])} of {count(query['chunks'], 'chunk')}")
+    if (steps := result["steps"])["count"]:
+        latency = "{median:g} ms in the median, {max} ms at most".format(**steps["latency_ms"])
+        say(f"Steps within sessions: {steps['count']}, {count(steps['tokens'], 'token')}, {latency}", bold=True)
+    for decision, reasons in steps["decisions"].items():
+        say(f"  {decision}: " + ", ".join(f"{number} {reason}" for reason, number in reasons.items()))
+
+
+@command("stats", "memkb stats --json", _show_stats)
+def stats(kb: KnowledgeBase) -> Json:
+    """Show whether the lessons help, from your own journal."""
+    return kb.stats()
+
+
+def _show_pruned(result: Json) -> None:
+    dry = click.get_current_context().params["dry_run"]
+    headings = {
+        "retire": "Would propose to retire:" if dry else "Proposed to retire (decide with `memkb review`):",
+        "unverified": "Not seen to work for 180 days:",
+        "dropped": f"{'Would drop' if dry else 'Dropped'}, as seen once and left for 30 days:",
+    }
+    for key in (key for key in headings if result[key]):
+        say(headings[key], bold=True)
+        for each in result[key]:
+            say(f"  {each['id']}  {each.get('reason') or each['title']}")
+    if not any(result.values()):
+        say("Nothing has gone stale.")
+
+
+@command("prune", "memkb prune --dry-run", _show_pruned)
+@flag("--dry-run", "Show what would be done, and write nothing.")
+def prune(kb: KnowledgeBase, dry_run: bool) -> Json:
+    """Propose to retire contradicted lessons, list unverified ones, and drop abandoned proposals."""
+    return kb.prune(dry_run=dry_run)
 
 
 def _show_rebuilt(result: Json) -> None:

@@ -7,6 +7,7 @@ import click
 from memkb.cli.common import Command, command, flag, paint, say, words
 from memkb.kb import KnowledgeBase
 from memkb.model import PLATFORMS, SCOPES, Json
+from memkb.standing import FEEDBACK
 
 _TEXT = {"ignore_unknown_options": True}  # a query may be a flag: `memkb search --all`
 
@@ -66,3 +67,11 @@ def _show_hits(result: Json) -> None:
 def search(kb: KnowledgeBase, text: tuple[str, ...], explain: bool, **options: Any) -> Json:
     """List approved lessons, best first, with the matching words marked. - reads stdin."""
     return kb.search(words(text), **options)
+
+
+@command("feedback", "memkb feedback useful kubectl-get-all", lambda result: say("Recorded."))
+@click.argument("verdict", type=click.Choice(FEEDBACK, case_sensitive=False))
+@click.argument("lesson_id", metavar="[ID]", default="")
+def feedback(kb: KnowledgeBase, verdict: str, lesson_id: str) -> Json:
+    """Say that a recalled lesson helped or was off the point, or that one should have come."""
+    return kb.feedback(verdict, lesson_id)

@@ -143,7 +143,7 @@ def _trigger(first: Call, fault: Fault, call: Call, step: Step, root: str) -> Tr
     return None if blocks_fix or "[REDACTED" in str(found) or "$" in was.program else found
 
 
-def _platform(cwd: str, output: str) -> str:
+def platform_of(cwd: str, output: str) -> str:
     """Of the machine that the transcript came from."""
     if re.match(r"[A-Za-z]:[\\/]|/[a-z]/", cwd) or "is not recognized as" in output:
         return "windows"
@@ -200,7 +200,7 @@ def write_up(first: Call, fault: Fault, outcome: fixes.Outcome, root: str) -> In
         "query": TOOL_FAILURES,
         "category": "api" if inner.program in ("curl", "gh") and fault.kind not in ("program", "flag") else _CATEGORIES.get(fault.kind, "config"),
         "tags": list(dict.fromkeys(re.sub(r"[^\w-]+", "-", n.lower()).strip("-") for n in names if re.search("[A-Za-z]", n))),
-        "platform": _platform(first.event.cwd, first.event.output) if bound else "",
+        "platform": platform_of(first.event.cwd, first.event.output) if bound else "",
         "trigger": None if outcome.remedies or elevated else _trigger(first, fault, call, step, root),
         "risk": "runs outside the sandbox" if elevated else risk(failed, "\n".join(worked)),
     }

@@ -141,6 +141,13 @@ class Table:
         among = ", ".join("?" * len(words))
         return self._select(f"path in (select path from watch where word in ({among}) and role = 'guard')", words)
 
+    def working_forms(self) -> dict[str, list[tuple[str, str]]]:
+        """The path and the working form (as JSON) of each lesson, by a word that the form needs."""
+        found: dict[str, list[tuple[str, str]]] = {}
+        for word, path, spec in self.db.execute("select word, path, spec from watch where role = 'works'"):
+            found.setdefault(word, []).append((path, spec))
+        return found
+
     def places(self) -> dict[str, str]:
         return dict(self.db.execute("select path, place from lessons"))
 

@@ -17,8 +17,9 @@ LOCK_SECONDS = 120
 
 
 class Base:
-    def __init__(self, root: str) -> None:
+    def __init__(self, root: str, alone: bool = False) -> None:
         self.root = root
+        self.alone = alone  # the user named it, so no other base may be read
         self.settings = config.read_settings(root)
         self.repo = places.find_repo(root)
         self.cache = places.cache_dir(root)

@@ -140,6 +140,7 @@ def parse_lesson(text: str, path: str) -> Lesson:
         verified=find_date(_text(meta.get("verified"))),
         by_model=_text(meta.get("tier")).lower() == "llm",
         retired=_text(meta.get("status")).lower() == "retired",
+        merged_into=_text(meta.get("merged_into")),
         reason=_text(meta.get("reason")),
     )
 

@@ -26,6 +26,7 @@ class Commit:
     changes: Mapping[str, bytes | str | None]
     author: str = ""  # `Name <mail> seconds zone`; the user by default
     merges: Sequence[str] = ()
+    tree: str = ""  # a commit whose files to start from, in place of the parent's
 
 
 @dataclass(frozen=True)
@@ -160,6 +161,8 @@ class Git:
             stream += [head.encode(), b"data %d\n" % len(message), message]
             stream += [f"from {parent}\n".encode()] if parent and mark == 1 else []
             stream += [f"merge {other}\n".encode() for other in commit.merges]
+            if commit.tree:
+                stream.append(f'M 040000 {self.run("rev-parse", commit.tree + "^{tree}")} ""\n'.encode())
             for path, content in sorted(commit.changes.items()):
                 name = '"' + path.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
                 if content is None:

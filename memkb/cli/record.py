@@ -1,0 +1,86 @@
+"""`memkb add`: record a failure by flags, as JSON, or in an editor."""
+
+import re
+import sys
+from typing import Any
+
+import click
+
+from memkb import jsonio, journal
+from memkb.cli.common import Command, command, flag, say, stdin_text
+from memkb.errors import FormatError, MemkbError
+from memkb.kb import KnowledgeBase
+from memkb.model import Json
+
+_HELP = {
+    "title": "What goes wrong and what to do, in one line.",
+    "expectation": "What had been established beforehand.",
+    "mismatch": "What was observed instead.",
+    "impact": "What it cost, or why it will recur.",
+    "cause": "The cause; one that can be controlled.",
+    "prevention": "What to do next time.",
+    "classification": "real_failure (the default), requirement_update, clarification, preference, mixed or uncertain.",
+    "failed": "The failing command.",
+    "error": "Its error text.",
+    "worked": "The working command.",
+    "tags": "Separated by commas.",
+    "category": "Such as build, deploy or config.",
+    "scope": "global, repo (the default), or a scope with its key: language:go.",
+}
+
+
+def _field_options(function: Command) -> Command:
+    for name, text in reversed(_HELP.items()):
+        function = click.option(f"--{name}", help=text)(function)
+    return function
+
+
+def _from_editor() -> Json:
+    form = "".join(f"## {name}\n<!-- {text} -->\n\n" for name, text in _HELP.items())
+    written = click.edit(form, extension=".md") or ""
+    parts = re.split(rf"(?m)^## ({'|'.join(_HELP)})[ \t]*\r?$", written)
+    fields = {name: text.replace(f"<!-- {_HELP[name]} -->", "").strip() for name, text in zip(parts[1::2], parts[2::2], strict=True)}
+    if not any(fields.values()):
+        raise MemkbError("The form came back empty, so nothing was recorded.")
+    return fields | {"title": fields.get("title") or next(filter(None, fields.values())).split("\n")[0]}
+
+
+def _from_stdin() -> Json:
+    try:
+        fields = jsonio.loads_shallow(stdin_text().encode())
+    except FormatError as error:
+        raise MemkbError(f"stdin cannot be read: {error}. Send one JSON object, or use the options.") from None
+    if not isinstance(fields, dict):
+        raise MemkbError("stdin must hold one JSON object, with the fields that `memkb add --help` names.")
+    return fields
+
+
+def _show(result: Json) -> None:
+    for row in result.get("evaluations", ()):
+        say(f"{row['at'][:10]} {row.get('decision'):<8} {row.get('classification'):<18} {row.get('fields', {}).get('title')}")
+    if "evaluations" in result:
+        return
+    if result["decision"] == "proposed":
+        say(f"Proposed {result['id']}. `memkb review` approves it.")
+    else:
+        say(f"{result['decision'].capitalize()} ({result['id'] or result['classification']}): {result['reason']}. `memkb add --history` keeps it.")
+    for each in result["related"]:
+        say(f"Related: {each['id']}  {each['title']}")
+
+
+@command("add", 'memkb add --title "Migrate before seeding" --failed "make seed" --error "no such table" \\\n    --worked "make migrate seed" --cause "seed assumes a schema" --impact "every new clone"', _show)
+@click.argument("source", metavar="[-]", required=False, type=click.Choice(["-"]))
+@_field_options
+@flag("--history", "List this project's past evaluations, rejected and deferred ones too.")
+def add(kb: KnowledgeBase, source: str | None, history: bool, **given: Any) -> Json:
+    """Propose a lesson from options, from JSON on stdin, or with neither in $EDITOR.
+
+    Only a real failure is proposed: one with an expectation, a mismatch, an impact, a cause and a
+    prevention. --failed, --error and --worked together stand for the first two and the last.
+    """
+    if history:
+        return {"evaluations": [row for row in journal.read("evaluations", kb.project) if row.get("project") == kb.project]}
+    fields = {name: value for name, value in given.items() if value is not None}
+    if source or not (fields or sys.stdin.isatty()):
+        fields = _from_stdin() | fields
+    return kb.add(fields or _from_editor())

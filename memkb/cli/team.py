@@ -1,0 +1,108 @@
+"""Commands for review as a team: replay, pull requests and CI."""
+
+import os
+import sys
+
+import click
+
+from memkb.cli.common import command, flag, near, paint, say, warn
+from memkb.errors import MemkbError
+from memkb.kb import KnowledgeBase
+from memkb.model import Json
+from memkb.text import count
+
+
+def _show_replay(result: Json) -> None:
+    say(f"Replayed {count(result['calls'], 'command')} of {count(result['sessions'], 'session')}.")
+    say("stopped blocked" if result["lessons"] else "No lesson here has a trigger. --proposed includes proposals.", bold=True)
+    for each in result["lessons"]:
+        say(f"{each['stopped']:>7} {each['blocked']:>7}  {each['id']}  {each['title']}")
+        for line in each["blocked_commands"]:
+            say(f"{'':17}would block: {line}", fg="yellow")
+    for skipped in result["skipped"]:
+        warn(f"{near(skipped['source'])} was skipped: {skipped['reason']}.")
+
+
+@command("replay", "memkb replay --proposed", _show_replay, lambda result: result["skipped"] and not result["calls"])
+@click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path())
+@flag("--proposed", "Include proposals.")
+@flag("--all-projects", "Include other projects' lessons in the personal base.")
+def replay(kb: KnowledgeBase, paths: tuple[str, ...], proposed: bool, all_projects: bool) -> Json:
+    """Count, for each lesson, the past failures that its guard would stop and the good commands it would block."""
+    return kb.replay(paths, proposed=proposed, all_projects=all_projects)
+
+
+def _show_pr(result: Json) -> None:
+    if not result["pushed"]:
+        say("Nothing was pushed." if result["files"] else "No lesson is waiting, so there is nothing to publish.")
+        return
+    say(f"Pushed {count(len(result['lessons']), 'lesson')} to {result['remote']} as {result['branch']}.")
+    if result["problem"]:
+        warn(result["problem"])
+    if result["opened"]:
+        say(result["url"])
+    else:
+        say(f"Open a pull request {'at ' + result['url'] if result['url'] else 'from that branch'} with this text:\n\n{result['title']}\n\n{result['body']}")
+
+
+@command("pr", "memkb pr --yes", _show_pr)
+@flag("--yes", "Publish without asking.")
+@flag("--dry-run", "Show what would be published, and push nothing.")
+def pr(kb: KnowledgeBase, yes: bool, dry_run: bool) -> Json:
+    """Show every file that would be published, ask, push, and open or update the pull request."""
+
+    def confirm(plan: Json) -> bool:
+        to_stderr = click.get_current_context().meta["json"]
+        for file in plan["files"] if not (yes and to_stderr) else ():
+            click.echo(paint(f"--- {file['path']}", bold=True), err=to_stderr)
+            click.echo(paint("(deleted)\n" if file["text"] is None else file["text"]), err=to_stderr)
+        if not (yes or dry_run or sys.stdin.isatty()):
+            raise MemkbError("Nothing was pushed, as there is no terminal to ask at. Add --yes to publish.")
+        question = f"Publish {count(len(plan['files']), 'file')} to {plan['remote']}?"
+        return not dry_run and (yes or click.confirm(question, err=True))
+
+    return kb.pr(confirm)
+
+
+def _show_sync(result: Json) -> None:
+    for base in result["bases"]:
+        done = ", ".join(f"{len(base[key])} {key}" for key in ("landed", "rejected", "edited", "overridden") if base[key])
+        state = ("pushed" if base["pushed"] else "fetched") if base["remote"] else "no remote"
+        say(f"{near(base['path'])}: {state}; {done + '; ' if done else ''}{count(base['waiting'], 'proposal')} waiting.")
+        for path in base["overridden"]:
+            warn(f"{path} was changed on both sides. The remote's text is kept; yours is in git history.")
+        if base["refresh_pr"]:
+            say("The default branch has overtaken part of your open pull request. `memkb pr` brings it up to date.")
+    if not result["bases"]:
+        say("There is no knowledge base to sync yet.")
+
+
+@command("sync", "memkb sync", _show_sync)
+def sync(kb: KnowledgeBase) -> Json:
+    """Fetch, take in what was merged, edited or removed in review, and push a base that has its own repository."""
+    return kb.sync()
+
+
+def _annotation(text: str, is_property: bool = False) -> str:
+    text = text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
+    return text.replace(":", "%3A").replace(",", "%2C") if is_property else text
+
+
+def _show_problems(result: Json) -> None:
+    for each in result["fixed"]:
+        history = ", ".join(each["still_in_commits"])
+        say(f"Redacted {near(each['path'])}; commit it." + (f" History still holds the secret, in {history}: revoke it." if history else " No commit holds the secret."))
+    for each in result["problems"]:
+        if os.environ.get("GITHUB_ACTIONS") == "true":
+            path = os.path.relpath(each["path"], os.environ.get("GITHUB_WORKSPACE", "."))
+            say(f"::error file={_annotation(path, True)},line={each['line']}::{_annotation(each['message'])}")
+        else:
+            say(f"{near(each['path'])}:{each['line']}: {each['message']}.")
+    say(f"{count(len(result['problems']), 'problem')}." if result["problems"] else "No problems.")
+
+
+@command("check", "memkb check --fix", _show_problems, lambda result: result["problems"])
+@flag("--fix", "Redact secrets that were missed.")
+def check(kb: KnowledgeBase, fix: bool) -> Json:
+    """Check schema, ids, evidence, triggers, secrets and hidden characters. Exits 1 on a problem."""
+    return kb.check(fix=fix)

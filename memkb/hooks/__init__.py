@@ -1,0 +1,46 @@
+"""`memkb-hook CLIENT [EVENT]`: answer a client's hook, quickly, and always exit 0.
+
+This runs around every shell command. Until there is something to say it imports only `json`,
+`sqlite3` and the memkb modules whose docstrings say that hooks import them.
+"""
+
+import _thread
+import os
+import sys
+import time
+
+DEADLINE = 4.0  # seconds; clients are set to wait 10
+_replied = _thread.allocate_lock()
+
+
+def _leave(reply: str, problem: str = "") -> None:
+    _replied.acquire()  # the watchdog and the main thread must not both speak
+    try:
+        os.write(1, reply.encode())
+        if problem:
+            from memkb import journal
+
+            journal.note("problems", where=" ".join(["memkb-hook", *sys.argv[1:3]]), problem=problem)
+    finally:
+        os._exit(0)
+
+
+def _watch(silence: str) -> None:
+    time.sleep(DEADLINE)
+    _leave(silence, f"gave up after {DEADLINE:g} seconds")
+
+
+def main() -> None:
+    client, event = [*sys.argv[1:], "", ""][:2]
+    silence = '{"permission": "allow"}' if (client, event) == ("cursor", "beforeShellExecution") else ""
+    try:
+        _thread.start_new_thread(_watch, (silence,))
+        payload = sys.stdin.buffer.read()
+        if os.environ.get("MEMKB_DISABLE", "") not in ("", "0"):
+            _leave(silence)
+        from memkb.hooks import clients, moments
+
+        moment = clients.read(client, event, payload)
+        _leave(clients.reply(moment, moments.answer(moment)))
+    except BaseException as error:  # whatever it is, the agent must go on
+        _leave(silence, f"{type(error).__name__}: {str(error)[:200]}")

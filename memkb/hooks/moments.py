@@ -1,0 +1,143 @@
+"""What memkb does at each moment of a session."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from memkb import advice, bank, journal, marker, places, standing
+from memkb.hooks import guard, jobs
+from memkb.hooks.clients import Answer, Moment, can_hear
+from memkb.hooks.known import Known
+from memkb.session import SessionLog
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from memkb.model import Json
+
+_BUDGET = 1600  # characters of lessons in one reply: about 400 tokens
+_WEEK = 7 * 86400
+
+
+def _tell(log: SessionLog, kind: str, cards: list[Json], most: int) -> list[str]:
+    """As many lessons as fit, each marked as said."""
+    texts: list[str] = []
+    standings = standing.of(*map(guard.name_of, cards[:most]))
+    for card in cards[:most]:
+        forms = advice.forms(card, standings[guard.name_of(card)], failed=False)
+        if text := next((each for each in forms if len(each) + sum(map(len, texts)) <= _BUDGET), ""):
+            texts.append(text)
+            log.mark(kind, id=guard.name_of(card))
+    return texts
+
+
+def _briefing(known: Known, log: SessionLog) -> list[str]:
+    told, cards = log.remembered("told", "warned"), known.most_repeated()
+    standings = standing.of(*(card["id"] for card in cards))
+    fresh = [card for card in cards[:5] if card["id"] not in told and not standings[card["id"]].doubt and not card.get("applies_when")]
+    texts = _tell(log, "told", [card | {"worked": ""} for card in fresh], 5)
+    return ["\n".join(["The failures that recur most in this project:", *texts])] if texts else []
+
+
+def _recall(moment: Moment, known: Known, log: SessionLog) -> list[str]:
+    prompt = moment.prompt.rpartition("</hook_context>")[2].strip()
+    if not known.roots or not prompt or prompt.startswith("<task-notification>"):
+        return []
+    from memkb.index import fulltext
+    from memkb.index.table import Table
+    from memkb.recall import Recall
+    from memkb.store.base import Base
+
+    tables = [Table(Base(root)) for root in known.roots]
+    for table in (table for table in tables if not fulltext.is_current(table)):
+        jobs.submit("refresh", root=table.base.root)  # it goes on if this hook runs out of time
+    said = sorted(log.remembered("told", "warned"))
+    items = Recall(tables, embed=5).context(prompt, known.situation, _BUDGET // 4, 5, skip=said)["items"]
+    for item in items:
+        log.mark("told", id=item["id"])
+    return [item["text"] for item in items]
+
+
+def _notice(known: Known) -> str:
+    stamp = places.user_dir("state", "told-of-proposals")
+    if os.path.exists(stamp) and time.time() - os.stat(stamp).st_mtime < _WEEK:
+        return ""
+    if not (waiting := known.recurring_proposals()):
+        return ""
+    places.write_atomic(stamp, b"")
+    return f"memkb: {waiting} proposed {'lesson has' if waiting == 1 else 'lessons have'} recurred in this project. Run `memkb review`."
+
+
+def _step(moment: Moment, log: SessionLog, due: list[str], quiet: bool = False) -> list[str]:
+    """By rules, at once; or with a model set, detached, for the next hook to deliver."""
+    if not due:
+        return []
+    settings = places.user_dir("config", "config.toml")
+    if "post_compaction" not in due and (os.environ.get("MEMKB_LLM_URL") or os.environ.get("MEMKB_LLM_MODEL") or "[llm]" in places.read_text(settings)):
+        from memkb.hooks import model_step
+
+        if model_step.start(log, due):
+            return []
+    return list(filter(None, [bank.step(log, due, quiet or not can_hear(moment))]))
+
+
+def _owed(moment: Moment, known: Known, log: SessionLog) -> list[str]:
+    """What could not be said when it came up: a warning, a model's reminder, a lost briefing."""
+    texts, done = [], log.ever("delivered")
+    for mark in [mark for mark in log.marks if mark.get("kind") == "owed" and mark["id"] not in done]:
+        log.mark("delivered", id=mark["id"])
+        texts += [mark["text"]] if mark["text"] else [*_briefing(known, log), *_step(moment, log, ["post_compaction"])]
+    return texts
+
+
+def _before(moment: Moment, known: Known, log: SessionLog) -> Answer:
+    cards = guard.before(moment, known, log)
+    deny = any(card.get("guard", known.guard) == "deny" for card in cards)
+    texts = _tell(log, "warned", cards, 2)
+    for card in cards[:2] if texts else ():
+        guard.outcome(log, guard.name_of(card), "denied" if deny else "cautioned")
+    if texts and not deny and not can_hear(moment):
+        log.mark("owed", id=str(len(log.marks)), text="\n\n".join(texts))
+        return Answer()
+    if deny and texts:
+        texts = ["Not run, as this command has failed before. If it is right after all, run it again.", *texts]
+    return Answer("\n\n".join(texts), deny and bool(texts))
+
+
+def _speak(moment: Moment, known: Known, log: SessionLog) -> Answer:
+    texts, heard = [], can_hear(moment)
+    if moment.kind == "before":
+        return _before(moment, known, log)
+    if moment.kind in ("compacting", "compacted"):
+        log.mark("compacted")
+        log.mark("owed", id=str(len(log.marks)), text="")
+    elif moment.kind == "start":
+        return Answer("\n\n".join(_briefing(known, log)), notice=_notice(known))
+    elif moment.kind == "prompt" and heard:
+        texts = _recall(moment, known, log)
+    elif moment.kind == "after" and (cards := guard.after(moment, known, log)) is not None:
+        texts = _tell(log, "warned", cards, 2)
+        texts += _step(moment, log, bank.triggers(log.calls), quiet=bool(texts))
+        if texts and not heard:
+            log.mark("owed", id=str(len(log.marks)), text="\n\n".join(texts))
+    elif moment.kind == "stop":
+        if moment.transcript or moment.client == "opencode":
+            chosen = {name: os.environ.get(f"MEMKB_{name.upper()}", "") for name in ("kb", "project")}
+            jobs.submit("ingest", client=moment.client, session=moment.session, transcript=moment.transcript, cwd=moment.cwd, **chosen)
+        _step(moment, log, ["turn_end"] if log.calls else [])
+    return Answer("\n\n".join([*_owed(moment, known, log), *texts])) if heard else Answer()
+
+
+def answer(moment: Moment) -> Answer:
+    if not moment.kind:
+        return Answer()
+    journal.touch(f"hooks/{moment.client}.{moment.kind}")
+    log = SessionLog(moment.session)
+    found = _speak(moment, Known(moment.cwd, moment.client), log)
+    if found.deny and not log.is_saved:  # it could not be remembered, and so would deny for ever
+        found = Answer(found.text.partition("\n\n")[2] if can_hear(moment) else "")
+    if found.text:
+        if not (found.text.isascii() and found.text.replace("\n", "").isprintable()):
+            found.text = "".join(char if char.isprintable() or char in "\n\t" else " " for char in found.text)
+        found.text = marker.wrap(found.text)
+    return found

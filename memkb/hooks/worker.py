@@ -1,0 +1,86 @@
+"""The one detached process that does the hooks' jobs, one after another, and then exits."""
+
+import contextlib
+import glob
+import json
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from memkb import journal, places
+from memkb.hooks import jobs
+from memkb.model import Json
+
+_KEEP_SESSION_DAYS = 14
+
+
+def _settled(path: str) -> bool:
+    """Some clients write the end of a turn a moment after they report it."""
+    before = ""
+    for _ in range(10):
+        time.sleep(0.3)
+        if before == (before := places.fingerprint([path])) and os.path.exists(path):
+            return True
+    return os.path.exists(path)
+
+
+def _ingest(job: Json) -> None:
+    from memkb.kb import KnowledgeBase
+    from memkb.transcripts import discover
+
+    kb = KnowledgeBase(job["kb"], project=job["project"], cwd=job["cwd"])
+    with tempfile.TemporaryDirectory() as scratch:
+        if job["client"] == "opencode":
+            paths = [discover.opencode_export(job["session"], Path(scratch))]
+        elif _settled(job["transcript"]):
+            helpers = Path(job["transcript"]).with_suffix("") / "subagents"
+            paths = [Path(job["transcript"]), *([helpers] if helpers.is_dir() else [])]
+        else:
+            return
+        for skipped in kb.ingest(paths)["skipped"]:
+            journal.note("problems", where=os.path.basename(skipped["source"]), problem=skipped["reason"])
+    for old in glob.glob(os.path.join(glob.escape(os.path.dirname(journal.path("sessions/any"))), "*")):
+        if time.time() - os.path.getmtime(old) > _KEEP_SESSION_DAYS * 86400:
+            os.unlink(old)
+
+
+def _do(job: Json) -> None:
+    from memkb import index
+    from memkb.store.base import Base
+
+    if job["kind"] == "ingest":
+        _ingest(job)
+    else:
+        (index.rebuild if job.get("afresh") else index.refresh)(Base(job["root"]))
+
+
+def drain() -> None:
+    flag, pattern = jobs.folder("worker"), os.path.join(glob.escape(jobs.folder()), "*.json")
+    for name in ("MEMKB_KB", "MEMKB_PROJECT"):  # each job carries its own
+        os.environ.pop(name, None)
+    while True:
+        for path in sorted(glob.glob(pattern), reverse=True):
+            places.write_atomic(flag, str(os.getpid()).encode())
+            try:
+                job = json.loads(places.read_text(path))
+                os.unlink(path)
+                _do(job)
+            except Exception as error:  # nobody watches; `memkb doctor` shows it
+                with contextlib.suppress(FileNotFoundError):
+                    os.unlink(path)
+                journal.note("problems", where="background job", problem=f"{type(error).__name__}: {error}")
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(flag)
+        if not (glob.glob(pattern) and jobs.claim(flag)):
+            return
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["step"]:
+        from memkb.hooks import model_step
+
+        model_step.run(sys.argv[2], sys.argv[3:])
+    else:
+        drain()
