@@ -21,7 +21,9 @@ def triggers(calls: list[Json]) -> list[str]:
     last, recent = calls[-1], calls[-12:-1]
     streak = next((n for n, call in enumerate(reversed(calls)) if not call["failed"]), len(calls))
     due = {
-        "repeated_failure": last["failed"] and last.get("error") and any(c.get("error") == last["error"] for c in calls[:-1]),
+        "repeated_failure": last["failed"]
+        and last.get("error")
+        and any(c.get("error") == last["error"] for c in calls[:-1]),
         "tool_error_streak": streak and streak % STREAK == 0,
         "loop_signal": sum(call["hash"] == last["hash"] for call in recent[-5:]) >= 2,
         "interval": last["n"] % INTERVAL == 0,
@@ -52,7 +54,14 @@ class Writes:
 def unlearned(log: SessionLog) -> list[Json]:
     """Refused calls after which something has worked since the gate last looked."""
     judged = max((int(mark["n"]) for mark in log.marks if mark.get("kind") == "judged"), default=0)
-    worked = max((call["n"] for call in log.calls if "command" in call and call["n"] > judged and not call.get("blamed")), default=0)
+    worked = max(
+        (
+            call["n"]
+            for call in log.calls
+            if "command" in call and call["n"] > judged and not call.get("blamed")
+        ),
+        default=0,
+    )
     return [call for call in log.calls if call.get("blamed") and call["n"] < worked]
 
 
@@ -65,14 +74,40 @@ def learn(log: SessionLog, writes: Writes) -> None:
 
     gate, incidents = Gate(patterns.load()), []
     for call in (call for call in log.calls if "command" in call):
-        event = Event("shell", call["command"], (call["n"], call["n"]), call["output"], "failed" if call["exit"] else "ok", call["cwd"])
-        incidents += [*gate.feed(Event("edit", "", event.lines)), *gate.feed(event)]  # hooks cannot see edits
-    for incident in (each for each in (*incidents, *gate.close()) if not each.reason and not each.tentative):
-        lesson = formats.parse_lesson(markdown.compose(incident.meta, incident.body), "lessons/own.md")
+        event = Event(
+            "shell",
+            call["command"],
+            (call["n"], call["n"]),
+            call["output"],
+            "failed" if call["exit"] else "ok",
+            call["cwd"],
+        )
+        incidents += [
+            *gate.feed(Event("edit", "", event.lines)),
+            *gate.feed(event),
+        ]  # hooks cannot see edits
+    for incident in (
+        each for each in (*incidents, *gate.close()) if not each.reason and not each.tentative
+    ):
+        lesson = formats.parse_lesson(
+            markdown.compose(incident.meta, incident.body), "lessons/own.md"
+        )
         tool, _, error = signature.signature(lesson.failed, lesson.error)
-        card = {"title": lesson.title, "tip": lesson.tip, "worked": lesson.worked, "trigger": lesson.trigger, "tool": tool}
+        card = {
+            "title": lesson.title,
+            "tip": lesson.tip,
+            "worked": lesson.worked,
+            "trigger": lesson.trigger,
+            "tool": tool,
+        }
         if not lesson.risk:
-            writes.put(f"fix-{places.file_name(tool + error)[-8:]}", "procedural", advice.forms(card)[0], card=card, error=error)
+            writes.put(
+                f"fix-{places.file_name(tool + error)[-8:]}",
+                "procedural",
+                advice.forms(card)[0],
+                card=card,
+                error=error,
+            )
     log.mark("judged", n=log.calls[-1]["n"])
 
 
@@ -80,16 +115,30 @@ def _take_stock(log: SessionLog, writes: Writes) -> list[str]:
     """Write what the calls show, and return the entries that bear on the last one."""
     calls, bearing = log.calls, []
     last = calls[-1]
-    same = [call for call in calls if call["failed"] and call.get("error") == last.get("error") and "command" in call]
-    fixes = [name for name, entry in log.bank.items() if entry.get("error") and entry["error"] == last.get("error")]
+    same = [
+        call
+        for call in calls
+        if call["failed"] and call.get("error") == last.get("error") and "command" in call
+    ]
+    fixes = [
+        name
+        for name, entry in log.bank.items()
+        if entry.get("error") and entry["error"] == last.get("error")
+    ]
     if last["failed"] and last.get("error") and len(same) > 1:
         tried = "; ".join(dict.fromkeys(call["command"].split("\n")[0][:80] for call in same[-3:]))
         name = f"failure-{same[0]['n']}"
         said = (verdict.complaints(last["output"]) or [last["error"]])[0].strip()[:160]
-        writes.put(name, "knowledge", f"This error has now come {len(same)} times: {said}\nTried: {tried}")
+        writes.put(
+            name, "knowledge", f"This error has now come {len(same)} times: {said}\nTried: {tried}"
+        )
         bearing = fixes or [name] * (len(same) > 2)  # a second try is ordinary work
     if sum(call["hash"] == last["hash"] for call in calls[-6:]) > 2:
-        writes.put("loop", "status", "The same command has given the same result three times. Running it again will not change it.")
+        writes.put(
+            "loop",
+            "status",
+            "The same command has given the same result three times. Running it again will not change it.",
+        )
         bearing = bearing or ["loop"] * last["failed"]  # polling may well repeat itself
     else:
         writes.delete("loop")
@@ -125,16 +174,30 @@ def step(log: SessionLog, due: list[str], quiet: bool = False) -> str:
         cites = [name for name, entry in reversed(log.bank.items()) if entry["of"] != "status"]
 
     def words(names: list[str]) -> str:
-        return "\n".join(["From this session:", *(f"[{name}] {log.bank[name]['text']}" for name in names)])
+        return "\n".join(
+            ["From this session:", *(f"[{name}] {log.bank[name]['text']}" for name in names)]
+        )
 
     while len(cites) > 1 and tokens(words(cites)) > BUDGET:
         cites.pop()
     if not cites:
         reason = "no_repeated_failure" if log.bank else "bank_empty"
     else:
-        reason = "no_consumer" if due == ["turn_end"] else judge_reminder(log, words(cites), cites, quiet)
+        reason = (
+            "no_consumer"
+            if due == ["turn_end"]
+            else judge_reminder(log, words(cites), cites, quiet)
+        )
     latency = round(1000 * (time.monotonic() - started))
-    telemetry.record(due, "rules", reason, writes.counts, accepted=writes.accepted, cited=len(cites), latency_ms=latency)
+    telemetry.record(
+        due,
+        "rules",
+        reason,
+        writes.counts,
+        accepted=writes.accepted,
+        cited=len(cites),
+        latency_ms=latency,
+    )
     if reason != "intervened":
         return ""
     for name in cites:

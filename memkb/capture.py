@@ -39,10 +39,18 @@ def record(project: str, cwd: str, command: str, status: int, output: str) -> No
     if not command.strip():
         raise MemkbError("The command is empty. Give the command line that ran.")
     output = ends(marker.strip(plain(ends(output, 8 * OUTPUT_CHARS))), 2 * OUTPUT_CHARS)
-    command, output, folder = redact_together(*(t.encode("utf-8", "replace").decode() for t in (command, output, cwd)))
+    command, output, folder = redact_together(
+        *(t.encode("utf-8", "replace").decode() for t in (command, output, cwd))
+    )
     state, memo = _edits(cwd), path(project).with_suffix(".state")
     edited = places.read_text(str(memo)) not in ("", state)
-    row = {"type": "memkb-call", "command": command, "exit": status, "output": output, "cwd": folder}
+    row = {
+        "type": "memkb-call",
+        "command": command,
+        "exit": status,
+        "output": output,
+        "cwd": folder,
+    }
     journal.append(_stream(project), [row | {"edited": edited}])
     places.write_atomic(memo, state.encode(), 0o600)
 

@@ -56,7 +56,12 @@ class Catalog:
         """The readable evidence of some lessons by path, oldest first."""
         found = {}
         for table in self.tables:
-            paths = [path for each in lesson_ids for path, at in self._evidence.get(each, {}).items() if at is table]
+            paths = [
+                path
+                for each in lesson_ids
+                for path, at in self._evidence.get(each, {}).items()
+                if at is table
+            ]
             for path, data in table.files.read(paths).items():
                 try:
                     found[path] = formats.read_evidence(data)
@@ -92,7 +97,9 @@ class Catalog:
 
     def entries(self) -> list[Entry]:
         approved = [Entry(self.base, lesson, "approved") for lesson in self.approved.lessons()]
-        gone = {each.id: each for table in reversed(self.tables) for each in table.lessons("rejected")}
+        gone = {
+            each.id: each for table in reversed(self.tables) for each in table.lessons("rejected")
+        }
         return [
             *self.waiting(),
             *approved,

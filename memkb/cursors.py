@@ -45,7 +45,9 @@ class Cursors:
     """One small file for each transcript. `settings` is all else that changes what is learned."""
 
     def __init__(self, base: Base, settings: str) -> None:
-        self._folder = base.shared_path("cursors", places.file_name(f"{__version__}{settings}{base.prefix}")[-8:])
+        self._folder = base.shared_path(
+            "cursors", places.file_name(f"{__version__}{settings}{base.prefix}")[-8:]
+        )
 
     def _path(self, name: str) -> str:
         return os.path.join(self._folder, places.file_name(name))

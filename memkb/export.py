@@ -18,29 +18,42 @@ _MARK = f"<!-- {marker.EXPORTED}: edit the lessons, not this file -->"
 
 def card(lesson: Lesson) -> Json:
     """A lesson in JSON output."""
-    return {name: value for name, value in asdict(lesson).items() if name not in ("text", "retired", "by_model", "merged_into")}
+    return {
+        name: value
+        for name, value in asdict(lesson).items()
+        if name not in ("text", "retired", "by_model", "merged_into")
+    }
 
 
 def as_json(lessons: list[Lesson]) -> str:
     rows = [card(lesson) | {"text": lesson.text} for lesson in lessons]
-    return json.dumps({"generator": marker.EXPORTED, "lessons": rows}, indent=2, ensure_ascii=False) + "\n"
+    return (
+        json.dumps({"generator": marker.EXPORTED, "lessons": rows}, indent=2, ensure_ascii=False)
+        + "\n"
+    )
 
 
 def failures_md(lessons: list[Lesson]) -> str:
     entries = []
     for lesson in sorted(lessons, key=lambda each: (each.created, each.id)):
-        parts = {part: text for part, (text, _) in formats.sections(markdown.split_front(lesson.text)[1]).items()}
+        parts = {
+            part: text
+            for part, (text, _) in formats.sections(markdown.split_front(lesson.text)[1]).items()
+        }
         fields = {
             "Category": lesson.category,
             "Context": "\n\n".join(filter(None, [parts.get("Context"), parts.get("Failed")])),
             "Error": parts.get("Error"),
             "Root Cause": lesson.cause,
-            "Resolution": "\n\n".join(filter(None, [parts.get("Resolution") or lesson.tip, parts.get("Worked")])),
+            "Resolution": "\n\n".join(
+                filter(None, [parts.get("Resolution") or lesson.tip, parts.get("Worked")])
+            ),
             "Prevention": lesson.prevention,
             "Tags": ", ".join(lesson.tags),
         }
         bullets = (
-            f"- **{name}:**" + re.sub(r"\n(?=.)", "\n  ", ("\n" if text.startswith("```") else " ") + text)
+            f"- **{name}:**"
+            + re.sub(r"\n(?=.)", "\n  ", ("\n" if text.startswith("```") else " ") + text)
             for name, text in fields.items()
             if text
         )
@@ -60,7 +73,10 @@ def agents_md(lessons: list[Lesson], budget: int) -> str:
     """As many lessons as fit, most repeated first."""
 
     def block(lines: list[str]) -> str:
-        return "\n".join([marker.BLOCK_START, "## Known pitfalls", "", *lines, marker.BLOCK_END]) + "\n"
+        return (
+            "\n".join([marker.BLOCK_START, "## Known pitfalls", "", *lines, marker.BLOCK_END])
+            + "\n"
+        )
 
     if tokens(block([])) > budget:
         raise MemkbError(f"The block's own marks take {tokens(block([]))} tokens. Raise --budget.")
@@ -80,21 +96,46 @@ def skills(lessons: list[Lesson]) -> dict[str, Json]:
     for tool, group in sorted(by_tool.items()):
         name = f"{tool}-pitfalls"
         about = "in this project" if tool == "general" else f"with {tool}"
-        description = one_line(f"Known failures {about} and what works instead. Use before such work, or after it fails: " + "; ".join(e.title for e in group), 600)
+        description = one_line(
+            f"Known failures {about} and what works instead. Use before such work, or after it fails: "
+            + "; ".join(e.title for e in group),
+            600,
+        )
         parts = [_MARK, f"# Pitfalls {about}"]
         for lesson in group:
-            parts += [f"## {lesson.title}", lesson.tip, f"Only on {', '.join(lesson.platform)}." if lesson.platform else ""]
-            for label, text in (("Failed", lesson.failed), ("Error", lesson.error[:600]), ("Worked", lesson.worked)):
+            parts += [
+                f"## {lesson.title}",
+                lesson.tip,
+                f"Only on {', '.join(lesson.platform)}." if lesson.platform else "",
+            ]
+            for label, text in (
+                ("Failed", lesson.failed),
+                ("Error", lesson.error[:600]),
+                ("Worked", lesson.worked),
+            ):
                 parts += [f"{label}:", markdown.fenced(text)] if text else []
-        text = markdown.compose({"name": name, "description": description}, "\n\n".join(filter(None, parts)))
-        found[name] = {"name": name, "description": description, "lessons": [e.id for e in group], "text": text}
+        text = markdown.compose(
+            {"name": name, "description": description}, "\n\n".join(filter(None, parts))
+        )
+        found[name] = {
+            "name": name,
+            "description": description,
+            "lessons": [e.id for e in group],
+            "text": text,
+        }
     return found
 
 
 def write_file(path: Path, text: str) -> None:
     """Replace an earlier export, but never a file that someone wrote."""
-    if path.is_file() and path.stat().st_size and not marker.is_export(path.read_text("utf-8", "replace")):
-        raise MemkbError(f"{path} exists and is no export of memkb's, so it is left as it is. Name another file.")
+    if (
+        path.is_file()
+        and path.stat().st_size
+        and not marker.is_export(path.read_text("utf-8", "replace"))
+    ):
+        raise MemkbError(
+            f"{path} exists and is no export of memkb's, so it is left as it is. Name another file."
+        )
     places.write_atomic(path, text.encode())
 
 
@@ -107,7 +148,9 @@ def write_block(path: Path, block: str) -> None:
     before, started, rest = text.partition(marker.BLOCK_START)
     _, ended, after = rest.partition(marker.BLOCK_END)
     if started and not ended:
-        raise MemkbError(f"{path} has {marker.BLOCK_START} but no {marker.BLOCK_END}. Restore it, or remove both.")
+        raise MemkbError(
+            f"{path} has {marker.BLOCK_START} but no {marker.BLOCK_END}. Restore it, or remove both."
+        )
     if not started:
         before, after = (text + newline * (2 - text.endswith("\n")) if text else ""), newline
     merged = before + block.rstrip("\n").replace("\n", newline) + after
@@ -120,15 +163,28 @@ def export(lessons: list[Lesson], form: str, out: Path | None, budget: int) -> J
         raise MemkbError(f"{form} is no export format. Use one of {', '.join(FORMATS)}.")
     if form == "skills":
         if out is None:
-            raise MemkbError("Skills are folders. Say where with --out, for example .agents/skills.")
+            raise MemkbError(
+                "Skills are folders. Say where with --out, for example .agents/skills."
+            )
         files = {out / name / "SKILL.md": skill["text"] for name, skill in skills(lessons).items()}
         for path, text in files.items():
             write_file(path, text)
         for old in set(out.glob("*-pitfalls/SKILL.md")) - files.keys():  # its lessons are gone
             if marker.is_export(old.read_text("utf-8", "replace")):
                 old.unlink()
-        return {"format": form, "lessons": len(lessons), "files": [str(path) for path in files], "text": ""}
-    text = agents_md(lessons, budget) if form == "agents-md" else as_json(lessons) if form == "json" else failures_md(lessons)
+        return {
+            "format": form,
+            "lessons": len(lessons),
+            "files": [str(path) for path in files],
+            "text": "",
+        }
+    text = (
+        agents_md(lessons, budget)
+        if form == "agents-md"
+        else as_json(lessons)
+        if form == "json"
+        else failures_md(lessons)
+    )
     if out:
         (write_block if form == "agents-md" else write_file)(out, text)
     included = text.count("\n- ") if form == "agents-md" else len(lessons)

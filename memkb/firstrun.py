@@ -18,6 +18,9 @@ def survey(space: Workspace, progress: ingest.Progress) -> Json:
     return {
         "files": sum(report["files"].values()),
         "proposed": len(waiting),
-        "lessons": [lookup.summary(e) | (counts.get(e.lesson.id, unknown) if e.lesson.trigger else unknown) for e in waiting[:10]],
+        "lessons": [
+            lookup.summary(e) | (counts.get(e.lesson.id, unknown) if e.lesson.trigger else unknown)
+            for e in waiting[:10]
+        ],
         "skipped": report["skipped"],
     }

@@ -34,10 +34,14 @@ def _read(path: Path, origin: str, project: str) -> Imported:
     if marker.is_export(text):
         return Imported(derived=1)
     is_json = path.suffix.lower() in (".json", ".jsonl")
-    if (is_json or text.lstrip()[:2] in ('{"', "{\n", "[{", "[\n")) and (found := artifacts.parse(text, origin, project)):
+    if (is_json or text.lstrip()[:2] in ('{"', "{\n", "[{", "[\n")) and (
+        found := artifacts.parse(text, origin, project)
+    ):
         return found
     if is_json:
-        raise FormatError("it holds neither lesson artifacts nor a memory store; for a transcript, use `memkb ingest`")
+        raise FormatError(
+            "it holds neither lesson artifacts nor a memory store; for a transcript, use `memkb ingest`"
+        )
     return notes.read(text, origin)
 
 
@@ -46,26 +50,41 @@ def parse_scope(scope: str, project: str) -> Json:
     name, _, key = (part.strip() for part in scope.partition(":"))
     name = name.lower()
     if name not in SCOPES or (not key and name not in ("global", "repo")):
-        raise MemkbError(f"{scope!r} is no scope. Use global, repo, or one of {', '.join(SCOPES[2:])} with a key, as in language:go.")
+        raise MemkbError(
+            f"{scope!r} is no scope. Use global, repo, or one of {', '.join(SCOPES[2:])} with a key, as in language:go."
+        )
     return {"scope": name, "key": "" if name == "global" else key or project}
 
 
 def import_notes(space: Workspace, paths: Sequence[Path], scope: str, options: Options) -> Json:
     report, candidates = Report(), list[Candidate]()
-    chosen, usual = parse_scope(scope, space.project) if scope else {}, parse_scope("repo", space.project)
-    own = [Path(root, folder) for root in space.roots for folder in ("lessons", "evidence", "rejected", "reference")]
+    chosen, usual = (
+        parse_scope(scope, space.project) if scope else {},
+        parse_scope("repo", space.project),
+    )
+    own = [
+        Path(root, folder)
+        for root in space.roots
+        for folder in ("lessons", "evidence", "rejected", "reference")
+    ]
     files = {path: top for top in paths for path in walk([top], _NOTE_TYPES)}
     for number, (path, top) in enumerate(files.items(), 1):
         try:
             origin = path.name if path == top else path.relative_to(top).as_posix()
             inside = any(path.resolve().is_relative_to(folder) for folder in own)
-            found = Imported(derived=1) if inside else _read(path, origin, space.project if space.chosen else "")
+            found = (
+                Imported(derived=1)
+                if inside
+                else _read(path, origin, space.project if space.chosen else "")
+            )
         except (FormatError, OSError) as error:
             report.skip(path, error)
             continue
         report.files["read"] += 1
         report.derived_excluded += found.derived
-        report.warnings += [{"source": str(path), "line": n, "reason": why} for n, why in found.warnings]
+        report.warnings += [
+            {"source": str(path), "line": n, "reason": why} for n, why in found.warnings
+        ]
         for each in found.candidates:
             keyed = each.meta.get("key") or each.meta.get("scope") == "global"
             candidates.append(replace(each, meta=each.meta | (chosen or ({} if keyed else usual))))
@@ -73,7 +92,9 @@ def import_notes(space: Workspace, paths: Sequence[Path], scope: str, options: O
             options.progress(number, len(files))
     file_candidates(space.target(create=not options.dry_run), candidates, options, report)
     keys = ("lessons", "derived_excluded", "files", "warnings", "skipped")
-    return {"entries": len(candidates)} | {key: value for key, value in report.json().items() if key in keys}
+    return {"entries": len(candidates)} | {
+        key: value for key, value in report.json().items() if key in keys
+    }
 
 
 def add_reference(space: Workspace, source: Path, name: str = "") -> Json:
@@ -88,10 +109,19 @@ def add_reference(space: Workspace, source: Path, name: str = "") -> Json:
         except (FormatError, OSError) as error:
             report.skip(path, error)
     if not any(path.lower().endswith(REFERENCE_TYPES) for path in changes):
-        why = report.skipped[0]["reason"] if report.skipped else f"it has no {', '.join(REFERENCE_TYPES)} file"
+        why = (
+            report.skipped[0]["reason"]
+            if report.skipped
+            else f"it has no {', '.join(REFERENCE_TYPES)} file"
+        )
         raise MemkbError(f"Nothing to add from {source}: {why}.")
     base, files = space.target(), len(changes)
     with base.writing():
         changes = dict.fromkeys(Table(base).files.stamps(f"reference/{name}")) | changes
         land(base, Commit(f"Add reference {name}: {count(files, 'file')}", changes))
-    return {"name": name, "files": files, "path": str(Path(base.root, "reference", name)), "skipped": report.skipped}
+    return {
+        "name": name,
+        "files": files,
+        "path": str(Path(base.root, "reference", name)),
+        "skipped": report.skipped,
+    }

@@ -55,12 +55,19 @@ class Report:
     derived_excluded: int = 0
 
     def skip(self, path: Path, error: Exception) -> None:
-        reason = f"it cannot be read: {error.strerror}" if isinstance(error, OSError) else str(error)
+        reason = (
+            f"it cannot be read: {error.strerror}" if isinstance(error, OSError) else str(error)
+        )
         self.skipped.append({"source": str(path), "reason": reason})
 
     def json(self, explain: bool = False) -> Json:
         rates = [
-            {"id": name, "chunks": n, "updates": self.updates[name], "update_rate": round(self.updates[name] / n, 4) if n else 0.0}
+            {
+                "id": name,
+                "chunks": n,
+                "updates": self.updates[name],
+                "update_rate": round(self.updates[name] / n, 4) if n else 0.0,
+            }
             for name, n in self.chunks.items()
         ]
         return {
@@ -74,30 +81,55 @@ class Report:
             "files": {"read": self.files["read"], "unchanged": self.files["unchanged"]},
             "warnings": self.warnings,
             "skipped": self.skipped,
-        } | ({"decisions": sorted(self.decisions, key=lambda d: (d["source"], d["lines"]))} if explain else {})
+        } | (
+            {"decisions": sorted(self.decisions, key=lambda d: (d["source"], d["lines"]))}
+            if explain
+            else {}
+        )
 
 
-def conclude(base: Base, candidates: list[Candidate], filed: list[Filed], options: Options, report: Report) -> None:
+def conclude(
+    base: Base, candidates: list[Candidate], filed: list[Filed], options: Options, report: Report
+) -> None:
     """Approve what the options and the base allow, and report the new lessons."""
     touched = {each.id for each in filed if each.result in ("new", "evidence", "known")}
     approved: set[str] = set()
     recurring = base.is_personal and base.settings.approve == "recurring"
     if touched and not options.dry_run and (options.approve or recurring):
-        new = [e.lesson for e in Catalog(base).waiting() if e.change == "new" and e.lesson.id in touched and not e.lesson.by_model]
+        new = [
+            e.lesson
+            for e in Catalog(base).waiting()
+            if e.change == "new" and e.lesson.id in touched and not e.lesson.by_model
+        ]
         if options.approve:
             approved = {each.id for each in new if options.risky or not each.risk}
         else:
-            approved = {e.id for e in new if e.seen >= RECURRING and e.query == TOOL_FAILURES and not e.risk}
+            approved = {
+                e.id for e in new if e.seen >= RECURRING and e.query == TOOL_FAILURES and not e.risk
+            }
         if approved or options.approve:
             review.approve(base, approved)
     for candidate, each in zip(candidates, filed, strict=True):
         report.evidence += each.result == "evidence"
         if each.result == "new":
-            facts = {"project": candidate.meta.get("key", ""), "risk": candidate.meta.get("risk") or "", "base": base.root}
-            report.lessons.append({"id": each.id, "title": each.title, "status": "approved" if each.id in approved else "proposed", **facts})
+            facts = {
+                "project": candidate.meta.get("key", ""),
+                "risk": candidate.meta.get("risk") or "",
+                "base": base.root,
+            }
+            report.lessons.append(
+                {
+                    "id": each.id,
+                    "title": each.title,
+                    "status": "approved" if each.id in approved else "proposed",
+                    **facts,
+                }
+            )
 
 
-def file_candidates(base: Base, candidates: list[Candidate], options: Options, report: Report) -> None:
+def file_candidates(
+    base: Base, candidates: list[Candidate], options: Options, report: Report
+) -> None:
     conclude(base, candidates, propose.submit(base, candidates, options.dry_run), options, report)
 
 
@@ -106,7 +138,10 @@ class _Run:
         self.space, self.options, self.report = space, options, Report()
         self.here = Workspace(space.cwd)
         home = space.target(create=not options.dry_run)
-        rules = [home.read_own(path) for path in ("patterns.toml", *sorted(home.work_tree.stamps("queries")))]
+        rules = [
+            home.read_own(path)
+            for path in ("patterns.toml", *sorted(home.work_tree.stamps("queries")))
+        ]
         self.cursors = None if options.dry_run else Cursors(home, f"{space.chosen}{rules!r}")
         self.readings: dict[str, list[tuple[str, Reading]]] = defaultdict(list)  # by base
         self.queries: dict[str, list[queries.Query]] = {}
@@ -150,25 +185,49 @@ class _Run:
         except MemkbError as error:
             raise FormatError(str(error)) from None
         if project not in self.queries:
-            self.queries[project] = [query for query in queries.load(base, project) if query.level == 1]
+            self.queries[project] = [
+                query for query in queries.load(base, project) if query.level == 1
+            ]
         result = Reading(transcript, project)
         table = patterns.load(base.read_own("patterns.toml"))
-        open_lines = reading.read(result, itertools.chain(ahead, events), table, self.options.explain, self.runs)
+        open_lines = reading.read(
+            result, itertools.chain(ahead, events), table, self.options.explain, self.runs
+        )
         result.cursor = reading.cursor_after(result, open_lines, stamp)
         self.readings[base.root].append((name, result))
         self.report.files["read"] += 1
-        self.report.warnings += [{"source": str(path), "line": n, "reason": why} for n, why in transcript.warnings]
+        self.report.warnings += [
+            {"source": str(path), "line": n, "reason": why} for n, why in transcript.warnings
+        ]
 
     def file(self, root: str) -> None:
         report = self.report
-        readings = [r for _, r in self.readings[root] if TOOL_FAILURES in (q.id for q in self.queries[r.project])]
-        candidates = [c for each in readings for c in each.candidates(sealed=not self.options.dry_run)]
+        readings = [
+            r
+            for _, r in self.readings[root]
+            if TOOL_FAILURES in (q.id for q in self.queries[r.project])
+        ]
+        candidates = [
+            c for each in readings for c in each.candidates(sealed=not self.options.dry_run)
+        ]
         base = Base(root, bool(self.space.named))
         filed = propose.submit(base, candidates, self.options.dry_run)
         if self.cursors:
-            new = {each.id: c.meta["key"] for c, each in zip(candidates, filed, strict=True) if each.result == "new" and c.meta.get("trigger")}
+            new = {
+                each.id: c.meta["key"]
+                for c, each in zip(candidates, filed, strict=True)
+                if each.result == "new" and c.meta.get("trigger")
+            }
             whole = {r.cursor.source for r in readings if r.cursor}
-            earlier = [Path(path) for path in self.cursors.sources(set(new.values())) if path not in whole] if new else []
+            earlier = (
+                [
+                    Path(path)
+                    for path in self.cursors.sources(set(new.values()))
+                    if path not in whole
+                ]
+                if new
+                else []
+            )
             hindsight.judge_fixes(base, self.runs)
             hindsight.tighten(base, self.space, set(new), self.runs, earlier)
         conclude(base, candidates, filed, self.options, report)
@@ -179,13 +238,29 @@ class _Run:
             for incident, chunk in zip(each.incidents, each.chunks, strict=True):
                 result = next(results)
                 where = {"source": source, "lines": list(incident.lines), "error": incident.error}
-                reason = "rejected_before" if result.result == "refused" else "" if result.id in proposed else "transient"
-                report.decisions.append(where | {"command": incident.failed[0].text, "decision": reason or "lesson", "lesson": result.id})
+                reason = (
+                    "rejected_before"
+                    if result.result == "refused"
+                    else ""
+                    if result.id in proposed
+                    else "transient"
+                )
+                report.decisions.append(
+                    where
+                    | {
+                        "command": incident.failed[0].text,
+                        "decision": reason or "lesson",
+                        "lesson": result.id,
+                    }
+                )
                 if reason:
                     each.refusals[reason] += 1
                     continue
                 updated.add(chunk)
-                commands = {"failed": [e.text for e in incident.failed], "worked": [e.text for e in incident.worked]}
+                commands = {
+                    "failed": [e.text for e in incident.failed],
+                    "worked": [e.text for e in incident.worked],
+                }
                 report.incidents.append({"lesson": result.id, **where, **commands})
             report.chunks[TOOL_FAILURES] += len(each.chunk_ends)
             report.updates[TOOL_FAILURES] += len(updated)
@@ -193,9 +268,19 @@ class _Run:
             report.decisions += [{"source": source, **decision} for decision in each.decisions]
             if not self.options.dry_run and each.chunk_ends:
                 started = each.transcript.session.started
-                counts = {"chunks": len(each.chunk_ends), "updates": len(updated), "rejected": each.refusals}
+                counts = {
+                    "chunks": len(each.chunk_ends),
+                    "updates": len(updated),
+                    "rejected": each.refusals,
+                }
                 counts |= {"session": each.session_of(started), "happened": started}
-                journal.note("decisions", base=base.identity, project=each.project, query=TOOL_FAILURES, **counts)
+                journal.note(
+                    "decisions",
+                    base=base.identity,
+                    project=each.project,
+                    query=TOOL_FAILURES,
+                    **counts,
+                )
         for name, each in self.readings[root]:
             if self.cursors and each.cursor:
                 self.cursors.put(name, each.cursor)
@@ -203,7 +288,11 @@ class _Run:
     def opencode(self, folder: Path) -> Iterator[tuple[Path, str, str]]:
         for session, cwd, changed in discover.opencode_sessions():
             old = self.cursor(session)
-            if changed >= self.options.since and self.is_wanted(Session("opencode", cwd=cwd)) and not (old and old.stamp == str(changed)):
+            if (
+                changed >= self.options.since
+                and self.is_wanted(Session("opencode", cwd=cwd))
+                and not (old and old.stamp == str(changed))
+            ):
                 yield discover.opencode_export(session, folder), session, str(changed)
 
 
@@ -212,7 +301,10 @@ def ingest(space: Workspace, paths: Sequence[Path], options: Options) -> Json:
     report = run.report
     report.chunks[TOOL_FAILURES] = 0
     with tempfile.TemporaryDirectory() as scratch:
-        files = [(path, "", "") for path in (dict.fromkeys(discover.walk(paths)) if paths else discover.usual_files())]
+        files = [
+            (path, "", "")
+            for path in (dict.fromkeys(discover.walk(paths)) if paths else discover.usual_files())
+        ]
         files += [] if paths else run.opencode(Path(scratch))
         sizes = {path: path.stat().st_size if path.exists() else 0 for path, _, _ in files}
         run.total = sum(sizes.values())
@@ -231,7 +323,9 @@ def ingest(space: Workspace, paths: Sequence[Path], options: Options) -> Json:
     return report.json(options.explain)
 
 
-def _other_file(space: Workspace, path: Path, error: FormatError, options: Options, report: Report) -> None:
+def _other_file(
+    space: Workspace, path: Path, error: FormatError, options: Options, report: Report
+) -> None:
     """A file that is no transcript may be an orchestrator's artifacts, or memkb's own export."""
     try:
         found = artifacts.read(path, space.project if space.chosen else "")
@@ -243,5 +337,7 @@ def _other_file(space: Workspace, path: Path, error: FormatError, options: Optio
         return
     report.files["read"] += 1
     report.derived_excluded += found.derived
-    report.warnings += [{"source": str(path), "line": n, "reason": why} for n, why in found.warnings]
+    report.warnings += [
+        {"source": str(path), "line": n, "reason": why} for n, why in found.warnings
+    ]
     file_candidates(space.target(create=not options.dry_run), found.candidates, options, report)

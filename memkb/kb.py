@@ -29,9 +29,13 @@ class KnowledgeBase:
     Use cases are imported where they are called, so that a lookup pays for no writer.
     """
 
-    def __init__(self, path: StrPath | None = None, *, project: str | None = None, cwd: StrPath | None = None) -> None:
+    def __init__(
+        self, path: StrPath | None = None, *, project: str | None = None, cwd: StrPath | None = None
+    ) -> None:
         named = os.fspath(path) if path else os.environ.get("MEMKB_KB", "")
-        self._space = Workspace(os.path.abspath(cwd or "."), named, project or os.environ.get("MEMKB_PROJECT", ""))
+        self._space = Workspace(
+            os.path.abspath(cwd or "."), named, project or os.environ.get("MEMKB_PROJECT", "")
+        )
 
     @property
     def project(self) -> str:
@@ -43,11 +47,19 @@ class KnowledgeBase:
 
         return [Table(base) for base in self._space.bases]
 
-    def _situation(self, scopes: Mapping[str, Sequence[str]] | None, platform: str) -> scope.Situation:
-        given = {name: [keys] if isinstance(keys, str) else keys for name, keys in (scopes or {}).items() if keys}
+    def _situation(
+        self, scopes: Mapping[str, Sequence[str]] | None, platform: str
+    ) -> scope.Situation:
+        given = {
+            name: [keys] if isinstance(keys, str) else keys
+            for name, keys in (scopes or {}).items()
+            if keys
+        }
         return scope.Situation(self.project, {**scope.detect(self._space.cwd), **given}, platform)
 
-    def init(self, folder: StrPath | None = None, *, review: str = "local", workflows: Sequence[str] = ()) -> Json:
+    def init(
+        self, folder: StrPath | None = None, *, review: str = "local", workflows: Sequence[str] = ()
+    ) -> Json:
         """Make a base. `workflows` may name `check` and `pages`, for GitHub Actions."""
         from memkb.store import setup
 
@@ -74,7 +86,16 @@ class KnowledgeBase:
         """Learn from transcripts. With no path, from this project's in each client's usual place."""
         from memkb import ingest
 
-        options = ingest.Options(dry_run, approve, risky, explain, fresh, all_projects, since.timestamp() if since else 0, progress)
+        options = ingest.Options(
+            dry_run,
+            approve,
+            risky,
+            explain,
+            fresh,
+            all_projects,
+            since.timestamp() if since else 0,
+            progress,
+        )
         return ingest.ingest(self._space, _paths(paths), options)
 
     def capture(self, command: str, status: int, output: str = "") -> Json:
@@ -84,7 +105,14 @@ class KnowledgeBase:
         capture.record(self.project, self._space.cwd, command, status, output)
         return {"project": self.project, "path": str(capture.path(self.project))}
 
-    def resolve(self, *, dry_run: bool = False, approve: bool = False, risky: bool = False, explain: bool = False) -> Json:
+    def resolve(
+        self,
+        *,
+        dry_run: bool = False,
+        approve: bool = False,
+        risky: bool = False,
+        explain: bool = False,
+    ) -> Json:
         """Put captured commands through the gate."""
         from memkb import capture, ingest
 
@@ -132,9 +160,17 @@ class KnowledgeBase:
         found = lookup.entries(self._space, *statuses)
         shown = [entry for entry in found if all_projects or lookup.is_local(self._space, entry)]
         return {
-            "lessons": [lookup.summary(entry, catalogs[entry.base.root].seen(entry.lesson)) for entry in shown],
+            "lessons": [
+                lookup.summary(entry, catalogs[entry.base.root].seen(entry.lesson))
+                for entry in shown
+            ],
             "elsewhere": len(found) - len(shown),
-            "warnings": [w for catalog in catalogs.values() for table in catalog.tables for w in table.warnings()],
+            "warnings": [
+                w
+                for catalog in catalogs.values()
+                for table in catalog.tables
+                for w in table.warnings()
+            ],
         }
 
     def show(self, lesson_id: str, *, source: Iterable[StrPath] | None = None) -> Json:
@@ -150,8 +186,16 @@ class KnowledgeBase:
 
         space, held = self._space, []
         if lesson_ids is None:
-            waiting = [entry for entry in lookup.entries(space, "proposed") if lookup.is_local(space, entry)]
-            held = [entry for entry in waiting if entry.lesson.risk and entry.change != "retire" and not risky]
+            waiting = [
+                entry
+                for entry in lookup.entries(space, "proposed")
+                if lookup.is_local(space, entry)
+            ]
+            held = [
+                entry
+                for entry in waiting
+                if entry.lesson.risk and entry.change != "retire" and not risky
+            ]
             chosen = [entry for entry in waiting if not any(entry is other for other in held)]
         else:
             known = lookup.entries(space)
@@ -162,7 +206,10 @@ class KnowledgeBase:
             ids = [entry.lesson.id for entry in chosen if entry.base.root == base.root]
             if ids or (lesson_ids is None and base.root == space.roots[0]):
                 done += review.approve(base, ids)
-        approved = [lookup.summary(e) | {"status": "retired" if e.change == "retire" else "approved"} for e in done]
+        approved = [
+            lookup.summary(e) | {"status": "retired" if e.change == "retire" else "approved"}
+            for e in done
+        ]
         return {"lessons": approved, "held": [lookup.summary(entry) for entry in held]}
 
     def reject(self, lesson_id: str, reason: str) -> Json:
@@ -171,7 +218,11 @@ class KnowledgeBase:
 
         entry = lookup.pick(lookup.entries(self._space), lesson_id, "proposed")
         review.reject(entry, reason)
-        return {"id": entry.lesson.id, "title": entry.lesson.title, "status": "rejected" if entry.change == "new" else "approved"}
+        return {
+            "id": entry.lesson.id,
+            "title": entry.lesson.title,
+            "status": "rejected" if entry.change == "new" else "approved",
+        }
 
     def retire(self, lesson_id: str, reason: str) -> Json:
         """Withdraw an approved lesson."""
@@ -181,12 +232,22 @@ class KnowledgeBase:
         review.retire(entry, reason)
         return {"id": entry.lesson.id, "title": entry.lesson.title, "status": "retired"}
 
-    def replay(self, paths: Iterable[StrPath] | StrPath = (), *, proposed: bool = False, all_projects: bool = False) -> Json:
+    def replay(
+        self,
+        paths: Iterable[StrPath] | StrPath = (),
+        *,
+        proposed: bool = False,
+        all_projects: bool = False,
+    ) -> Json:
         """Count the failures that each trigger would have stopped, and the good commands blocked."""
         from memkb import lookup, replay
 
         entries = lookup.entries(self._space, "approved", *["proposed"] * proposed)
-        lessons = {e.lesson.id: e.lesson for e in reversed(entries) if e.change != "retire" and (all_projects or lookup.is_local(self._space, e))}
+        lessons = {
+            e.lesson.id: e.lesson
+            for e in reversed(entries)
+            if e.change != "retire" and (all_projects or lookup.is_local(self._space, e))
+        }
         return replay.replay(self._space, list(lessons.values()), _paths(paths))
 
     def pr(self, confirm: Callable[[Json], bool]) -> Json:
@@ -222,14 +283,21 @@ class KnowledgeBase:
         from memkb import upkeep
 
         found = [upkeep.prune(base, dry_run) for base in self._space.bases]
-        return {key: [each for result in found for each in result[key]] for key in ("retire", "unverified", "dropped")}
+        return {
+            key: [each for result in found for each in result[key]]
+            for key in ("retire", "unverified", "dropped")
+        }
 
     def report(self) -> Json:
         """What keeps going wrong in this project, and what would end it."""
         from memkb import journal, lookup, report
 
         repo = places.find_repo(self._space.cwd)
-        return report.report(lookup.report_rows(self._space), repo.root if repo else self._space.cwd, journal.now()[:10])
+        return report.report(
+            lookup.report_rows(self._space),
+            repo.root if repo else self._space.cwd,
+            journal.now()[:10],
+        )
 
     def stats(self) -> Json:
         """Whether the lessons help, from this user's journal."""
@@ -245,7 +313,11 @@ class KnowledgeBase:
         if lesson_id and not any(event["id"] == lesson_id for event in events):
             lesson = lookup.pick(lookup.entries(self._space), lesson_id).lesson
             lesson_id = Path(lesson.path).stem
-        return {"events": sorted((e for e in events if lesson_id in ("", e["id"])), key=lambda e: e["at"])}
+        return {
+            "events": sorted(
+                (e for e in events if lesson_id in ("", e["id"])), key=lambda e: e["at"]
+            )
+        }
 
     def context(
         self,
@@ -262,7 +334,9 @@ class KnowledgeBase:
 
         with closing(Recall(self._tables())) as recall:
             answer = recall.context(text, self._situation(scopes, platform), budget, limit, explain)
-        return answer | {"warnings": [warning for table in recall.tables for warning in table.warnings()]}
+        return answer | {
+            "warnings": [warning for table in recall.tables for warning in table.warnings()]
+        }
 
     def search(
         self,
@@ -278,20 +352,41 @@ class KnowledgeBase:
         from memkb.recall import Recall
         from memkb.search import Filters, search
 
-        filters = Filters(tuple(tags), category, tool, None if all_projects else self._space.focus or None)
+        filters = Filters(
+            tuple(tags), category, tool, None if all_projects else self._space.focus or None
+        )
         with closing(Recall(self._tables())) as recall:
             hits = search(recall, text, filters, limit)
-        return {"hits": hits, "warnings": [warning for table in recall.tables for warning in table.warnings()]}
+        return {
+            "hits": hits,
+            "warnings": [warning for table in recall.tables for warning in table.warnings()],
+        }
 
     def export(self, format: str, *, out: StrPath | None = None, budget: int = 1000) -> Json:
         """This project's approved lessons as failures-md, agents-md, skills or json."""
         from memkb import export, lookup
 
-        here = [e.lesson for e in lookup.entries(self._space, "approved") if lookup.is_local(self._space, e)]
-        if format in ("agents-md", "skills"):  # these instruct agents, so they follow recall's scope
+        here = [
+            e.lesson
+            for e in lookup.entries(self._space, "approved")
+            if lookup.is_local(self._space, e)
+        ]
+        if format in (
+            "agents-md",
+            "skills",
+        ):  # these instruct agents, so they follow recall's scope
             known = self._situation(None, "").places
-            here = [each for each in here if each.place in known or each.scope not in ("repo", "language", "runtime")]
-        return export.export(sorted(here, key=lambda each: (-each.seen, each.id)), format, Path(out) if out else None, budget)
+            here = [
+                each
+                for each in here
+                if each.place in known or each.scope not in ("repo", "language", "runtime")
+            ]
+        return export.export(
+            sorted(here, key=lambda each: (-each.seen, each.id)),
+            format,
+            Path(out) if out else None,
+            budget,
+        )
 
     def rebuild(self, *, progress: Progress | None = None) -> Json:
         """Make every index again from the files."""
@@ -299,7 +394,9 @@ class KnowledgeBase:
 
         return {"bases": [index.rebuild(base, progress) for base in self._space.bases]}
 
-    def build_site(self, out: StrPath | None = None, *, proposed: bool = False, sources: bool = False) -> Json:
+    def build_site(
+        self, out: StrPath | None = None, *, proposed: bool = False, sources: bool = False
+    ) -> Json:
         """Build the lesson site, or with `sources` write the files that it is built from."""
         from memkb.publish import build
 

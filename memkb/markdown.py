@@ -6,6 +6,7 @@ from typing import Any
 
 import frontmatter
 import yaml
+from frontmatter.default_handlers import YAMLHandler
 from mistune import BlockParser, BlockState
 
 from memkb.errors import FormatError
@@ -82,7 +83,7 @@ def load_yaml(text: str, first_line: int = 1) -> Any:
         ) from None
 
 
-class _TextHandler(frontmatter.YAMLHandler):
+class _TextHandler(YAMLHandler):
     def split(self, text: str) -> tuple[str, str]:
         return split_front(text)
 
@@ -116,17 +117,28 @@ class _Dumper(yaml.SafeDumper):
 
     def resolve(self, kind: Any, value: Any, implicit: Any) -> str:
         tag: str = super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
-        dated = tag.endswith("timestamp") and re.fullmatch(r"\d{4}-[01]\d-[0-3]\d(T[\d:]+Z)?", value)
+        dated = tag.endswith("timestamp") and re.fullmatch(
+            r"\d{4}-[01]\d-[0-3]\d(T[\d:]+Z)?", value
+        )
         return "tag:yaml.org,2002:str" if dated else tag
 
 
 def _entry(key: str, value: object) -> str:
     def dump(data: object, flow: bool) -> str:
         return yaml.dump(
-            data, Dumper=_Dumper, default_flow_style=flow, allow_unicode=True, sort_keys=False, width=10**6
+            data,
+            Dumper=_Dumper,
+            default_flow_style=flow,
+            allow_unicode=True,
+            sort_keys=False,
+            width=10**6,
         )
 
-    return f"{key}: {dump(value, True)}" if isinstance(value, list | dict) else dump({key: value}, False)
+    return (
+        f"{key}: {dump(value, True)}"
+        if isinstance(value, list | dict)
+        else dump({key: value}, False)
+    )
 
 
 def compose(meta: Json, body: str) -> str:

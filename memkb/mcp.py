@@ -43,21 +43,55 @@ def server(open_kb: Opener) -> MCPServer:
         impact: str,
         cause: str,
         prevention: str,
-        classification: Literal["real_failure", "requirement_update", "clarification", "preference", "mixed", "uncertain"],
+        classification: Literal[
+            "real_failure",
+            "requirement_update",
+            "clarification",
+            "preference",
+            "mixed",
+            "uncertain",
+        ],
         failed: str = "",
         error: str = "",
         worked: str = "",
         project: str = "",
     ) -> str:
         """Propose a lesson for human review. Leave empty what you do not know; quote commands exactly."""
-        said = {"title": title, "expectation": expectation, "mismatch": mismatch, "impact": impact, "cause": cause, "prevention": prevention}
+        said = {
+            "title": title,
+            "expectation": expectation,
+            "mismatch": mismatch,
+            "impact": impact,
+            "cause": cause,
+            "prevention": prevention,
+        }
         with using(ctx, project, writes=True) as kb:
-            result = kb.add(said | {"classification": classification, "failed": failed, "error": error, "worked": worked}, by="agent")
-        lines = [f"{result['decision'].capitalize()}: {result['reason'] or result['id'] + ' awaits review'}."]
-        return marker.wrap("\n".join(lines + [f"Related: {each['title']} ({each['id']})" for each in result["related"]]))
+            result = kb.add(
+                said
+                | {
+                    "classification": classification,
+                    "failed": failed,
+                    "error": error,
+                    "worked": worked,
+                },
+                by="agent",
+            )
+        lines = [
+            f"{result['decision'].capitalize()}: {result['reason'] or result['id'] + ' awaits review'}."
+        ]
+        return marker.wrap(
+            "\n".join(
+                lines + [f"Related: {each['title']} ({each['id']})" for each in result["related"]]
+            )
+        )
 
     @made.tool(annotations=_ADDS, structured_output=False)
-    def feedback(ctx: Context, verdict: Literal["useful", "false-positive", "missed"], id: str = "", project: str = "") -> str:
+    def feedback(
+        ctx: Context,
+        verdict: Literal["useful", "false-positive", "missed"],
+        id: str = "",
+        project: str = "",
+    ) -> str:
         """Say whether a recalled lesson helped, was off the point, or should have been recalled."""
         with using(ctx, project, writes=True) as kb:
             kb.feedback(verdict, id)

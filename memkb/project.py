@@ -23,7 +23,9 @@ def clean_key(key: str) -> str:
     """A key as people type it: a clone URL is as good as its normalised form."""
     key = key.strip()
     if not key.isprintable() or len(key) > 500:
-        raise MemkbError("A project key is one short line, such as github.com/acme/shop. Correct it.")
+        raise MemkbError(
+            "A project key is one short line, such as github.com/acme/shop. Correct it."
+        )
     return normalise_remote(key) if "://" in key or key.startswith(("git@", "/")) else key
 
 

@@ -52,7 +52,12 @@ def _clean_value(value: Any) -> Any:
 
 
 def clean(candidate: Candidate) -> Candidate:
-    texts = candidate.meta["title"], candidate.body, candidate.evidence.body, candidate.evidence.source
+    texts = (
+        candidate.meta["title"],
+        candidate.body,
+        candidate.evidence.body,
+        candidate.evidence.source,
+    )
     title, body, excerpt, source = map(visible, redact_together(*texts))
     return replace(
         candidate,
@@ -67,7 +72,7 @@ def _marks(lesson: Lesson, mark: tuple[str, str, str]) -> Iterator[tuple[str, ..
     yield "signature", *mark
     if lesson.trigger:
         yield "trigger", json.dumps(lesson.trigger, sort_keys=True), *lesson.platform
-    if lesson.tip:
+    elif lesson.tip:
         yield "fix", mark[2], lesson.tip
 
 
@@ -85,16 +90,25 @@ class _Intake:
         home = Base(places.personal_base())
         if catalog and catalog.base.settings.project and home.exists and not catalog.base.alone:
             for lesson, mark in Table(home).signed():
-                if lesson.failed and lesson.place == "global:" and lesson.path.startswith("lessons/"):
+                if (
+                    lesson.failed
+                    and lesson.place == "global:"
+                    and lesson.path.startswith("lessons/")
+                ):
                     self._remember(lesson, mark)
                     self.personal.add(lesson.id)
 
     def _remember(self, lesson: Lesson, mark: tuple[str, str, str]) -> None:
         for each in _marks(lesson, mark):
-            self.known[each].setdefault(lesson.key.lower() if lesson.scope == "repo" else "", lesson.merged_into or lesson.id)
+            self.known[each].setdefault(
+                lesson.key.lower() if lesson.scope == "repo" else "",
+                lesson.merged_into or lesson.id,
+            )
 
     def _identify(self, candidate: Candidate) -> tuple[Lesson, tuple[str, str, str] | None]:
-        draft = formats.parse_lesson(markdown.compose(candidate.meta, candidate.body), "lessons/draft.md")
+        draft = formats.parse_lesson(
+            markdown.compose(candidate.meta, candidate.body), "lessons/draft.md"
+        )
         if candidate.identity:
             mark, content = None, [candidate.identity]
         else:
@@ -134,11 +148,18 @@ class _Intake:
         if mark:
             self._remember(draft, mark)
         if case.state in ("refused", "personal") or name in case.incidents:
-            return Filed("refused" if case.state == "refused" else "known", draft.id, case.lesson.title)
+            return Filed(
+                "refused" if case.state == "refused" else "known", draft.id, case.lesson.title
+            )
         another_session = candidate.session not in case.sessions
         case.incidents.add(name)
         case.sessions.add(candidate.session)
-        row = {"lesson": draft.id, "evidence": name, "session": candidate.session, "project": draft.key}
+        row = {
+            "lesson": draft.id,
+            "evidence": name,
+            "session": candidate.session,
+            "project": draft.key,
+        }
         late = {"after_approval": True} if case.state == "approved" and another_session else {}
         self.sightings.append(row | late | {"happened": candidate.evidence.at})
         if len(case.evidence) + len(case.added) < MAX_EVIDENCE:
@@ -159,24 +180,50 @@ class _Intake:
         for lesson_id, case in self.cases.items():
             lesson = case.lesson
             changes = {path: formats.write_evidence(each) for path, each in case.added.items()}
-            seen = len(case.sessions) if case.state == "new" else max(len(case.sessions), lesson.seen + len(case.sessions) - case.sessions_before)
+            seen = (
+                len(case.sessions)
+                if case.state == "new"
+                else max(
+                    len(case.sessions), lesson.seen + len(case.sessions) - case.sessions_before
+                )
+            )
             if case.state == "new" or (case.state == "proposed" and seen != lesson.seen):
                 changes[lesson.path] = markdown.with_keys(lesson.text, seen=seen).encode()
             if changes and lesson.path != "lessons/draft.md":
-                sources = [f"Source: {e.client} {e.source}:{e.lines[0]}-{e.lines[1]}" for e in case.added.values()]
+                sources = [
+                    f"Source: {e.client} {e.source}:{e.lines[0]}-{e.lines[1]}"
+                    for e in case.added.values()
+                ]
                 subject = f"{'Propose' if case.state == 'new' else 'Seen again'}: {one_line(lesson.title, 100)}"
-                commits.append(Commit("\n".join([subject, "", f"Lesson: {lesson_id}", *sources]), changes))
+                commits.append(
+                    Commit("\n".join([subject, "", f"Lesson: {lesson_id}", *sources]), changes)
+                )
         if len(commits) <= _MAX_COMMITS:
             return commits
-        subjects, _, trailers = zip(*(commit.message.partition("\n\n") for commit in commits), strict=True)
-        message = "\n".join([f"Propose or add to {count(len(commits), 'lesson')}", "", *subjects, "", *trailers])
-        return [Commit(message, {path: data for commit in commits for path, data in commit.changes.items()})]
+        subjects, _, trailers = zip(
+            *(commit.message.partition("\n\n") for commit in commits), strict=True
+        )
+        message = "\n".join(
+            [f"Propose or add to {count(len(commits), 'lesson')}", "", *subjects, "", *trailers]
+        )
+        return [
+            Commit(
+                message, {path: data for commit in commits for path, data in commit.changes.items()}
+            )
+        ]
 
 
 def submit(base: Base, candidates: list[Candidate], dry_run: bool = False) -> list[Filed]:
     """File candidates, earliest first, and say what became of each, in the order given."""
     cleaned = [clean(candidate) for candidate in candidates]
-    order = sorted(range(len(cleaned)), key=lambda n: (cleaned[n].evidence.at, cleaned[n].evidence.source, cleaned[n].evidence.lines))
+    order = sorted(
+        range(len(cleaned)),
+        key=lambda n: (
+            cleaned[n].evidence.at,
+            cleaned[n].evidence.source,
+            cleaned[n].evidence.lines,
+        ),
+    )
     if not candidates or dry_run:
         intake = _Intake(Catalog(base) if candidates and base.exists else None)
         filed = {n: intake.file(cleaned[n]) for n in order}
@@ -185,6 +232,8 @@ def submit(base: Base, candidates: list[Candidate], dry_run: bool = False) -> li
             intake = _Intake(Catalog(base))
             filed = {n: intake.file(cleaned[n]) for n in order}
             base.proposals.add(intake.commits())
-            journal.append("sightings", ({"base": base.identity, **row} for row in intake.sightings))
+            journal.append(
+                "sightings", ({"base": base.identity, **row} for row in intake.sightings)
+            )
             Table(base, proposed=True)
     return [filed[n] for n in range(len(candidates))]

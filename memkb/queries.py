@@ -22,7 +22,11 @@ class Query:
 
 
 def _lower(mapping: object) -> Json:
-    return {str(key).lower(): value for key, value in mapping.items()} if isinstance(mapping, dict) else {}
+    return (
+        {str(key).lower(): value for key, value in mapping.items()}
+        if isinstance(mapping, dict)
+        else {}
+    )
 
 
 def _read(data: bytes, name: str) -> tuple[str, list[Json]]:
@@ -32,8 +36,12 @@ def _read(data: bytes, name: str) -> tuple[str, list[Json]]:
     except FormatError as error:
         raise MemkbError(f"{name}:{error.line}: {error}.") from None
     entries = document.get("queries") or [] if "queries" in document else None
-    if not isinstance(entries, list) or not all(isinstance(_lower(each).get("id"), str) for each in entries):
-        raise MemkbError(f"{name} needs a `queries:` list in which each entry has an `id`. Correct it.")
+    if not isinstance(entries, list) or not all(
+        isinstance(_lower(each).get("id"), str) for each in entries
+    ):
+        raise MemkbError(
+            f"{name} needs a `queries:` list in which each entry has an `id`. Correct it."
+        )
     return str(document.get("project", "")), [_lower(each) | {"file": name} for each in entries]
 
 
@@ -57,9 +65,17 @@ def load(base: Base, project: str) -> list[Query]:
             named, entries = _read(base.read_own(path), os.path.join(base.root, path))
             if stem == "default":
                 default = entries
-            elif named.lower() == project.lower() if named else stem == project.lower().rpartition("/")[2]:
+            elif (
+                named.lower() == project.lower()
+                if named
+                else stem == project.lower().rpartition("/")[2]
+            ):
                 own += entries
     merged: dict[str, Json] = {}
     for entry in default + own:
         merged[entry["id"].lower()] = merged.get(entry["id"].lower(), {}) | entry
-    return [_query(e) for e in merged.values() if str(e.get("enabled")).lower() not in ("false", "no", "off")]
+    return [
+        _query(e)
+        for e in merged.values()
+        if str(e.get("enabled")).lower() not in ("false", "no", "off")
+    ]

@@ -40,7 +40,9 @@ class Reading:
 
     def evidence(self, body: str, lines: tuple[int, int], at: str, sealed: bool) -> Evidence:
         digest = span_hash(self.transcript.span(lines)) if sealed else ""
-        return Evidence(body, self.transcript.path.name, lines, digest, self.transcript.session.client, at)
+        return Evidence(
+            body, self.transcript.path.name, lines, digest, self.transcript.session.client, at
+        )
 
     def candidates(self, sealed: bool) -> list[Candidate]:
         """Only a `sealed` candidate has the hash of its lines, which costs a second reading."""
@@ -49,10 +51,18 @@ class Reading:
         for incident in self.incidents:
             at = incident.failed[0].at
             copies[incident.body] += 1  # no more than five of one failure can become evidence
-            evidence = self.evidence(incident.excerpt, incident.lines, at, sealed and copies[incident.body] <= 10)
-            head = {key: incident.meta[key] for key in ("title", "tip", "query", "category", "tags")}
+            evidence = self.evidence(
+                incident.excerpt, incident.lines, at, sealed and copies[incident.body] <= 10
+            )
+            head = {
+                key: incident.meta[key] for key in ("title", "tip", "query", "category", "tags")
+            }
             meta = head | {"scope": "repo", "key": self.project} | incident.meta
-            found.append(Candidate(meta, incident.body, evidence, self.session_of(at), tentative=incident.tentative))
+            found.append(
+                Candidate(
+                    meta, incident.body, evidence, self.session_of(at), tentative=incident.tentative
+                )
+            )
         return found
 
 
@@ -60,7 +70,13 @@ def size(event: Event) -> int:
     return len(event.text) + len(event.output)
 
 
-def read(reading: Reading, events: Iterable[Event], patterns: Patterns, explain: bool, runs: deque[replay.Run]) -> list[int]:
+def read(
+    reading: Reading,
+    events: Iterable[Event],
+    patterns: Patterns,
+    explain: bool,
+    runs: deque[replay.Run],
+) -> list[int]:
     """Fill in a Reading. Returns the lines of failures that a longer transcript may still fix."""
     gate, session = Gate(patterns), reading.transcript.session
     gate.root = replay.root_of(session.cwd)
@@ -73,7 +89,14 @@ def read(reading: Reading, events: Iterable[Event], patterns: Patterns, explain:
             reading.refusals[incident.reason] += 1
             if explain:
                 command = redact(ends(incident.failed[0].text, 2000))
-                reading.decisions.append({"lines": list(incident.lines), "command": command, "error": redact(incident.error), "decision": incident.reason})
+                reading.decisions.append(
+                    {
+                        "lines": list(incident.lines),
+                        "command": command,
+                        "error": redact(incident.error),
+                        "decision": incident.reason,
+                    }
+                )
 
     filled = last = 0
     for event in events:
@@ -83,17 +106,25 @@ def read(reading: Reading, events: Iterable[Event], patterns: Patterns, explain:
         filled, last = filled + size(event), max(last, event.lines[1])
         if event.kind in ("shell", "edit"):
             note(gate.feed(event))
-            if run := replay.run_of(event, reading.project, session.id or reading.transcript.path.name, gate.root):
+            if run := replay.run_of(
+                event, reading.project, session.id or reading.transcript.path.name, gate.root
+            ):
                 runs.append(run)
     note(gate.close())
     reading.chunk_ends += [last] if filled else []
-    reading.chunks = [bisect.bisect_left(reading.chunk_ends, each.lines[1]) for each in reading.incidents]
+    reading.chunks = [
+        bisect.bisect_left(reading.chunk_ends, each.lines[1]) for each in reading.incidents
+    ]
     return gate.open_lines
 
 
 def resume_from(transcript: Transcript, old: Cursor | None) -> tuple[int, int]:
     """The line and offset to start at. What the skipped part said of the session is restored."""
-    if old is None or not transcript.resumable or cursors.check(transcript.path, old.offset) != old.check:
+    if (
+        old is None
+        or not transcript.resumable
+        or cursors.check(transcript.path, old.offset) != old.check
+    ):
         return 1, 0
     for name, value in old.session.items():
         setattr(transcript.session, name, value)
@@ -112,6 +143,12 @@ def cursor_after(reading: Reading, open_lines: list[int], stamp: str) -> Cursor:
             start = incident.lines[0]
     if start != line:
         line, offset = (start, transcript.offsets[start]) if start in transcript.offsets else (1, 0)
-    return Cursor(stamp, line, offset, cursors.check(transcript.path, offset), source, reading.project, asdict(transcript.session))
-
-
+    return Cursor(
+        stamp,
+        line,
+        offset,
+        cursors.check(transcript.path, offset),
+        source,
+        reading.project,
+        asdict(transcript.session),
+    )

@@ -44,7 +44,10 @@ def prepare(text: str) -> str:
         return text
     lines = text.split("\n")
     alarms = re.compile(r"rror|ERR|atal|FATAL|xception|not found|denied|unknown|No such|nvalid")
-    first = {re.sub(r"\d+", "", lines[n][:300]): n for n in reversed([n for n, line in enumerate(lines) if alarms.search(line)][-5000:])}
+    first = {
+        re.sub(r"\d+", "", lines[n][:300]): n
+        for n in reversed([n for n, line in enumerate(lines) if alarms.search(line)][-5000:])
+    }
     marked = sorted(first.values())
     kept = {n + step for n in (*marked[:20], *marked[-20:]) for step in (-1, 0, 1, 2)}
     kept |= {*range(10), *range(len(lines) - 10, len(lines))}
@@ -53,9 +56,15 @@ def prepare(text: str) -> str:
 
 def _is_telling(lesson: Lesson, error: str, words: set[str]) -> bool:
     """Many tools say "permission denied". It means this lesson only if the tool is named too."""
-    culprit = not trigger.rough_words(lesson.failed).isdisjoint(w.strip(":,.") for w in trigger.rough_words(error))
+    culprit = not trigger.rough_words(lesson.failed).isdisjoint(
+        w.strip(":,.") for w in trigger.rough_words(error)
+    )
     rare = set(analyzer.terms(error)) - ranking.common_terms().keys()
-    return lesson.tool in words or (culprit and bool(rare)) or (signature.sounds_wrong(error) and len(rare) > 3 - 2 * ("'" in error))
+    return (
+        lesson.tool in words
+        or (culprit and bool(rare))
+        or (signature.sounds_wrong(error) and len(rare) > 3 - 2 * ("'" in error))
+    )
 
 
 def _exact(table: Table, text: str) -> Iterator[Found]:
@@ -63,14 +72,26 @@ def _exact(table: Table, text: str) -> Iterator[Found]:
     for line in dict.fromkeys(map(signature.normalise, lines[:100] + lines[100:][-100:])):
         for lesson in table.with_error(line) if line else ():
             if lesson.path.startswith("lessons/") and _is_telling(lesson, line, words):
-                yield Found(table, lesson, 1, 1.0 if lesson.tool in words else 0.99, "its error is in the query")
+                yield Found(
+                    table,
+                    lesson,
+                    1,
+                    1.0 if lesson.tool in words else 0.99,
+                    "its error is in the query",
+                )
     for lesson in table.watching(sorted(words)[:900]):
         assert lesson.trigger
-        if not lesson.trigger.keys() & {"missing", "cwd"} and all(n in text for n in trigger.needs(lesson.trigger)):
+        if not lesson.trigger.keys() & {"missing", "cwd"} and all(
+            n in text for n in trigger.needs(lesson.trigger)
+        ):
             from memkb import shell
 
             pieces = [piece.removeprefix("$ ") for line in lines for piece in line.split("`")]
-            if any(trigger.fits(lesson.trigger, shell.split(p)) for p in pieces if lesson.trigger["program"] in p):
+            if any(
+                trigger.fits(lesson.trigger, shell.split(p))
+                for p in pieces
+                if lesson.trigger["program"] in p
+            ):
                 yield Found(table, lesson, 1, 1.0, "its trigger fits a command in the query")
 
 
@@ -79,20 +100,33 @@ def _ruled_out(lesson: Lesson, situation: Situation, terms: set[str]) -> str:
 
     def said(condition: str) -> bool:
         wanted = set(analyzer.terms(condition))
-        return bool(wanted) and situation.meets(condition) is None and wanted <= terms | {p.partition(":")[2] for p in situation.places}
+        return (
+            bool(wanted)
+            and situation.meets(condition) is None
+            and wanted <= terms | {p.partition(":")[2] for p in situation.places}
+        )
 
     if reason := situation.rules_out(asdict(lesson)):
         return reason
     if avoided := next(filter(said, lesson.avoid_when), ""):
         return f"its avoid_when says {avoided}"
-    met = (situation.meets(each) or said(each) or len(each.split()) > 3 for each in lesson.applies_when)
-    return "none of its applies_when conditions holds" if lesson.applies_when and not any(met) else ""
+    met = (
+        situation.meets(each) or said(each) or len(each.split()) > 3 for each in lesson.applies_when
+    )
+    return (
+        "none of its applies_when conditions holds" if lesson.applies_when and not any(met) else ""
+    )
 
 
 class Recall:
     """Answers from some tables. `index_of` chooses the back end of the ranked tiers."""
 
-    def __init__(self, tables: Sequence[Table], index_of: Callable[[Table], TextIndex] = WhooshIndex, embed: int = 500) -> None:
+    def __init__(
+        self,
+        tables: Sequence[Table],
+        index_of: Callable[[Table], TextIndex] = WhooshIndex,
+        embed: int = 500,
+    ) -> None:
         self.tables = tables
         self._embed = embed  # the most lessons to embed while a query waits
         self._indexes = [index_of(table) for table in tables]
@@ -102,14 +136,23 @@ class Recall:
             index.close()
 
     def _ranked(self, text: str, allowed: set[str] | None, limit: int) -> Iterator[Found]:
-        hits = {(hit.index, hit.key): hit for hit in ranking.rank(self._indexes, text, allowed, limit)}
+        hits = {
+            (hit.index, hit.key): hit for hit in ranking.rank(self._indexes, text, allowed, limit)
+        }
         cosines: dict[tuple[int, str], float] = {}
         for number, table in enumerate(self.tables) if vectors.is_ready() else ():
-            cosines |= {(number, path): value for path, value in vectors.similarities(table, text, allowed, self._embed).items()}
+            cosines |= {
+                (number, path): value
+                for path, value in vectors.similarities(table, text, allowed, self._embed).items()
+            }
         nearest = sorted(cosines, key=lambda key: -cosines[key])[:5]
         for number, path in dict.fromkeys([*hits, *nearest]):
             hit, cosine = hits.get((number, path)), cosines.get((number, path))
-            score, why = (hit.confidence, f"words {hit.confidence:.2f}: {' '.join(hit.terms[:8])}") if hit else (0, "no words")
+            score, why = (
+                (hit.confidence, f"words {hit.confidence:.2f}: {' '.join(hit.terms[:8])}")
+                if hit
+                else (0, "no words")
+            )
             if not (lesson := self.tables[number].at(path)):
                 continue
             if score > FLOOR / 2 and (quoted := ranking.quotation(text, lesson.text)):
@@ -119,7 +162,9 @@ class Recall:
             if hit or score > FLOOR / 2:
                 yield Found(self.tables[number], lesson, 2, score, why, hit.terms if hit else [])
 
-    def lessons(self, text: str, situation: Situation | None, limit: int = _CANDIDATES) -> list[Found]:
+    def lessons(
+        self, text: str, situation: Situation | None, limit: int = _CANDIDATES
+    ) -> list[Found]:
         """Candidates, best first, with no floor. Without a situation, every lesson may be one."""
         found: dict[str, Found] = {}
         exact = (each for table in self.tables for each in _exact(table, text))
@@ -134,8 +179,14 @@ class Recall:
         for newer in [each.lesson for each in found.values() if not each.dropped]:
             for old in filter(None, map(found.get, newer.supersedes)):
                 old.dropped = f"{newer.id} supersedes it"
-        mine = [each for each in found.values() if each.lesson.scope != "repo" or not situation or each.lesson.place in situation.places]
-        return sorted(mine, key=lambda each: (each.tier, -each.score, -each.lesson.seen, each.lesson.id))
+        mine = [
+            each
+            for each in found.values()
+            if each.lesson.scope != "repo" or not situation or each.lesson.place in situation.places
+        ]
+        return sorted(
+            mine, key=lambda each: (each.tier, -each.score, -each.lesson.seen, each.lesson.id)
+        )
 
     def _references(self, text: str, best: Lesson | None) -> Iterator[Found]:
         """A lesson's tool joins the query, so that the cheat sheet of the same command follows it."""
@@ -144,12 +195,36 @@ class Recall:
             path, _, number = hit.key.rpartition("#")
             for title, body in self.tables[hit.index].sections(path)[int(number) :][:1]:
                 section = Lesson(hit.key.removeprefix("reference/"), title, body, path)
-                same_tool = best is not None and best.tool.lower() in title.lower().replace(":", " ").split()
-                floor = max(_REFERENCE_FLOOR / 2 if same_tool else _REFERENCE_FLOOR, _RUNNER_UP * hits[0].confidence)
-                why, weak = f"words {hit.confidence:.2f}: {' '.join(hit.terms[:8])}", hit.confidence < floor
-                yield Found(self.tables[hit.index], section, 3, hit.confidence, why, dropped=f"below the floor of {floor:.2f}" * weak)
+                same_tool = (
+                    best is not None
+                    and best.tool.lower() in title.lower().replace(":", " ").split()
+                )
+                floor = max(
+                    _REFERENCE_FLOOR / 2 if same_tool else _REFERENCE_FLOOR,
+                    _RUNNER_UP * hits[0].confidence,
+                )
+                why, weak = (
+                    f"words {hit.confidence:.2f}: {' '.join(hit.terms[:8])}",
+                    hit.confidence < floor,
+                )
+                yield Found(
+                    self.tables[hit.index],
+                    section,
+                    3,
+                    hit.confidence,
+                    why,
+                    dropped=f"below the floor of {floor:.2f}" * weak,
+                )
 
-    def context(self, text: str, situation: Situation, budget: int, limit: int, explain: bool = False, skip: Sequence[str] = ()) -> Json:
+    def context(
+        self,
+        text: str,
+        situation: Situation,
+        budget: int,
+        limit: int,
+        explain: bool = False,
+        skip: Sequence[str] = (),
+    ) -> Json:
         """`text` of the answer, marker included, is within the budget. `skip` has been said before."""
         text = prepare(text)
         found = self.lessons(text, situation)
@@ -161,20 +236,36 @@ class Recall:
             if each.tier == 2 and each.score < floor:
                 each.dropped = f"below the floor of {floor:.2f}"
         passing = [each for each in found if each.tier == 2 and not each.dropped]
-        if order := rerank.scores(text, [f"{each.lesson.title}\n{each.lesson.error}\n{each.lesson.tip}" for each in passing]):
+        if order := rerank.scores(
+            text,
+            [f"{each.lesson.title}\n{each.lesson.error}\n{each.lesson.tip}" for each in passing],
+        ):
             for each, score in zip(passing, order, strict=True):
                 each.why += f"; rerank {score:.2f}"
             places = {id(each): -score for each, score in zip(passing, order, strict=True)}
             found.sort(key=lambda each: (each.tier, bool(each.dropped), places.get(id(each), 0)))
-        found += self._references(text, next((each.lesson for each in found if not each.dropped), None))
+        found += self._references(
+            text, next((each.lesson for each in found if not each.dropped), None)
+        )
         items = _pack(found, budget, limit, skip)
         answer = marker.wrap("\n\n".join(item["text"] for item in items)) if items else ""
         candidates = [each.lesson.id for each in found if each.tier < 3][:10]
-        journal.note("recalls", project=situation.project, candidates=candidates, selected=[i["id"] for i in items if i["tier"] < 3])
+        journal.note(
+            "recalls",
+            project=situation.project,
+            candidates=candidates,
+            selected=[i["id"] for i in items if i["tier"] < 3],
+        )
         result: Json = {"items": items, "tokens": tokens(answer), "text": answer}
         if explain:
             result["explain"] = [
-                {"id": e.lesson.id, "tier": e.tier, "score": round(e.score, 3), "returned": not e.dropped, "why": "; ".join(filter(None, [e.dropped, e.why]))}
+                {
+                    "id": e.lesson.id,
+                    "tier": e.tier,
+                    "score": round(e.score, 3),
+                    "returned": not e.dropped,
+                    "why": "; ".join(filter(None, [e.dropped, e.why])),
+                }
                 for e in found
             ]
         return result
@@ -196,20 +287,38 @@ def _reference_forms(section: Lesson) -> Iterator[str]:
 
 def _pack(found: list[Found], budget: int, limit: int, skip: Sequence[str]) -> list[Json]:
     items: list[Json] = []
-    standings = standing.of(*(each.lesson.id for each in found if not each.dropped and each.tier < 3))
+    standings = standing.of(
+        *(each.lesson.id for each in found if not each.dropped and each.tier < 3)
+    )
     for each in (each for each in found if not each.dropped):
         lesson = each.lesson
-        forms = _reference_forms(lesson) if each.tier == 3 else advice.forms(asdict(lesson), standings[lesson.id])
-        fitting = (form for form in map(visible, forms) if tokens(marker.wrap("\n\n".join([*(i["text"] for i in items), form]))) <= budget)
+        forms = (
+            _reference_forms(lesson)
+            if each.tier == 3
+            else advice.forms(asdict(lesson), standings[lesson.id])
+        )
+        fitting = (
+            form
+            for form in map(visible, forms)
+            if tokens(marker.wrap("\n\n".join([*(i["text"] for i in items), form]))) <= budget
+        )
         if lesson.id in skip:
             each.dropped = "it was given earlier in this session"
         elif len(items) >= limit:
             each.dropped = f"past the limit of {limit}"
-        elif each.tier == 3 and any(other.dropped.startswith("past the budget") for other in found if other.tier < 3):
+        elif each.tier == 3 and any(
+            other.dropped.startswith("past the budget") for other in found if other.tier < 3
+        ):
             each.dropped = "a lesson did not fit, and reference docs never take its place"
         elif text := next(fitting, ""):
             kind = "reference" if each.tier == 3 else "lesson"
-            facts = {"id": lesson.id, "kind": kind, "tier": each.tier, "score": round(each.score, 3), "title": lesson.title}
+            facts = {
+                "id": lesson.id,
+                "kind": kind,
+                "tier": each.tier,
+                "score": round(each.score, 3),
+                "title": lesson.title,
+            }
             items.append(facts | {"text": text, "path": each.path, "origin": lesson.origin or None})
         else:
             each.dropped = f"past the budget of {budget} tokens"

@@ -41,7 +41,9 @@ _RULES = (
     ("secret", "_key=", rf"[A-Z]_KEY={_VALUE}"),
     ("secret", "_secret_ _authtoken _password", rf"(?:aws_secret_access_key|_authToken|:_password) (?![=-]){_VALUE}"),
 )  # fmt: skip
-_ASSIGNED = rf"""{_NAMES}(?:_[A-Z]{{1,12}})?\\?["']?(?P<how>[ \t]{{0,3}}[=:][ \t]{{0,3}})(?![=:]){_VALUE}"""
+_ASSIGNED = (
+    rf"""{_NAMES}(?:_[A-Z]{{1,12}})?\\?["']?(?P<how>[ \t]{{0,3}}[=:][ \t]{{0,3}})(?![=:]){_VALUE}"""
+)
 _NOT_SECRET = re.compile(
     r"\[REDACTED|REDACTED|[$<{%(*]|[~.]{0,2}/[\w.-]+(?:/[\w.-]+)*$|[A-Za-z]:[\\/]"
     r"|(?i:true|false|none|null|yes|no|on|off|str|string|bearer|basic|token|\d{1,5}|\.\.\.|…)$"
@@ -96,7 +98,9 @@ def secrets(text: str) -> list[tuple[int, int, str]]:
     lower = text.encode("ascii", "replace").decode().lower()  # keeps every offset
     spans = []
     for kind, cues, pattern in _RULES:
-        reach = 13000 if cues == "-----end" else 600 if "{0," in pattern and kind != "secret" else 60
+        reach = (
+            13000 if cues == "-----end" else 600 if "{0," in pattern and kind != "secret" else 60
+        )
         for found in _matches(pattern, text, lower, cues, 2000 if kind == "jwt" else reach):
             start, end = _span(found)
             if not _NOT_SECRET.match(text[start:end]):
@@ -137,7 +141,7 @@ def redact_together(*texts: str) -> list[str]:
         parts, done = [], 0
         for start, end, kind in secrets(text):
             parts += [text[done:start], f"[REDACTED:{kind}]"]
-            done, value = end, text[start:end]
+            done, value = end, text[start:end].rstrip(".:")
             if len(value) >= 6 and not (value.isalpha() and value.islower()) and len(known) < 50:
                 known[value] = parts[-1]
         cleaned.append("".join([*parts, text[done:]]))

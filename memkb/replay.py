@@ -33,7 +33,16 @@ class Run(NamedTuple):
 def run_of(event: Event, project: str, session: str, root: str) -> Run | None:
     if event.kind != "shell" or event.status in ("refused", "timeout"):
         return None
-    return Run(project, session, root, event.cwd, event.text[:4000], ends(event.output, 1200), event.status == "failed", event.at)
+    return Run(
+        project,
+        session,
+        root,
+        event.cwd,
+        event.text[:4000],
+        ends(event.output, 1200),
+        event.status == "failed",
+        event.at,
+    )
 
 
 @dataclass
@@ -63,15 +72,27 @@ def tally(lessons: Sequence[Lesson], runs: Iterable[Run]) -> dict[str, Tally]:
     by_word = defaultdict(list)
     for lesson in lessons:
         if lesson.trigger:
-            by_word[trigger.key_word(lesson.trigger)].append((lesson, lesson.trigger, signature.normalise(signature.error_line(lesson.error))))
+            by_word[trigger.key_word(lesson.trigger)].append(
+                (lesson, lesson.trigger, signature.normalise(signature.error_line(lesson.error)))
+            )
     for run in runs if by_word else ():
-        for lesson, form, error in (each for word in by_word.keys() & trigger.rough_words(run.command) for each in by_word[word]):
-            if not (applies(lesson, run) and all(text in run.command for text in trigger.needs(form))):
+        for lesson, form, error in (
+            each
+            for word in by_word.keys() & trigger.rough_words(run.command)
+            for each in by_word[word]
+        ):
+            if not (
+                applies(lesson, run) and all(text in run.command for text in trigger.needs(form))
+            ):
                 continue
             lines = verdict.complaints(run.output)
             again = verdict.blames(form, lines) or error in map(signature.normalise, lines)
             # A missing program's trigger fires only while it is missing, so it blocks nothing good.
-            good = not again and not form.get("missing") and verdict.is_clean(run.command, run.failed, lines)
+            good = (
+                not again
+                and not form.get("missing")
+                and verdict.is_clean(run.command, run.failed, lines)
+            )
             if (again or good) and _fits(form, run):
                 found[lesson.id].stopped += again
                 found[lesson.id].sessions |= {run.session} if again else set()
@@ -83,16 +104,35 @@ def narrowed(lesson: Lesson, blocked: list[Run]) -> Trigger | None:
     """The trigger with one more of the failed command's words, if that spares every good call."""
     form = lesson.trigger
     assert form
-    step = trigger.fits(Trigger(program=form["program"], args=form.get("args", [])), shell.split(lesson.failed))
+    step = trigger.fits(
+        Trigger(program=form["program"], args=form.get("args", [])), shell.split(lesson.failed)
+    )
     if step is None:
         return None
     args, has = form.get("args", []), form.get("has", [])
     flags = [word.partition("=")[0] for word in step.words[1:] if word.startswith("-")]
-    theirs = [{w.partition("=")[0] for s in shell.split(run.command) for w in s.words if w.startswith("-")} for run in blocked]
-    options = [form | Trigger(args=signature.subcommand(step)[:n]) for n in range(len(args) + 1, len(signature.subcommand(step)) + 1)]
+    theirs = [
+        {
+            w.partition("=")[0]
+            for s in shell.split(run.command)
+            for w in s.words
+            if w.startswith("-")
+        }
+        for run in blocked
+    ]
+    options = [
+        form | Trigger(args=signature.subcommand(step)[:n])
+        for n in range(len(args) + 1, len(signature.subcommand(step)) + 1)
+    ]
     options += [form | Trigger(has=[*has, flag]) for flag in flags if flag not in has]
-    options += [form | Trigger(lacks=[*form.get("lacks", []), flag]) for flag in sorted(set.intersection(*theirs)) if not trigger.holds(step.words, flag)]
-    return next((option for option in options if not any(_fits(option, run) for run in blocked)), None)
+    options += [
+        form | Trigger(lacks=[*form.get("lacks", []), flag])
+        for flag in sorted(set.intersection(*theirs))
+        if not trigger.holds(step.words, flag)
+    ]
+    return next(
+        (option for option in options if not any(_fits(option, run) for run in blocked)), None
+    )
 
 
 def root_of(cwd: str) -> str:
@@ -107,22 +147,37 @@ def runs_in(space: Workspace, paths: Iterable[Path], skipped: list[Json]) -> Ite
         try:
             transcript, project, root = Transcript(path), "", ""
             for event in (event for event in transcript.events() if event.kind == "shell"):
-                project, root = project or space.project_of(transcript.session), root or root_of(transcript.session.cwd)
+                project, root = (
+                    project or space.project_of(transcript.session),
+                    root or root_of(transcript.session.cwd),
+                )
                 if run := run_of(event, project, transcript.session.id or path.name, root):
                     yield run
         except (FormatError, OSError) as error:
-            skipped.append({"source": str(path), "reason": getattr(error, "strerror", None) or str(error)})
+            skipped.append(
+                {"source": str(path), "reason": getattr(error, "strerror", None) or str(error)}
+            )
 
 
 def remember(found: dict[str, Tally]) -> None:
     with contextlib.suppress(OSError):
-        journal.append("replays", ({"lesson": name, "stopped": t.stopped, "blocked": len(t.blocked)} for name, t in found.items()))
+        journal.append(
+            "replays",
+            (
+                {"lesson": name, "stopped": t.stopped, "blocked": len(t.blocked)}
+                for name, t in found.items()
+            ),
+        )
 
 
 def last_counts(*lesson_ids: str) -> dict[str, Json]:
     """What the latest replay said of each lesson."""
     rows = journal.read("replays", *lesson_ids) if lesson_ids else []
-    return {row["lesson"]: {"stopped": row["stopped"], "blocked": row["blocked"]} for row in rows if {"lesson", "stopped", "blocked"} <= row.keys()}
+    return {
+        row["lesson"]: {"stopped": row["stopped"], "blocked": row["blocked"]}
+        for row in rows
+        if {"lesson", "stopped", "blocked"} <= row.keys()
+    }
 
 
 def replay(space: Workspace, lessons: Sequence[Lesson], paths: Sequence[Path]) -> Json:
@@ -134,7 +189,7 @@ def replay(space: Workspace, lessons: Sequence[Lesson], paths: Sequence[Path]) -
             calls[run.session] += 1
             yield run
 
-    files = list(discover.walk(paths)) if paths else discover.usual_files()
+    files = list(dict.fromkeys(discover.walk(paths))) if paths else discover.usual_files()
     reader = space if paths else Workspace(space.cwd)  # found files keep their own projects
     runs = counted(runs_in(reader, files, skipped))
     found = tally(lessons, runs)
@@ -142,9 +197,25 @@ def replay(space: Workspace, lessons: Sequence[Lesson], paths: Sequence[Path]) -
     if calls:
         remember(found)
     rows = [
-        {"id": each.id, "title": each.title, "stopped": t.stopped, "blocked": len(t.blocked), "sessions": len(t.sessions)}
-        | {"blocked_commands": [one_line(redact(run.command), 200) for run in sorted(t.blocked, key=lambda run: run.at)[:3]]}
+        {
+            "id": each.id,
+            "title": each.title,
+            "stopped": t.stopped,
+            "blocked": len(t.blocked),
+            "sessions": len(t.sessions),
+        }
+        | {
+            "blocked_commands": [
+                one_line(redact(run.command), 200)
+                for run in sorted(t.blocked, key=lambda run: run.at)[:3]
+            ]
+        }
         for each in lessons
         if (t := found.get(each.id))
     ]
-    return {"lessons": sorted(rows, key=lambda row: -row["stopped"]), "calls": calls.total(), "sessions": len(calls), "skipped": skipped if paths else []}
+    return {
+        "lessons": sorted(rows, key=lambda row: -row["stopped"]),
+        "calls": calls.total(),
+        "sessions": len(calls),
+        "skipped": skipped if paths else [],
+    }

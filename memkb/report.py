@@ -11,7 +11,15 @@ from memkb.errors import FormatError
 from memkb.model import Json, Lesson
 from memkb.text import count, decode, one_line
 
-_INSTRUCTIONS = ("agents.md", "claude.md", "gemini.md", "readme.md", "contributing.md", ".cursorrules", "copilot-instructions.md")
+_INSTRUCTIONS = (
+    "agents.md",
+    "claude.md",
+    "gemini.md",
+    "readme.md",
+    "contributing.md",
+    ".cursorrules",
+    "copilot-instructions.md",
+)
 
 
 @dataclass(frozen=True)
@@ -24,7 +32,10 @@ class Row:
 
 def _instructions(root: str) -> Iterator[tuple[str, int, str]]:
     """The lines of a project's own instructions that could hold a command."""
-    for folder in filter(lambda each: os.path.isdir(os.path.join(root, each)), ("", ".claude", ".github") if root else ()):
+    for folder in filter(
+        lambda each: os.path.isdir(os.path.join(root, each)),
+        ("", ".claude", ".github") if root else (),
+    ):
         for name in sorted(os.listdir(os.path.join(root, folder))):
             path = os.path.join(root, folder, name)
             if name.lower() in _INSTRUCTIONS and os.path.isfile(path) and not os.path.islink(path):
@@ -33,20 +44,33 @@ def _instructions(root: str) -> Iterator[tuple[str, int, str]]:
                         lines = marker.strip(decode(file.read())).split("\n")
                 except (OSError, FormatError):
                     continue
-                yield from ((f"{folder}/{name}".lstrip("/"), n, line) for n, line in enumerate(lines, 1) if line.strip())
+                yield from (
+                    (f"{folder}/{name}".lstrip("/"), n, line)
+                    for n, line in enumerate(lines, 1)
+                    if line.strip()
+                )
 
 
 def _teaches(lesson: Lesson, line: str) -> bool:
-    pieces = [piece.strip().removeprefix("$ ") for piece in (line.split("`")[1::2] if "`" in line else [line])]
+    pieces = [
+        piece.strip().removeprefix("$ ")
+        for piece in (line.split("`")[1::2] if "`" in line else [line])
+    ]
     if lesson.trigger and "cwd" not in lesson.trigger:
         form = lesson.trigger
-        return all(text in line for text in trigger.needs(form)) and any(" " in p and trigger.fits(form, shell.split(p)) for p in pieces)
+        return all(text in line for text in trigger.needs(form)) and any(
+            " " in p and trigger.fits(form, shell.split(p)) for p in pieces
+        )
     return bool(lesson.failed) and lesson.failed in pieces and lesson.failed not in lesson.worked
 
 
 def _pattern(row: Row, lines: list[tuple[str, int, str]]) -> Json:
     lesson = row.lesson
-    taught = [{"path": path, "line": n, "text": one_line(line, 200)} for path, n, line in lines if _teaches(lesson, line)]
+    taught = [
+        {"path": path, "line": n, "text": one_line(line, 200)}
+        for path, n, line in lines
+        if _teaches(lesson, line)
+    ]
     advice = one_line(lesson.prevention, 300) or lesson.tip
     if taught:
         where = ", ".join("{path}:{line}".format(**each) for each in taught[:3])
@@ -58,12 +82,23 @@ def _pattern(row: Row, lines: list[tuple[str, int, str]]) -> Json:
     else:
         fix = advice if lesson.prevention else f"Say in AGENTS.md: {advice}"
     cause = one_line(lesson.cause or lesson.error, 300)
-    return {"id": lesson.id, "title": lesson.title, "status": row.status, "seen": row.seen, "cause": cause, "systemic_fix": fix.strip(), "taught_by": taught}
+    return {
+        "id": lesson.id,
+        "title": lesson.title,
+        "status": row.status,
+        "seen": row.seen,
+        "cause": cause,
+        "systemic_fix": fix.strip(),
+        "taught_by": taught,
+    }
 
 
 def report(rows: list[Row], root: str, today: str) -> Json:
     """`root` is the project's folder, whose instructions may be the cause."""
-    live = sorted((row for row in rows if row.status in ("approved", "proposed")), key=lambda row: (-row.seen, row.lesson.id))
+    live = sorted(
+        (row for row in rows if row.status in ("approved", "proposed")),
+        key=lambda row: (-row.seen, row.lesson.id),
+    )
     categories: Counter[str] = Counter()
     for row in (row for row in live if row.lesson.category):
         categories[row.lesson.category] += row.seen
@@ -72,11 +107,19 @@ def report(rows: list[Row], root: str, today: str) -> Json:
     repeated = [row for row in live if row.seen > 1]
     lines = list(_instructions(root)) if repeated else []
     return {
-        "totals": {status: sum(row.status == status for row in rows) for status in ("approved", "proposed", "rejected", "retired")} | {"failures": sum(row.seen for row in live)},
+        "totals": {
+            status: sum(row.status == status for row in rows)
+            for status in ("approved", "proposed", "rejected", "retired")
+        }
+        | {"failures": sum(row.seen for row in live)},
         "top_category": categories.most_common(1)[0][0] if categories else None,
         "categories": dict(categories.most_common()),
         "patterns": [_pattern(row, lines) for row in repeated],
-        "last_7_days": [{"id": row.lesson.id, "title": row.lesson.title, "times": times} for row, times in recent if times],
+        "last_7_days": [
+            {"id": row.lesson.id, "title": row.lesson.title, "times": times}
+            for row, times in recent
+            if times
+        ],
         "until": today,
     }
 
@@ -92,7 +135,15 @@ def as_markdown(found: Json) -> str:
     ]
     for each in found["patterns"]:
         parts.append(f"### {escape(each['title'])}")
-        parts.append(f"- Seen in {each['seen']} sessions ({each['status']}, {markdown.code(each['id'])})\n- Cause: {markdown.code(each['cause'] or 'not recorded')}\n- Systemic fix: {each['systemic_fix']}")
+        parts.append(
+            f"- Seen in {each['seen']} sessions ({each['status']}, {markdown.code(each['id'])})\n- Cause: {markdown.code(each['cause'] or 'not recorded')}\n- Systemic fix: {each['systemic_fix']}"
+        )
     parts += ["None."] * (not found["patterns"]) + ["## The last seven days"]
-    parts.append("\n".join(f"- {escape(each['title'])} ({count(each['times'], 'time')})" for each in found["last_7_days"]) or "No failures.")
+    parts.append(
+        "\n".join(
+            f"- {escape(each['title'])} ({count(each['times'], 'time')})"
+            for each in found["last_7_days"]
+        )
+        or "No failures."
+    )
     return "\n\n".join(parts) + "\n"

@@ -1,6 +1,5 @@
 """A reviewer's choices beyond yes and no: merge into another lesson, widen, or make personal."""
 
-
 from memkb import markdown, review, workspace
 from memkb.catalog import Catalog, Entry, owner
 from memkb.errors import MemkbError
@@ -15,7 +14,10 @@ def _evidence_for(proposal: Entry, target: Entry) -> dict[str, bytes]:
     """The proposal's evidence as files of the target, as far as the target has room."""
     room = MAX_EVIDENCE - len(Catalog(target.base).evidence_paths(target.lesson.id))
     found = list(Catalog(proposal.base).evidence(proposal.lesson.id).values())[: max(0, room)]
-    return {formats.evidence_path(target.lesson.id, each): formats.write_evidence(each) for each in found}
+    return {
+        formats.evidence_path(target.lesson.id, each): formats.write_evidence(each)
+        for each in found
+    }
 
 
 def merge(proposal: Entry, target: Entry, text: str | None = None) -> None:
@@ -27,7 +29,13 @@ def merge(proposal: Entry, target: Entry, text: str | None = None) -> None:
         review.revise(target, text, f"Generalised to cover {proposal.lesson.id}.", evidence)
     elif evidence:
         with target.base.writing():
-            target.base.proposals.add([Commit(f"Seen again: {target.lesson.title}\n\nLesson: {target.lesson.id}", evidence)])
+            target.base.proposals.add(
+                [
+                    Commit(
+                        f"Seen again: {target.lesson.title}\n\nLesson: {target.lesson.id}", evidence
+                    )
+                ]
+            )
     review.reject(proposal, why, merged_into=target.lesson.id)
     if target.status == "approved":
         review.approve(target.base, [target.lesson.id] if text is not None else [])
@@ -46,12 +54,19 @@ def make_personal(entry: Entry) -> None:
     if entry.base.root == home.root:
         widen(entry, "global")
     else:
-        files = {path: formats.write_evidence(each) for path, each in Catalog(entry.base).evidence(lesson.id).items()}
-        files[f"lessons/{lesson.id}.md"] = markdown.with_keys(lesson.text, scope="global", key="").encode()
+        files = {
+            path: formats.write_evidence(each)
+            for path, each in Catalog(entry.base).evidence(lesson.id).items()
+        }
+        files[f"lessons/{lesson.id}.md"] = markdown.with_keys(
+            lesson.text, scope="global", key=""
+        ).encode()
         with home.writing():
             home.proposals.add([Commit(f"Propose: {lesson.title}\n\nLesson: {lesson.id}", files)])
         with entry.base.writing():  # no trace stays: the write path finds it in the personal base
-            entry.base.proposals.rewrite([path for path in entry.base.proposals.pending() if owner(path) == lesson.id])
+            entry.base.proposals.rewrite(
+                [path for path in entry.base.proposals.pending() if owner(path) == lesson.id]
+            )
             review.settle(entry.base)
     review.approve(home, [lesson.id])
 

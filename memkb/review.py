@@ -1,6 +1,6 @@
 """Decisions on lessons: approve, reject, retire and revise."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import UTC, datetime
 
 from memkb import journal, markdown, places
@@ -12,7 +12,7 @@ from memkb.propose import MAX_EVIDENCE
 from memkb.redact import redact
 from memkb.store import formats
 from memkb.store.base import Base
-from memkb.store.git import Commit
+from memkb.store.git import Commit, Logged
 from memkb.text import count, one_line, visible
 
 Changes = Mapping[str, bytes | str | None]
@@ -24,18 +24,47 @@ def signed_when(author: str) -> tuple[str, str]:
     return who, datetime.fromtimestamp(int(seconds), UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-def message(base: Base, verb: str, lessons: list[Lesson], why: str = "") -> str:
-    """Says what a commit does, and keeps who proposed each lesson after its branch is gone."""
+def why_of(commit: Logged) -> str:
+    """The reason in a commit that rejects, retires or revises; the subject of any other."""
+    subject, *paragraphs = commit.message.strip().split("\n\n")
+    reasons = [each for each in paragraphs if not each.startswith(("Lesson: ", "- "))]
+    explained = reasons and subject.startswith(("Reject", "Retire", "Revise"))
+    return " ".join((reasons[0] if explained else subject).split())
+
+
+def message(
+    base: Base, verb: str, lessons: list[Lesson], why: str = "", carried: Collection[str] = ()
+) -> str:
+    """Says what a commit does. Its trailers keep who proposed each lesson, and who made each
+    rejection among the `carried` paths, after the proposals branch has dropped their commits."""
     proposed: dict[str, str] = {}
+    decided = []
     for commit in base.proposals.history():
-        for path in commit.changes:
-            proposed.setdefault(path.removeprefix(base.prefix), "by {} at {}".format(*signed_when(commit.author)))
+        signature = "by {} at {}".format(*signed_when(commit.author))
+        for path in (path.removeprefix(base.prefix) for path in commit.changes):
+            proposed.setdefault(path, signature)
+            if (
+                path in carried
+                and path.startswith("rejected/")
+                and commit.message.startswith("Reject")
+            ):
+                decided += [
+                    line for line in commit.message.split("\n") if line.startswith("Proposed: ")
+                ]
+                decided.append(f"Rejected: {owner(path)} {signature} because {why_of(commit)}")
     several = len(lessons) != 1
-    subject = f"{verb} {count(len(lessons), 'lesson')}" if several else f"{verb}: {one_line(lessons[0].title, 100)}"
+    subject = (
+        f"{verb} {count(len(lessons), 'lesson')}"
+        if several
+        else f"{verb}: {one_line(lessons[0].title, 100)}"
+    )
     trailers = [f"Lesson: {lesson.id}" for lesson in lessons]
-    trailers += [f"Proposed: {each.id} {proposed[each.path]}" for each in lessons if each.path in proposed]
+    trailers += [
+        f"Proposed: {each.id} {proposed[each.path]}" for each in lessons if each.path in proposed
+    ]
+    subject = subject if lessons else "Record new evidence and rejections"
     listing = "\n".join(f"- {one_line(lesson.title, 100)}" for lesson in lessons) if several else ""
-    return "\n\n".join(filter(None, [subject, why, listing, "\n".join(trailers)]))
+    return "\n\n".join(filter(None, [subject, why, listing, "\n".join(trailers + decided)]))
 
 
 def land(base: Base, commit: Commit, replaces: Iterable[str] = ()) -> None:
@@ -45,7 +74,9 @@ def land(base: Base, commit: Commit, replaces: Iterable[str] = ()) -> None:
         base.commit(commit, frozenset(replaces))
     else:
         pending = base.proposals.pending()
-        if fresh := {path: new for path, new in commit.changes.items() if pending.get(path, "") != new}:
+        if fresh := {
+            path: new for path, new in commit.changes.items() if pending.get(path, "") != new
+        }:
             base.proposals.rewrite((), [Commit(commit.message, fresh)])
         adopted = {*places.read_text(base.adopted_path).splitlines(), *commit.changes}
         places.write_atomic(base.adopted_path, "\n".join(sorted(adopted)).encode())
@@ -60,7 +91,9 @@ def settle(base: Base) -> None:
     for path in there:
         if path.startswith("evidence/"):
             proved[owner(path)] = proved.get(owner(path), 0) + 1
-    gone = ({owner(path) for path in there if path.startswith("rejected/")} | proved.keys()) - live.keys()
+    gone = (
+        {owner(path) for path in there if path.startswith("rejected/")} | proved.keys()
+    ) - live.keys()
 
     def is_done(path: str, blob: str | None) -> bool:
         folder, lesson_id = path.partition("/")[0], owner(path)
@@ -82,7 +115,9 @@ def settle(base: Base) -> None:
     if done := {path for path, blob in pending.items() if is_done(path, blob)}:
         base.proposals.rewrite(done)
     if adopted := set(places.read_text(base.adopted_path).splitlines()):
-        places.write_atomic(base.adopted_path, "\n".join(sorted(adopted & (pending.keys() - done))).encode())
+        places.write_atomic(
+            base.adopted_path, "\n".join(sorted(adopted & (pending.keys() - done))).encode()
+        )
     Table(base)
     Table(base, proposed=True)
 
@@ -98,21 +133,26 @@ def approve(base: Base, lesson_ids: Iterable[str]) -> list[Entry]:
         there = catalog.approved.files.stamps("evidence", "rejected")
         changes: dict[str, bytes | str | None] = {}
         for path, blob in base.proposals.pending().items():
-            travels = path.startswith("rejected/") or (path.startswith("evidence/") and owner(path) in catalog.live_ids)
-            if (owner(path) in ids and not path.startswith("reference/")) or (travels and owner(path) not in undecided and path not in there):
+            travels = path.startswith("rejected/") or (
+                path.startswith("evidence/") and owner(path) in catalog.live_ids
+            )
+            if (owner(path) in ids and not path.startswith("reference/")) or (
+                travels and owner(path) not in undecided and path not in there
+            ):
                 changes[path] = blob
         replaces = []
         for entry in chosen:
             if current := catalog.approved.find(entry.lesson.id):  # it may lie in a subfolder
-                changes[current.path] = changes.pop(entry.lesson.path) if entry.change == "revise" else None
+                changes[current.path] = (
+                    changes.pop(entry.lesson.path) if entry.change == "revise" else None
+                )
                 if entry.change == "retire":
                     changes[entry.lesson.path] = _withdrawn(current, "retired", entry.lesson.reason)
                     replaces.append(current.path)
         if changes:
             lessons = [entry.lesson for entry in chosen]
             verb = "Retire" if {entry.change for entry in chosen} == {"retire"} else "Approve"
-            text = message(base, verb, lessons) if chosen else "Record new evidence and rejections"
-            land(base, Commit(text, changes), replaces)
+            land(base, Commit(message(base, verb, lessons, carried=changes), changes), replaces)
         for entry in (entry for entry in chosen if entry.change == "revise"):
             journal.note("outcomes", lesson=entry.lesson.id, outcome="upheld")
         return chosen
@@ -120,7 +160,9 @@ def approve(base: Base, lesson_ids: Iterable[str]) -> list[Entry]:
 
 def _withdrawn(lesson: Lesson, status: str, reason: str, merged_into: str = "") -> bytes:
     text = lesson.text if status == "retired" else formats.without_source(lesson.text)
-    return markdown.with_keys(text, id=lesson.id, status=status, reason=visible(redact(reason)), merged_into=merged_into).encode()
+    return markdown.with_keys(
+        text, id=lesson.id, status=status, reason=visible(redact(reason)), merged_into=merged_into
+    ).encode()
 
 
 def _reason(reason: str) -> str:
@@ -135,7 +177,9 @@ def reject(entry: Entry, reason: str, merged_into: str = "") -> None:
     with base.writing():
         own = [path for path in base.proposals.pending() if owner(path) == lesson.id]
         if entry.change == "new":
-            record = {f"rejected/{lesson.id}.md": _withdrawn(lesson, "rejected", reason, merged_into)}
+            record = {
+                f"rejected/{lesson.id}.md": _withdrawn(lesson, "rejected", reason, merged_into)
+            }
             base.proposals.rewrite(own, [Commit(message(base, "Reject", [lesson], reason), record)])
         else:
             base.proposals.rewrite([path for path in own if not path.startswith("evidence/")])
@@ -171,11 +215,16 @@ def revise(entry: Entry, text: str, why: str = "", extra: Changes | None = None)
         text = markdown.with_keys(text, id=old.id, version=version if version > 1 else "")
         lesson = formats.parse_lesson(text, f"lessons/{old.id}.md")
     except FormatError as error:
-        raise MemkbError(f"The new text of {old.id} is no lesson. Line {error.line}: {error}.") from None
+        raise MemkbError(
+            f"The new text of {old.id} is no lesson. Line {error.line}: {error}."
+        ) from None
     with base.writing():
         path = old.path if base.settings.review == "pr" else lesson.path
         subject = f"Revise: {one_line(lesson.title, 100)}"
-        commit = Commit("\n\n".join(filter(None, [subject, why, f"Lesson: {old.id}"])), {path: text.encode(), **(extra or {})})
+        commit = Commit(
+            "\n\n".join(filter(None, [subject, why, f"Lesson: {old.id}"])),
+            {path: text.encode(), **(extra or {})},
+        )
         base.proposals.rewrite((), [commit])
         settle(base)
     return lesson

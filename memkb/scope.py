@@ -63,9 +63,16 @@ def detect(cwd: str) -> dict[str, list[str]]:
     repo, names = places.find_repo(cwd), set[str]()
     for folder in {cwd, repo.root if repo else cwd}:
         if os.path.isdir(folder) and os.access(folder, os.R_OK):
-            names.update(part for name in os.listdir(folder) for part in (name, os.path.splitext(name)[1]))
+            names.update(
+                part for name in os.listdir(folder) for part in (name, os.path.splitext(name)[1])
+            )
     found = {
-        scope: [key for signs, keys in table.items() if not names.isdisjoint(signs.split()) for key in keys.split()]
+        scope: [
+            key
+            for signs, keys in table.items()
+            if not names.isdisjoint(signs.split())
+            for key in keys.split()
+        ]
         for scope, table in (("language", _LANGUAGES), ("runtime", _RUNTIMES))
     }
     return found | {"agent": [agent for name, agent in _AGENTS.items() if os.environ.get(name)][:1]}
@@ -77,7 +84,10 @@ class Situation:
     def __init__(self, project: str, keys: Mapping[str, Iterable[str]], platform: str = "") -> None:
         self.project = project
         self.platform = platform.lower() or places.platform()
-        self.places = {"global:", *(f"{scope}:{key.lower()}" for scope in keys for key in keys[scope])}
+        self.places = {
+            "global:",
+            *(f"{scope}:{key.lower()}" for scope in keys for key in keys[scope]),
+        }
         if project:
             self.places.add(f"repo:{project.lower()}")
 
@@ -96,7 +106,9 @@ class Situation:
 
     def meets(self, condition: str) -> bool | None:
         """Does `language:go` or `platform:linux` hold? None for a condition in words."""
-        scope, _, key = (part.strip() for part in condition.lower().replace("=", ":").partition(":"))
+        scope, _, key = (
+            part.strip() for part in condition.lower().replace("=", ":").partition(":")
+        )
         if scope == "platform":
             return key == self.platform
         scoped = scope in ("repo", "language", "runtime", "agent", "task-family", "hpc-domain")

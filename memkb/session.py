@@ -55,7 +55,10 @@ class SessionLog:
                 lines = []
             for line in lines:
                 try:
-                    if isinstance(row := json.loads(line), dict) and {"n", "failed", "hash"} <= row.keys():
+                    if (
+                        isinstance(row := json.loads(line), dict)
+                        and {"n", "failed", "hash"} <= row.keys()
+                    ):
                         self._calls.append(row)
                 except ValueError:
                     continue

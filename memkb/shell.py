@@ -93,7 +93,9 @@ def _unquote(word: str) -> str:
     if "'" not in word and '"' not in word and "\\" not in word:
         return word
     parts = r"""'([^']*)'|"((?:[^"\\]|\\.)*)"|\\(\W)"""  # a backslash before a letter is Windows's
-    return re.sub(parts, lambda m: m[1] or m[3] or (m[2] or "").replace('\\"', '"'), word, flags=re.S)
+    return re.sub(
+        parts, lambda m: m[1] or m[3] or (m[2] or "").replace('\\"', '"'), word, flags=re.S
+    )
 
 
 def _past_flags(words: list[str], at: int, valued: str) -> int:
@@ -187,7 +189,11 @@ def split(line: str, _depth: int = 0) -> list[Step]:
         targets = (text(r.start_byte, r.end_byte).lstrip("1&") for r in redirects)
         step.writes = any(t[:1] == ">" and "&" not in t and "null" not in t for t in targets)
         flag = step.words[-2].lower() if len(step.words) > 2 else ""
-        if step.program in _SHELLS and flag in ("-c", "-lc", "-ic", "-ec", "-command") and _depth < 3:
+        if (
+            step.program in _SHELLS
+            and flag in ("-c", "-lc", "-ic", "-ec", "-command")
+            and _depth < 3
+        ):
             inner = split(step.words[-1], _depth + 1)
             for each in inner:
                 each.cd, each.prefix = _join(cd, each.cd), step.prefix + each.prefix

@@ -16,18 +16,40 @@ _NOISE = (
     (r"^(?:\S*/)+([\w.-]+:)", r"\1"),
     (r"\bbranch '?[\w./-]+'? (?=has|is)", "branch N "),
     (r"\b[0-9a-fA-F]{8}-[0-9a-fA-F-]{27}|\b0x[0-9a-fA-F]+|\b(?=[a-f]*\d)[0-9a-f]{7,}\b", "N"),
-    (r"(?<![\w@./-])(?:[A-Za-z]:[\\/]|~?/|\.\.?/|[\w.-]+/(?=[\w./-]*\.\w{1,4}\b(?!/)))[^\s:',)]+", "P"),
+    (
+        r"(?<![\w@./-])(?:[A-Za-z]:[\\/]|~?/|\.\.?/|[\w.-]+/(?=[\w./-]*\.\w{1,4}\b(?!/)))[^\s:',)]+",
+        "P",
+    ),
     (r"(?<![\w-])\d[\d.:TZ_+-]*(?:m?s|[kKMG]i?B)?\b", "N"),
 )
 _CUES = (
     *("error", "not ", "no ", "unknown", "invalid", "illegal", "unrecogni", "unexpected", "denied"),
     *("fail", "fatal", "cannot", "can't", "missing", "unable", "refus", "requir", "must ", "usage"),
-    *("unsupported", "already", "abort", "exceed", "too ", "n't ", "none ", "bad ", "err!", "exception"),
+    *(
+        "unsupported",
+        "already",
+        "abort",
+        "exceed",
+        "too ",
+        "n't ",
+        "none ",
+        "bad ",
+        "err!",
+        "exception",
+    ),
 )
 # Commands that set the scene or shape the output: never the point of a line.
 SCENERY = frozenset(
     "cd pushd popd echo printf export set true false : pwd sleep tee head tail wc sort uniq "
     "source . test [ exit local yes Write-Host Write-Output Select-Object Set-Location".split()
+)
+
+
+# After one of these comes what to act on; after a noun such as `pr` or `stash`, another subcommand.
+_VERBS = frozenset(
+    "add apply blame branch build checkout clone commit create delete deploy describe diff down "
+    "exec fetch get grep init install list log logs merge pull push rebase remove reset restore "
+    "rm search show start status stop switch tag test top uninstall up update upgrade view".split()
 )
 
 
@@ -55,7 +77,7 @@ def error_line(error: str) -> str:
 
 def subcommand(step: Step) -> list[str]:
     """The plain words right after the program: `pr diff` in `gh pr diff 12 --stat`."""
-    found = []
+    found: list[str] = []
     if step.words[0] not in SCENERY and step.program not in ("cat", "ls", "grep", "rg", "find"):
         for word in step.operands[:2]:
             if not re.fullmatch(r"[a-z][a-z:_-]{1,24}", word):
@@ -65,6 +87,8 @@ def subcommand(step: Step) -> list[str]:
             if found and step.words[step.words.index(found[0]) + 1] != word:
                 break
             found.append(word)
+            if word in _VERBS:
+                break
     return found
 
 

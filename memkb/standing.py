@@ -5,7 +5,14 @@ from __future__ import annotations
 from memkb import journal
 
 FEEDBACK = ("useful", "false-positive", "missed")
-_EFFECT = {"useful": 0.05, "worked": 0.03, "missed": 0.1, "false-positive": -0.1, "regression": -0.15, "stale": -0.2}
+_EFFECT = {
+    "useful": 0.05,
+    "worked": 0.03,
+    "missed": 0.1,
+    "false-positive": -0.1,
+    "regression": -0.15,
+    "stale": -0.2,
+}
 
 
 class Standing:
@@ -24,7 +31,11 @@ class Standing:
         """Why the lesson needs another look, if it does."""
         if self.stale:
             return "the command that it warns of has since worked"
-        return f"its fix has failed in {len(self.regressions)} sessions" if len(self.regressions) > 1 else ""
+        return (
+            f"its fix has failed in {len(self.regressions)} sessions"
+            if len(self.regressions) > 1
+            else ""
+        )
 
 
 def of(*lesson_ids: str) -> dict[str, Standing]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from memkb import places, review
 from memkb.catalog import Catalog, Entry, owner
 from memkb.errors import MemkbError
+from memkb.index.table import Table
 from memkb.model import Json
 from memkb.store import head
 from memkb.store.base import Base
@@ -43,7 +44,14 @@ def record(base: Base, batch: Batch | None) -> None:
 def default_branch(base: Base) -> str:
     """Its name on the remote, or nothing if the remote has none yet."""
     far = f"refs/remotes/{base.remote}/"
-    return next((ref.removeprefix(far) for ref in base.default_refs if ref.startswith(far) and base.git.resolve(ref)), "")
+    return next(
+        (
+            ref.removeprefix(far)
+            for ref in base.default_refs
+            if ref.startswith(far) and base.git.resolve(ref)
+        ),
+        "",
+    )
 
 
 def fetch(base: Base) -> str:
@@ -53,13 +61,25 @@ def fetch(base: Base) -> str:
         listing = git.run("ls-remote", "--symref", remote, "HEAD", "refs/heads/*")
         heads = {line.partition("\trefs/heads/")[2] for line in listing.split("\n")} - {""}
         stated = listing.partition("ref: refs/heads/")[2].partition("\t")[0]
-        default = next((name for name in (stated, base.settings.branch, "main", "master") if name in heads), "")
+        default = next(
+            (name for name in (stated, base.settings.branch, "main", "master") if name in heads), ""
+        )
         if names := heads & {default, own}:
-            git.run("fetch", "--quiet", "--no-tags", remote, *(f"+refs/heads/{n}:refs/remotes/{remote}/{n}" for n in sorted(names)))
+            git.run(
+                "fetch",
+                "--quiet",
+                "--no-tags",
+                remote,
+                *(f"+refs/heads/{n}:refs/remotes/{remote}/{n}" for n in sorted(names)),
+            )
     except GitError as error:
-        raise MemkbError(f"{error}\nNothing was changed. Check that you can reach {remote}, and try again.") from None
+        raise MemkbError(
+            f"{error}\nNothing was changed. Check that you can reach {remote}, and try again."
+        ) from None
     if default and default != default_branch(base):
-        git.locking("symbolic-ref", f"refs/remotes/{remote}/HEAD", f"refs/remotes/{remote}/{default}")
+        git.locking(
+            "symbolic-ref", f"refs/remotes/{remote}/HEAD", f"refs/remotes/{remote}/{default}"
+        )
     return git.resolve(f"refs/remotes/{remote}/{own}") if own in heads else ""
 
 
@@ -80,36 +100,50 @@ def reconcile(base: Base, tip: str) -> Json:
     def has_landed(path: str) -> bool:
         """Another clone may have landed the same id, so this clone's own evidence must be there."""
         evidence = [each for each in sent if each.startswith(f"evidence/{owner(path)}/")]
-        return owner(path) in live and (any(each in there for each in evidence) if evidence else there.get(path) in (sent[path], reviewed.get(path, "")))
+        return owner(path) in live and (
+            any(each in there for each in evidence)
+            if evidence
+            else there.get(path) in (sent[path], reviewed.get(path, ""))
+        )
 
     others = (path for path in sent if path.startswith(("rejected/", "reference/")) and sent[path])
     merged = any(map(has_landed, ours)) or any(there.get(path) == sent[path] for path in others)
-    missing = {path for path in ours if owner(path) not in live and (path not in reviewed if tip else merged)}
+    missing = {
+        path
+        for path in ours
+        if owner(path) not in live and (path not in reviewed if tip else merged)
+    }
     pending = base.proposals.pending()
-    edits = {path: reviewed[path] for path in sent if reviewed.get(path, sent[path]) != sent[path] and path in pending}
+    edits = {
+        path: reviewed[path]
+        for path in sent
+        if reviewed.get(path, sent[path]) != sent[path] and path in pending
+    }
     if edits:
         base.proposals.add([Commit("Revise: take in the edits made in review", edits)])
     removed = []
-    for entry in Catalog(base).waiting() + _adopted(base):
-        if entry.lesson.path in missing:
-            review.reject(entry, "removed in review")
-            removed.append(entry.lesson.id)
+    for lesson in filter(None, [Table(base, proposed=True).at(path) for path in sorted(missing)]):
+        review.reject(Entry(base, lesson, "proposed", "new"), "removed in review")
+        removed.append(lesson.id)
     if batch:
         left = {path: edits.get(path, blob) for path, blob in sent.items() if path not in missing}
         record(base, Batch(tip, left) if tip and not merged else None)
     review.settle(base)
     after = {entry.lesson.id for entry in Catalog(base).waiting()}
     landed = sorted((before | {owner(path) for path in ours}) & live - after)
-    overtaken = bool(tip and not merged and any(owner(path) in live for path in ours if sent[path] not in there.values()) and landed)
-    return {"refresh_pr": overtaken, "landed": landed, "rejected": sorted(removed), "edited": sorted(owner(p) for p in edits if p.startswith("lessons/")), "waiting": len(after)}
-
-
-def _adopted(base: Base) -> list[Entry]:
-    """Proposals that this clone has approved for itself. They still wait for the team's decision."""
-    catalog = Catalog(base)
-    there = base.on_default_branch()
-    lessons = catalog.pending.lessons() if catalog.pending else []
-    return [Entry(base, each, "proposed", "new") for each in lessons if each.id in catalog.live_ids and each.path not in there]
+    overtaken = bool(
+        tip
+        and not merged
+        and any(owner(path) in live for path in ours if sent[path] not in there.values())
+        and landed
+    )
+    return {
+        "refresh_pr": overtaken,
+        "landed": landed,
+        "rejected": sorted(removed),
+        "edited": sorted(owner(p) for p in edits if p.startswith("lessons/")),
+        "waiting": len(after),
+    }
 
 
 def _join(base: Base, theirs: str) -> list[str]:
@@ -125,11 +159,21 @@ def _join(base: Base, theirs: str) -> list[str]:
         return []
     mine, incoming = git.diff(fork, ours), git.diff(fork, theirs)
     changes = {path: new for path, (_, new) in incoming.items()}
-    for path in (path for path in {*mine, *incoming} if path.startswith("rejected/") and (mine | incoming)[path][1]):
-        if (lesson := f"lessons/{owner(path)}.md") in mine and mine[lesson][1] is None:  # retired here
+    for path in (
+        path
+        for path in {*mine, *incoming}
+        if path.startswith("rejected/") and (mine | incoming)[path][1]
+    ):
+        if (lesson := f"lessons/{owner(path)}.md") in mine and mine[lesson][
+            1
+        ] is None:  # retired here
             changes[lesson] = None
     head.commit(git, Commit(f"Merge the lessons of {base.remote}", changes, merges=[theirs]))
-    return sorted(path for path in mine.keys() & incoming.keys() if mine[path][0] and mine[path][1] != changes[path])
+    return sorted(
+        path
+        for path in mine.keys() & incoming.keys()
+        if mine[path][0] and mine[path][1] != changes[path]
+    )
 
 
 def sync(base: Base) -> Json:
@@ -139,8 +183,13 @@ def sync(base: Base) -> Json:
         own_repository = not base.prefix and not base.settings.project
         if base.remote and own_repository and base.settings.review == "local":
             name = default_branch(base) or base.settings.branch
-            if base.git.ask("symbolic-ref", "--quiet", "--short", "HEAD") not in (name, base.settings.branch):
-                raise MemkbError(f"{base.root} is not on its default branch. Switch to {name} and sync again.")
+            if base.git.ask("symbolic-ref", "--quiet", "--short", "HEAD") not in (
+                name,
+                base.settings.branch,
+            ):
+                raise MemkbError(
+                    f"{base.root} is not on its default branch. Switch to {name} and sync again."
+                )
             for attempts_left in (2, 1, 0):
                 if theirs := base.git.resolve(f"refs/remotes/{base.remote}/{name}"):
                     result["overridden"] += _join(base, theirs)

@@ -12,7 +12,15 @@ if TYPE_CHECKING:
     from memkb.model import Json
 
 VERSION = 1
-TRIGGERS = ("repeated_failure", "tool_error_streak", "loop_signal", "interval", "turn_end", "post_compaction", "manual")
+TRIGGERS = (
+    "repeated_failure",
+    "tool_error_streak",
+    "loop_signal",
+    "interval",
+    "turn_end",
+    "post_compaction",
+    "manual",
+)
 CLASSES = ("status", "knowledge", "procedural")
 DECISIONS = {
     "intervened": "injected",
@@ -39,9 +47,23 @@ def no_writes() -> dict[str, dict[str, int]]:
     return {name: {"added": 0, "updated": 0, "deleted": 0} for name in CLASSES}
 
 
-def record(triggers: list[str], tier: str, reason: str, writes: dict[str, dict[str, int]] | None = None, **counts: int) -> Json:
-    row: Json = {"version": VERSION, "triggers": triggers[:3], "tier": tier, "bank": writes or no_writes()}
-    row |= {name: counts.get(name, 0) for name in _COUNTS} | {"decision": DECISIONS[reason], "reason": reason}
+def record(
+    triggers: list[str],
+    tier: str,
+    reason: str,
+    writes: dict[str, dict[str, int]] | None = None,
+    **counts: int,
+) -> Json:
+    row: Json = {
+        "version": VERSION,
+        "triggers": triggers[:3],
+        "tier": tier,
+        "bank": writes or no_writes(),
+    }
+    row |= {name: counts.get(name, 0) for name in _COUNTS} | {
+        "decision": DECISIONS[reason],
+        "reason": reason,
+    }
     try:
         if os.path.getsize(journal.path("steps")) + len(json.dumps(row)) + 40 > _ROTATE_BYTES:
             os.replace(journal.path("steps"), journal.path("steps.1"))
@@ -74,10 +96,17 @@ def _is_valid(row: Json) -> bool:
         and all(_is_count(row[name]) for name in _COUNTS)
         and isinstance(bank, dict)
         and bank.keys() == shape.keys()
-        and all(isinstance(bank[c], dict) and bank[c].keys() == shape[c].keys() and all(map(_is_count, bank[c].values())) for c in CLASSES)
+        and all(
+            isinstance(bank[c], dict)
+            and bank[c].keys() == shape[c].keys()
+            and all(map(_is_count, bank[c].values()))
+            for c in CLASSES
+        )
     )
 
 
 def read() -> list[Json]:
     """The rows of this version and shape, oldest first."""
-    return [row for stream in ("steps.1", "steps") for row in journal.read(stream) if _is_valid(row)]
+    return [
+        row for stream in ("steps.1", "steps") for row in journal.read(stream) if _is_valid(row)
+    ]

@@ -9,8 +9,11 @@ from memkb.errors import FormatError
 MIB = 1 << 20
 MAX_NOTE_BYTES = 10 * MIB
 MAX_DEPTH = 200
+STRAY = "memkb-stray"  # a codec error handler: read the byte as Windows-1252
 
-_ANSI = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|[()][0-9A-Z])")
+_ANSI = re.compile(
+    r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|[()][0-9A-Z])"
+)
 HIDDEN = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060-\u2064\u2066-\u2069\ufeff"
     "\ud800-\udfff\U000e0000-\U000e007f]"
@@ -37,7 +40,7 @@ def decode(data: bytes) -> str:
     if len(data) > MAX_NOTE_BYTES:
         raise FormatError("it is larger than the limit of 10 MiB; split it")
     encoding = encoding_of(data[:4])
-    text = data.decode(encoding, "memkb-stray" if encoding == "utf-8-sig" else "replace")
+    text = data.decode(encoding, STRAY if encoding == "utf-8-sig" else "replace")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -46,7 +49,7 @@ def _stray(error: UnicodeError) -> tuple[str, int]:
     return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
 
 
-codecs.register_error("memkb-stray", _stray)
+codecs.register_error(STRAY, _stray)
 
 
 def plain(text: str) -> str:

@@ -109,11 +109,17 @@ def roughly_fits(trigger: Trigger, line: str) -> bool:
     """`fits` without parsing: good enough to count a run of a working form, never to block one."""
     for part in line.partition("<<")[0].translate(_BREAKS).split("\n"):
         words = part.split()
-        while words and ("=" in words[0] or words[0] in ("timeout", "time", "env") or words[0][0].isdigit()):
+        while words and (
+            "=" in words[0] or words[0] in ("timeout", "time", "env") or words[0][0].isdigit()
+        ):
             del words[0]
         if words and words[0].rpartition("/")[2] == trigger["program"]:
             operands, args = [word for word in words[1:] if word[0] != "-"], trigger.get("args", [])
             has = all(holds(words, word) for word in trigger.get("has", ()))
-            if operands[: len(args)] == args and has and not any(holds(words, w) for w in trigger.get("lacks", ())):
+            if (
+                operands[: len(args)] == args
+                and has
+                and not any(holds(words, w) for w in trigger.get("lacks", ()))
+            ):
                 return True
     return False

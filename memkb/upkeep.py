@@ -24,7 +24,11 @@ def feedback(project: str, verdict: str, lesson_id: str) -> Json:
 
 def _last_touched(base: Base) -> dict[str, str]:
     """When each proposal was last committed to."""
-    return {owner(path.removeprefix(base.prefix)): review.signed_when(commit.author)[1] for commit in base.proposals.history() for path in commit.changes}
+    return {
+        owner(path.removeprefix(base.prefix)): review.signed_when(commit.author)[1]
+        for commit in base.proposals.history()
+        for path in commit.changes
+    }
 
 
 def prune(base: Base, dry_run: bool) -> Json:
@@ -46,12 +50,22 @@ def prune(base: Base, dry_run: bool) -> Json:
             found["unverified"].append({"id": lesson.id, "title": lesson.title, "since": last})
     for lesson in (entry.lesson for entry in entries if entry.change == "new"):
         in_review = batch and lesson.path in batch.files
-        if catalog.seen(lesson) <= 1 and touched.get(lesson.id, "9") < journal.now(ABANDONED_DAYS) and not in_review:
+        if (
+            catalog.seen(lesson) <= 1
+            and touched.get(lesson.id, "9") < journal.now(ABANDONED_DAYS)
+            and not in_review
+        ):
             found["dropped"].append({"id": lesson.id, "title": lesson.title})
     if (dropped := {each["id"] for each in found["dropped"]}) and not dry_run:
         with base.writing():
             tip = base.git.resolve(REF)
-            base.git.move(f"refs/memkb/pruned/{tip[:12]}", tip, base.git.resolve(f"refs/memkb/pruned/{tip[:12]}"))
-            base.proposals.rewrite([path for path in base.proposals.pending() if owner(path) in dropped])
+            base.git.move(
+                f"refs/memkb/pruned/{tip[:12]}",
+                tip,
+                base.git.resolve(f"refs/memkb/pruned/{tip[:12]}"),
+            )
+            base.proposals.rewrite(
+                [path for path in base.proposals.pending() if owner(path) in dropped]
+            )
             review.settle(base)
     return found

@@ -30,7 +30,9 @@ def refusals(lines: list[str]) -> list[str]:
 
 def blames(form: Trigger, lines: list[str]) -> bool:
     """Does some line refuse the very word that makes this form what it is?"""
-    words = form.get("has") or form.get("unquoted") or form.get("args", [])[-1:] or [form["program"]]
+    words = (
+        form.get("has") or form.get("unquoted") or form.get("args", [])[-1:] or [form["program"]]
+    )
     wanted = {word.lstrip("-=") for word in words}
     for line in refusals(lines):
         said = {word.strip(":,.‘’“”").lstrip("-") for word in trigger.rough_words(line)}
@@ -43,7 +45,11 @@ def breaks(form: Trigger, lines: list[str]) -> bool:
     """Has a lesson's working form itself been refused? A failing test is no such thing."""
     gone = ("not found", "no such file", "not recogni")
     name = form["program"]
-    return blames(form, lines) or any(f"{name}:" in line or f": {name}" in line[-len(name) - 30 :] for line in lines if any(cue in line.lower() for cue in gone))
+    return blames(form, lines) or any(
+        f"{name}:" in line or f": {name}" in line[-len(name) - 30 :]
+        for line in lines
+        if any(cue in line.lower() for cue in gone)
+    )
 
 
 def is_clean(command: str, failed: bool, lines: list[str]) -> bool:

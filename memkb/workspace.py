@@ -31,12 +31,16 @@ class Workspace:
         """The bases that exist. Made afresh each time, as a pull may change their settings."""
         found = [Base(root, bool(self.named)) for root in self.roots if places.is_base(root)]
         if self.named and not found:
-            raise MemkbError(f"{self.roots[0]} is no knowledge base. Check the path, or run `memkb init` with it.")
+            raise MemkbError(
+                f"{self.roots[0]} is no knowledge base. Check the path, or run `memkb init` with it."
+            )
         return found
 
     def first_base(self) -> Base:
         if not (bases := self.bases):
-            raise MemkbError("There is no knowledge base here yet. Run `memkb init`, or `memkb start`.")
+            raise MemkbError(
+                "There is no knowledge base here yet. Run `memkb init`, or `memkb start`."
+            )
         return bases[0]
 
     @cached_property
@@ -44,7 +48,9 @@ class Workspace:
         if self.chosen:
             return project.clean_key(self.chosen)
         repo = places.find_repo(self.cwd)
-        pinned = next((base.settings.project for base in self.bases[:1] if base.settings.project), "")
+        pinned = next(
+            (base.settings.project for base in self.bases[:1] if base.settings.project), ""
+        )
         return pinned if pinned and repo is None else key_at(self.cwd)
 
     @cached_property
@@ -58,12 +64,20 @@ class Workspace:
         """The project that a transcript belongs to, or nothing if it does not say."""
         if self.chosen:
             return self.project
-        if os.path.isabs(session.cwd) and places.find_repo(session.cwd) and (os.path.isdir(session.cwd) or not session.remote):
+        if (
+            os.path.isabs(session.cwd)
+            and places.find_repo(session.cwd)
+            and (os.path.isdir(session.cwd) or not session.remote)
+        ):
             return key_at(session.cwd)
         if session.remote:
             return project.normalise_remote(session.remote)
         here = os.path.isabs(session.cwd) and os.path.isdir(session.cwd)
-        return project.path_key(os.path.realpath(session.cwd) if here else session.cwd) if session.cwd else ""
+        return (
+            project.path_key(os.path.realpath(session.cwd) if here else session.cwd)
+            if session.cwd
+            else ""
+        )
 
     def target(self, key: str = "", create: bool = True) -> Base:
         """The base that takes a project's lessons: never another project's, unless the user said so."""
@@ -71,7 +85,9 @@ class Workspace:
         pinned = base.settings.project
         if key and pinned and pinned.lower() != key.lower() and not self.chosen:
             if self.named:
-                raise MemkbError(f"it belongs to {key}, and the base to {pinned}; to file it here, pass --project {pinned}")
+                raise MemkbError(
+                    f"it belongs to {key}, and the base to {pinned}; to file it here, pass --project {pinned}"
+                )
             base = Base(places.personal_base())
         return personal() if create and not base.exists else base
 

@@ -69,12 +69,16 @@ class _Lazy(click.Group):
         if cmd_name not in _HOMES:
             return None
         members = vars(importlib.import_module(f"memkb.cli.{_HOMES[cmd_name]}")).values()
-        return next(each for each in members if isinstance(each, click.Command) and each.name == cmd_name)
+        return next(
+            each for each in members if isinstance(each, click.Command) and each.name == cmd_name
+        )
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for job, group in COMMANDS.items():
             with formatter.section(job):
-                formatter.write_dl([(name.ljust(10), summary) for name, (_, summary) in group.items()])
+                formatter.write_dl(
+                    [(name.ljust(10), summary) for name, (_, summary) in group.items()]
+                )
 
 
 @click.group(
@@ -100,7 +104,13 @@ def main() -> None:
         from memkb.text import visible
 
         if isinstance(error, OSError):
-            place = f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes | os.PathLike) else ""
-            error = MemkbError(f"{place}{error.strerror or error}. Put that right and run the command again.")
+            place = (
+                f"{os.fsdecode(error.filename)}: "
+                if isinstance(error.filename, str | bytes | os.PathLike)
+                else ""
+            )
+            error = MemkbError(
+                f"{place}{error.strerror or error}. Put that right and run the command again."
+            )
         click.echo(f"Error: {visible(str(error))}", err=True)
         sys.exit(1)

@@ -20,7 +20,11 @@ Decorator = Callable[[Command], Command]
 
 
 def command(
-    name: str, example: str, show: Callable[[Json], None] | None = None, failed: Callable[[Json], object] | None = None, **settings: Any
+    name: str,
+    example: str,
+    show: Callable[[Json], None] | None = None,
+    failed: Callable[[Json], object] | None = None,
+    **settings: Any,
 ) -> Callable[[Command], click.Command]:
     """A command whose function takes a KnowledgeBase first.
 
@@ -30,22 +34,36 @@ def command(
 
     def decorate(function: Command) -> click.Command:
         @functools.wraps(function)
-        def run(kb: str | None, project: str | None, as_json: bool = False, **arguments: Any) -> None:
+        def run(
+            kb: str | None, project: str | None, as_json: bool = False, **arguments: Any
+        ) -> None:
             context = click.get_current_context()
             outer, context.meta["json"] = context.find_root().params, as_json
-            result = function(KnowledgeBase(kb or outer["kb"], project=project or outer["project"]), **arguments)
+            result = function(
+                KnowledgeBase(kb or outer["kb"], project=project or outer["project"]), **arguments
+            )
             if as_json:
                 click.echo(json.dumps(result, indent=2))
             elif show:
                 show(result)
                 for warning in result.get("warnings", ()):
-                    warn(f"{near(warning['source'])}:{warning['line']} was passed over: {warning['reason']}.")
+                    warn(
+                        f"{near(warning['source'])}:{warning['line']} was passed over: {warning['reason']}."
+                    )
             if failed and failed(result):
                 sys.exit(1)
 
-        made = click.command(name, epilog=f"\b\nExample:\n  {example}", **settings)(run)
-        made.params += [click.Option(["--json", "as_json"], is_flag=True, help="Print the result as JSON.")] if show else []
-        made.params.append(click.Option(["--kb"], metavar="DIR", help="Use this base and no other."))
+        made: click.Command = click.command(name, epilog=f"\b\nExample:\n  {example}", **settings)(
+            run
+        )
+        made.params += (
+            [click.Option(["--json", "as_json"], is_flag=True, help="Print the result as JSON.")]
+            if show
+            else []
+        )
+        made.params.append(
+            click.Option(["--kb"], metavar="DIR", help="Use this base and no other.")
+        )
         made.params.append(click.Option(["--project"], metavar="KEY", help="Act for this project."))
         return made
 
@@ -98,7 +116,16 @@ def progress(label: str) -> Iterator[Callable[[int, int], None]]:
 
         def step(done: int, total: int) -> None:
             if not bars:
-                bars.append(stack.enter_context(click.progressbar(length=1000, label=label, file=sys.stderr, hidden=not sys.stderr.isatty())))
+                bars.append(
+                    stack.enter_context(
+                        click.progressbar(
+                            length=1000,
+                            label=label,
+                            file=sys.stderr,
+                            hidden=not sys.stderr.isatty(),
+                        )
+                    )
+                )
             bars[0].update(1000 * done // max(1, total) - bars[0].pos)
 
         yield step

@@ -13,18 +13,29 @@ _COLOURS = {"approved": "green", "proposed": "yellow"}
 def _show_list(result: Json) -> None:
     width = max((len(lesson["id"]) for lesson in result["lessons"]), default=0)
     for lesson in result["lessons"]:
-        notes = {"revise": " [new version]", "retire": " [to retire]"}.get(lesson.get("change", ""), "")
+        notes = {"revise": " [new version]", "retire": " [to retire]"}.get(
+            lesson.get("change", ""), ""
+        )
         notes += f" [risk: {lesson['risk']}]" if lesson["risk"] else ""
         status = paint(lesson["status"].ljust(8), fg=_COLOURS.get(lesson["status"]))
-        click.echo(f"{status} {lesson['seen']:>3}× {paint(lesson['id'].ljust(width), fg='cyan')}  {paint(lesson['title'])}{paint(notes, fg='red')}")
+        click.echo(
+            f"{status} {lesson['seen']:>3}× {paint(lesson['id'].ljust(width), fg='cyan')}  {paint(lesson['title'])}{paint(notes, fg='red')}"
+        )
     if not result["lessons"]:
         say("No lessons. `memkb ingest` learns from transcripts.")
     if result["elsewhere"]:
-        say(f"{result['elsewhere']} more belong to other projects; --all-projects lists them.", dim=True)
+        say(
+            f"{result['elsewhere']} more belong to other projects; --all-projects lists them.",
+            dim=True,
+        )
 
 
 @command("list", "memkb list --status proposed", _show_list)
-@click.option("--status", type=click.Choice(["approved", "proposed", "rejected", "retired", "all"], case_sensitive=False), help="By default, proposed and approved.")
+@click.option(
+    "--status",
+    type=click.Choice(["approved", "proposed", "rejected", "retired", "all"], case_sensitive=False),
+    help="By default, proposed and approved.",
+)
 @flag("--all-projects", "Include other projects' lessons in the personal base.")
 def list_(kb: KnowledgeBase, status: str | None, all_projects: bool) -> Json:
     """List lessons: status, sessions that showed the failure, id and title."""
@@ -33,17 +44,24 @@ def list_(kb: KnowledgeBase, status: str | None, all_projects: bool) -> Json:
 
 def _show_lesson(result: Json) -> None:
     doubt = f"; in doubt: {result['doubt']}" if result["doubt"] else ""
-    say(f"{result['status'].capitalize()}, seen in {count(result['seen'], 'session')}{doubt}", bold=True)
+    say(
+        f"{result['status'].capitalize()}, seen in {count(result['seen'], 'session')}{doubt}",
+        bold=True,
+    )
     say(result["text"].rstrip())
     for evidence in result["evidence"]:
         first, last = evidence["lines"]
         say(f"\nEvidence {evidence['path']}: {evidence['source']}, lines {first}–{last}", bold=True)
         if original := evidence.get("original"):
             if original["file"] is None:
-                say("The source is no longer here (--in names a folder to look in). The evidence says:")
+                say(
+                    "The source is no longer here (--in names a folder to look in). The evidence says:"
+                )
                 say(evidence["body"])
                 continue
-            say(f"{original['file']} {'still matches' if original['matches'] else 'NO LONGER MATCHES'}.")
+            say(
+                f"{original['file']} {'still matches' if original['matches'] else 'NO LONGER MATCHES'}."
+            )
             for number, line in enumerate(original["lines"], first):
                 say(f"{number:>6}  {line}")
         elif click.get_current_context().params["evidence"]:
@@ -54,8 +72,16 @@ def _show_lesson(result: Json) -> None:
 @click.argument("lesson_id", metavar="ID")
 @flag("--evidence", "Print the evidence too.")
 @flag("--source", "Print the original span, and say whether it still matches.")
-@click.option("--in", "folders", multiple=True, metavar="PATH", help="With --source: look here, not in the current folder.")
-def show(kb: KnowledgeBase, lesson_id: str, evidence: bool, source: bool, folders: tuple[str, ...]) -> Json:
+@click.option(
+    "--in",
+    "folders",
+    multiple=True,
+    metavar="PATH",
+    help="With --source: look here, not in the current folder.",
+)
+def show(
+    kb: KnowledgeBase, lesson_id: str, evidence: bool, source: bool, folders: tuple[str, ...]
+) -> Json:
     """Print a lesson. The start or the end of its id is enough."""
     return kb.show(lesson_id, source=folders or (["."] if source else None))
 
@@ -64,7 +90,10 @@ def _show_approved(result: Json) -> None:
     for lesson in result["lessons"]:
         say(f"{lesson['status'].capitalize()} {lesson['id']}: {lesson['title']}")
     for lesson in result["held"]:
-        say(f"Left {lesson['id']} proposed, as its fix {lesson['risk']}. Name it, or add --risky.", fg="yellow")
+        say(
+            f"Left {lesson['id']} proposed, as its fix {lesson['risk']}. Name it, or add --risky.",
+            fg="yellow",
+        )
     if not result["lessons"] and not result["held"]:
         say("Nothing was waiting for approval.")
 
@@ -76,7 +105,9 @@ def _show_approved(result: Json) -> None:
 def approve(kb: KnowledgeBase, lesson_ids: tuple[str, ...], everything: bool, risky: bool) -> Json:
     """Commit proposals on the current branch. Your staged and unstaged work stays as it is."""
     if bool(lesson_ids) == everything:
-        raise click.UsageError("Give either ids or --all. `memkb list --status proposed` shows the ids.")
+        raise click.UsageError(
+            "Give either ids or --all. `memkb list --status proposed` shows the ids."
+        )
     return kb.approve(lesson_ids or None, risky=risky)
 
 
@@ -93,7 +124,9 @@ def reject(kb: KnowledgeBase, lesson_id: str, reason: str) -> Json:
     return kb.reject(lesson_id, reason)
 
 
-@command("retire", 'memkb retire kubectl-get-all --reason "we no longer use kubectl"', _show_decision)
+@command(
+    "retire", 'memkb retire kubectl-get-all --reason "we no longer use kubectl"', _show_decision
+)
 @click.argument("lesson_id", metavar="ID")
 @click.option("--reason", required=True, help="Why, for the audit trail.")
 def retire(kb: KnowledgeBase, lesson_id: str, reason: str) -> Json:
@@ -103,8 +136,13 @@ def retire(kb: KnowledgeBase, lesson_id: str, reason: str) -> Json:
 
 def _show_log(result: Json) -> None:
     for event in result["events"]:
-        when, commit = event["at"][:16].replace("T", " "), f" in {event['commit'][:8]}" if event["commit"] else ""
-        click.echo(f"{when}  {paint(event['action'].ljust(8), bold=True)} {paint(event['id'], fg='cyan')} by {paint(event['who'])}{commit}")
+        when, commit = (
+            event["at"][:16].replace("T", " "),
+            f" in {event['commit'][:8]}" if event["commit"] else "",
+        )
+        click.echo(
+            f"{when}  {paint(event['action'].ljust(8), bold=True)} {paint(event['id'], fg='cyan')} by {paint(event['who'])}{commit}"
+        )
         if event["why"]:
             say(f"{'':18}{event['why']}", dim=True)
     if not result["events"]:

@@ -33,14 +33,24 @@ def _show_stats(result: Json) -> None:
     if result["failures"]:
         say("Sessions with each failure, before and after its lesson:", bold=True)
     for each in result["failures"]:
-        say(f"  {_percent(each['before']):>4} of {each['sessions_before']:<4} {_percent(each['after']):>4} of {each['sessions_after']:<4} {each['id']}")
+        say(
+            f"  {_percent(each['before']):>4} of {each['sessions_before']:<4} {_percent(each['after']):>4} of {each['sessions_after']:<4} {each['id']}"
+        )
     for query in result["queries"]:
-        say(f"Update rate of {query['id']}: {_percent(query['update_rate'])} of {count(query['chunks'], 'chunk')}")
+        say(
+            f"Update rate of {query['id']}: {_percent(query['update_rate'])} of {count(query['chunks'], 'chunk')}"
+        )
     if (steps := result["steps"])["count"]:
         latency = "{median:g} ms in the median, {max} ms at most".format(**steps["latency_ms"])
-        say(f"Steps within sessions: {steps['count']}, {count(steps['tokens'], 'token')}, {latency}", bold=True)
+        say(
+            f"Steps within sessions: {steps['count']}, {count(steps['tokens'], 'token')}, {latency}",
+            bold=True,
+        )
     for decision, reasons in steps["decisions"].items():
-        say(f"  {decision}: " + ", ".join(f"{number} {reason}" for reason, number in reasons.items()))
+        say(
+            f"  {decision}: "
+            + ", ".join(f"{number} {reason}" for reason, number in reasons.items())
+        )
 
 
 @command("stats", "memkb stats --json", _show_stats)
@@ -52,7 +62,9 @@ def stats(kb: KnowledgeBase) -> Json:
 def _show_pruned(result: Json) -> None:
     dry = click.get_current_context().params["dry_run"]
     headings = {
-        "retire": "Would propose to retire:" if dry else "Proposed to retire (decide with `memkb review`):",
+        "retire": "Would propose to retire:"
+        if dry
+        else "Proposed to retire (decide with `memkb review`):",
         "unverified": "Not seen to work for 180 days:",
         "dropped": f"{'Would drop' if dry else 'Dropped'}, as seen once and left for 30 days:",
     }
@@ -73,9 +85,13 @@ def prune(kb: KnowledgeBase, dry_run: bool) -> Json:
 
 def _show_rebuilt(result: Json) -> None:
     for base in result["bases"]:
-        say(f"Indexed {count(base['lessons'], 'lesson')} in {near(base['path'])}{', with vectors' * base['semantic']}.")
+        say(
+            f"Indexed {count(base['lessons'], 'lesson')} in {near(base['path'])}{', with vectors' * base['semantic']}."
+        )
         for warning in base["warnings"]:
-            warn(f"{near(warning['source'])}:{warning['line']} was passed over: {warning['reason']}.")
+            warn(
+                f"{near(warning['source'])}:{warning['line']} was passed over: {warning['reason']}."
+            )
     if not result["bases"]:
         say("There is no knowledge base to index yet.")
 
@@ -110,9 +126,20 @@ def _show_export(result: Json) -> None:
 
 
 @command("export", "memkb export --format agents-md --out AGENTS.md", _show_export)
-@click.option("--format", "form", required=True, type=click.Choice(["failures-md", "agents-md", "skills", "json"]))
+@click.option(
+    "--format",
+    "form",
+    required=True,
+    type=click.Choice(["failures-md", "agents-md", "skills", "json"]),
+)
 @click.option("--out", metavar="PATH", help="A file, or for skills a folder. By default, stdout.")
-@click.option("--budget", type=click.IntRange(0), default=1000, show_default=True, help="Most tokens for agents-md.")
+@click.option(
+    "--budget",
+    type=click.IntRange(0),
+    default=1000,
+    show_default=True,
+    help="Most tokens for agents-md.",
+)
 def export(kb: KnowledgeBase, form: str, out: str | None, budget: int) -> Json:
     """Write approved lessons as a failure log, a block for AGENTS.md, Agent Skills or JSON."""
     return kb.export(form, out=out, budget=budget)

@@ -32,19 +32,27 @@ def _checked(options: Json) -> Json:
 class Since(click.ParamType[datetime]):
     name = "when"
 
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> datetime:
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> datetime:
         if ago := re.fullmatch(r"(\d{1,4}) ?([hdw])[a-z]*", value.lower()):
-            return datetime.now() - timedelta(hours=int(ago[1]) * {"h": 1, "d": 24, "w": 168}[ago[2]])
+            return datetime.now() - timedelta(
+                hours=int(ago[1]) * {"h": 1, "d": 24, "w": 168}[ago[2]]
+            )
         if day := find_date(value):
             return datetime.fromisoformat(day)
         self.fail(f"{value!r} is no clear date. Write 2026-08-22, or an age such as 7d.")
+        return None
 
 
 def show_new(result: Json) -> None:
     dry = click.get_current_context().params.get("dry_run")
     for status in ("approved", "proposed"):
         if lessons := [lesson for lesson in result["lessons"] if lesson["status"] == status]:
-            say(f"{'Would propose' if dry else status.capitalize()} {count(len(lessons), 'lesson')}:", bold=True)
+            say(
+                f"{'Would propose' if dry else status.capitalize()} {count(len(lessons), 'lesson')}:",
+                bold=True,
+            )
         for lesson in lessons[:_LISTED]:
             risk = paint(f"  [risk: {lesson['risk']}]", fg="red") if lesson["risk"] else ""
             click.echo(f"  {paint(lesson['id'], fg='cyan')}  {paint(lesson['title'])}{risk}")
@@ -66,9 +74,14 @@ def _show_next(result: Json) -> None:
     personal = [lesson for lesson in result["lessons"] if lesson["base"] == places.personal_base()]
     if personal:
         projects = sorted({lesson["project"] for lesson in personal} - {""})
-        say(f"{len(personal)} went to your personal base" + (f", for {one_line(', '.join(projects), 100)}." if projects else "."))
+        say(
+            f"{len(personal)} went to your personal base"
+            + (f", for {one_line(', '.join(projects), 100)}." if projects else ".")
+        )
     if any(lesson["status"] == "proposed" for lesson in result["lessons"]):
-        say(f"Next: `memkb review{' --all-projects' * (len({each['project'] for each in personal}) > 1)}`, or `memkb show ID` and `memkb approve ID`.")
+        say(
+            f"Next: `memkb review{' --all-projects' * (len({each['project'] for each in personal}) > 1)}`, or `memkb show ID` and `memkb approve ID`."
+        )
 
 
 def _show_ingest(result: Json) -> None:
@@ -76,14 +89,26 @@ def _show_ingest(result: Json) -> None:
 
     reasons = REASONS | {"rejected_before": "a reviewer has turned this lesson down"}
     for each in result.get("decisions", ()):
-        verdict = f"lesson {each['lesson']}" if each["decision"] == "lesson" else f"no, {each['decision']}: {reasons.get(each['decision'], '')}"
-        say(f"{near(each['source'])}:{each['lines'][0]}  $ {one_line(each['command'], 100)}", bold=True)
+        verdict = (
+            f"lesson {each['lesson']}"
+            if each["decision"] == "lesson"
+            else f"no, {each['decision']}: {reasons.get(each['decision'], '')}"
+        )
+        say(
+            f"{near(each['source'])}:{each['lines'][0]}  $ {one_line(each['command'], 100)}",
+            bold=True,
+        )
         say(f"    {one_line(each['error'], 120) or '(no error text)'}", dim=True)
         say(f"    {verdict}", fg="green" if each["decision"] == "lesson" else None)
     files = result["files"]
-    say(f"Read {count(files['read'], 'file')}" + (f"; {files['unchanged']} unchanged." if files["unchanged"] else "."))
+    say(
+        f"Read {count(files['read'], 'file')}"
+        + (f"; {files['unchanged']} unchanged." if files["unchanged"] else ".")
+    )
     if not (files["read"] or files["unchanged"] or result["skipped"]):
-        say("Nothing was found to read. Name a file or folder, or try `memkb ingest --all-projects`.")
+        say(
+            "Nothing was found to read. Name a file or folder, or try `memkb ingest --all-projects`."
+        )
         return
     show_new(result)
     if result["evidence"]:
@@ -93,7 +118,9 @@ def _show_ingest(result: Json) -> None:
     for reason, number in result["rejected"].items():
         say(f"  {number:>4} {reason:<11} {reasons.get(reason, '')}".rstrip())
     for query in (query for query in result["queries"] if query["chunks"]):
-        say(f"Update rate of {query['id']}: {query['update_rate']:.2f} ({query['updates']} of {count(query['chunks'], 'chunk')})")
+        say(
+            f"Update rate of {query['id']}: {query['update_rate']:.2f} ({query['updates']} of {count(query['chunks'], 'chunk')})"
+        )
     _show_next(result)
 
 
@@ -101,12 +128,16 @@ def _read_nothing(result: Json) -> bool:
     return bool(result.get("unjudged") or (result["skipped"] and not any(result["files"].values())))
 
 
-@command("ingest", "memkb ingest ~/.codex/sessions --since 7d --explain", _show_ingest, _read_nothing)
+@command(
+    "ingest", "memkb ingest ~/.codex/sessions --since 7d --explain", _show_ingest, _read_nothing
+)
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path())
 @writing_options
 @flag("--explain", "Show each failure, the decision and the reason.")
 @flag("--all-projects", "With no PATH: read every project's transcripts.")
-@click.option("--since", type=Since(), help="Only files changed since a date, or within 12h, 7d or 2w.")
+@click.option(
+    "--since", type=Since(), help="Only files changed since a date, or within 12h, 7d or 2w."
+)
 @flag("--fresh", "Read files again that were read before.")
 def ingest(kb: KnowledgeBase, paths: tuple[str, ...], **options: Any) -> Json:
     """Propose lessons from transcripts: files, folders, or this project's in each client's usual place."""
@@ -114,7 +145,7 @@ def ingest(kb: KnowledgeBase, paths: tuple[str, ...], **options: Any) -> Json:
         return kb.ingest(paths, progress=step, **_checked(options))
 
 
-@command("capture", 'make 2>&1 | memkb capture --cmd make --exit 2 --output -', lambda result: None)
+@command("capture", "make 2>&1 | memkb capture --cmd make --exit 2 --output -", lambda result: None)
 @click.option("--cmd", required=True, help="The command line.")
 @click.option("--exit", "status", type=int, required=True, help="Its exit status.")
 @click.option("--output", default="", help="What it printed; - reads stdin.")
@@ -123,7 +154,11 @@ def capture(kb: KnowledgeBase, cmd: str, status: int, output: str) -> Json:
     return kb.capture(cmd, status, stdin_text() if output == "-" else output)
 
 
-@command("run", "memkb run -- kubectl get pods --all", context_settings={"allow_interspersed_args": False})
+@command(
+    "run",
+    "memkb run -- kubectl get pods --all",
+    context_settings={"allow_interspersed_args": False},
+)
 @click.argument("argv", metavar="-- COMMAND...", nargs=-1, required=True, type=click.UNPROCESSED)
 def run(kb: KnowledgeBase, argv: tuple[str, ...]) -> None:
     """Run a command and record it for `memkb resolve`. Its output and exit status pass through."""
@@ -155,14 +190,18 @@ def resolve(kb: KnowledgeBase, **options: Any) -> Json:
 
 def _show_import(result: Json) -> None:
     entries = result["entries"]
-    say(f"Found {entries} {'entry' if entries == 1 else 'entries'} in {count(result['files']['read'], 'file')}.")
+    say(
+        f"Found {entries} {'entry' if entries == 1 else 'entries'} in {count(result['files']['read'], 'file')}."
+    )
     show_new(result)
     _show_next(result)
 
 
 @command("import", "memkb import FAILURES.md docs/solutions", _show_import, _read_nothing)
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path())
-@click.option("--scope", default="", help="global, repo (the default), or a scope with its key: language:go.")
+@click.option(
+    "--scope", default="", help="global, repo (the default), or a scope with its key: language:go."
+)
 @writing_options
 def import_(kb: KnowledgeBase, paths: tuple[str, ...], **options: Any) -> Json:
     """Propose lessons from notes: failure logs, write-ups, lesson artifacts or a memory store."""

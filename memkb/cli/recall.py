@@ -15,7 +15,12 @@ _TEXT = {"ignore_unknown_options": True}  # a query may be a flag: `memkb search
 def _scope_options(function: Command) -> Command:
     for name in reversed(SCOPES[2:]):
         detected = " Detected if left out." if name in ("language", "runtime", "agent") else ""
-        function = click.option(f"--{name}", multiple=True, metavar="KEY", help=f"Include lessons for this {name}.{detected}")(function)
+        function = click.option(
+            f"--{name}",
+            multiple=True,
+            metavar="KEY",
+            help=f"Include lessons for this {name}.{detected}",
+        )(function)
     return function
 
 
@@ -24,22 +29,52 @@ def _show_context(result: Json) -> None:
         say(result["text"])
     for each in result.get("explain", ()):
         verdict = paint("returned", fg="green") if each["returned"] else "dropped "
-        click.echo(f"{verdict} tier {each['tier']} {each['score']:5.2f} {paint(each['id'], fg='cyan')}: {paint(each['why'])}")
+        click.echo(
+            f"{verdict} tier {each['tier']} {each['score']:5.2f} {paint(each['id'], fg='cyan')}: {paint(each['why'])}"
+        )
     if result.get("explain") == []:
         say("Nothing in scope shares a word with the query.")
 
 
-@command("context", 'memkb context "list the pods in every namespace"', _show_context, context_settings=_TEXT)
+@command(
+    "context",
+    'memkb context "list the pods in every namespace"',
+    _show_context,
+    context_settings=_TEXT,
+)
 @click.argument("text", nargs=-1, required=True)
-@click.option("--budget", type=click.IntRange(0), default=400, show_default=True, help="Most tokens to print.")
-@click.option("--limit", type=click.IntRange(0), default=5, show_default=True, help="Most items to print.")
-@click.option("--platform", type=click.Choice(PLATFORMS, case_sensitive=False), help="By default, this machine's.")
+@click.option(
+    "--budget", type=click.IntRange(0), default=400, show_default=True, help="Most tokens to print."
+)
+@click.option(
+    "--limit", type=click.IntRange(0), default=5, show_default=True, help="Most items to print."
+)
+@click.option(
+    "--platform",
+    type=click.Choice(PLATFORMS, case_sensitive=False),
+    help="By default, this machine's.",
+)
 @_scope_options
 @flag("--explain", "Say why each candidate was returned or dropped.")
-def context(kb: KnowledgeBase, text: tuple[str, ...], budget: int, limit: int, platform: str | None, explain: bool, **keys: Any) -> Json:
+def context(
+    kb: KnowledgeBase,
+    text: tuple[str, ...],
+    budget: int,
+    limit: int,
+    platform: str | None,
+    explain: bool,
+    **keys: Any,
+) -> Json:
     """Print what an agent should know about a task or an error, or nothing. - reads stdin."""
     scopes = {name.replace("_", "-"): values for name, values in keys.items()}
-    return kb.context(words(text), budget=budget, limit=limit, scopes=scopes, platform=platform or "", explain=explain)
+    return kb.context(
+        words(text),
+        budget=budget,
+        limit=limit,
+        scopes=scopes,
+        platform=platform or "",
+        explain=explain,
+    )
 
 
 def _show_hits(result: Json) -> None:
@@ -47,7 +82,10 @@ def _show_hits(result: Json) -> None:
         click.echo(f"{paint(hit['id'], fg='cyan')}  {paint(hit['title'], bold=True)}")
         snippet, parts, done = hit["snippet"], [], 0
         for start, end in hit["highlights"]:
-            parts += [paint(snippet[done:start]), paint(snippet[max(start, done) : end], fg="yellow", bold=True)]
+            parts += [
+                paint(snippet[done:start]),
+                paint(snippet[max(start, done) : end], fg="yellow", bold=True),
+            ]
             done = max(done, end)
         click.echo("    " + "".join(parts) + paint(snippet[done:]))
         if click.get_current_context().params["explain"]:
@@ -62,7 +100,9 @@ def _show_hits(result: Json) -> None:
 @click.option("--category", default="", help="Only lessons of this category.")
 @click.option("--tool", default="", help="Only lessons about this program.")
 @flag("--all-projects", "Include other projects' lessons in the personal base.")
-@click.option("--limit", type=click.IntRange(0), default=10, show_default=True, help="Most lessons to print.")
+@click.option(
+    "--limit", type=click.IntRange(0), default=10, show_default=True, help="Most lessons to print."
+)
 @flag("--explain", "Say why each lesson matches.")
 def search(kb: KnowledgeBase, text: tuple[str, ...], explain: bool, **options: Any) -> Json:
     """List approved lessons, best first, with the matching words marked. - reads stdin."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from memkb import jsonio, journal
+from memkb import journal, jsonio
 from memkb.cli.common import Command, command, flag, say, stdin_text
 from memkb.errors import FormatError, MemkbError
 from memkb.kb import KnowledgeBase
@@ -39,36 +39,53 @@ def _from_editor() -> Json:
     form = "".join(f"## {name}\n<!-- {text} -->\n\n" for name, text in _HELP.items())
     written = click.edit(form, extension=".md") or ""
     parts = re.split(rf"(?m)^## ({'|'.join(_HELP)})[ \t]*\r?$", written)
-    fields = {name: text.replace(f"<!-- {_HELP[name]} -->", "").strip() for name, text in zip(parts[1::2], parts[2::2], strict=True)}
+    fields = {
+        name: text.replace(f"<!-- {_HELP[name]} -->", "").strip()
+        for name, text in zip(parts[1::2], parts[2::2], strict=True)
+    }
     if not any(fields.values()):
         raise MemkbError("The form came back empty, so nothing was recorded.")
-    return fields | {"title": fields.get("title") or next(filter(None, fields.values())).split("\n")[0]}
+    return fields | {
+        "title": fields.get("title") or next(filter(None, fields.values())).split("\n")[0]
+    }
 
 
 def _from_stdin() -> Json:
     try:
         fields = jsonio.loads_shallow(stdin_text().encode())
     except FormatError as error:
-        raise MemkbError(f"stdin cannot be read: {error}. Send one JSON object, or use the options.") from None
+        raise MemkbError(
+            f"stdin cannot be read: {error}. Send one JSON object, or use the options."
+        ) from None
     if not isinstance(fields, dict):
-        raise MemkbError("stdin must hold one JSON object, with the fields that `memkb add --help` names.")
+        raise MemkbError(
+            "stdin must hold one JSON object, with the fields that `memkb add --help` names."
+        )
     return fields
 
 
 def _show(result: Json) -> None:
     for row in result.get("evaluations", ()):
-        say(f"{row['at'][:10]} {row.get('decision'):<8} {row.get('classification'):<18} {row.get('fields', {}).get('title')}")
+        say(
+            f"{row['at'][:10]} {row.get('decision'):<8} {row.get('classification'):<18} {row.get('fields', {}).get('title')}"
+        )
     if "evaluations" in result:
         return
     if result["decision"] == "proposed":
         say(f"Proposed {result['id']}. `memkb review` approves it.")
     else:
-        say(f"{result['decision'].capitalize()} ({result['id'] or result['classification']}): {result['reason']}. `memkb add --history` keeps it.")
+        say(
+            f"{result['decision'].capitalize()} ({result['id'] or result['classification']}): {result['reason']}. `memkb add --history` keeps it."
+        )
     for each in result["related"]:
         say(f"Related: {each['id']}  {each['title']}")
 
 
-@command("add", 'memkb add --title "Migrate before seeding" --failed "make seed" --error "no such table" \\\n    --worked "make migrate seed" --cause "seed assumes a schema" --impact "every new clone"', _show)
+@command(
+    "add",
+    'memkb add --title "Migrate before seeding" --failed "make seed" --error "no such table" \\\n    --worked "make migrate seed" --cause "seed assumes a schema" --impact "every new clone"',
+    _show,
+)
 @click.argument("source", metavar="[-]", required=False, type=click.Choice(["-"]))
 @_field_options
 @flag("--history", "List this project's past evaluations, rejected and deferred ones too.")
@@ -79,7 +96,13 @@ def add(kb: KnowledgeBase, source: str | None, history: bool, **given: Any) -> J
     prevention. --failed, --error and --worked together stand for the first two and the last.
     """
     if history:
-        return {"evaluations": [row for row in journal.read("evaluations", kb.project) if row.get("project") == kb.project]}
+        return {
+            "evaluations": [
+                row
+                for row in journal.read("evaluations", kb.project)
+                if row.get("project") == kb.project
+            ]
+        }
     fields = {name: value for name, value in given.items() if value is not None}
     if source or not (fields or sys.stdin.isatty()):
         fields = _from_stdin() | fields

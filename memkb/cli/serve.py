@@ -30,13 +30,20 @@ def site_build(kb: KnowledgeBase, out: str | None, proposed: bool, sources: bool
 
 
 @command("serve", "memkb site serve --port 8000")
-@click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="On 127.0.0.1.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="On 127.0.0.1."
+)
 @flag("--proposed", "Include proposals, marked as new.")
 def site_serve(kb: KnowledgeBase, port: int, proposed: bool) -> None:
     """Preview the site. It is built again when a lesson changes."""
     from memkb.publish import preview
 
-    preview.serve(space_of(kb).first_base(), port, proposed, lambda url: say(f"Serving {url} (Ctrl+C stops it)"))
+    preview.serve(
+        space_of(kb).first_base(),
+        port,
+        proposed,
+        lambda url: say(f"Serving {url} (Ctrl+C stops it)"),
+    )
 
 
 site.add_command(site_build)

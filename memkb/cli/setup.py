@@ -20,19 +20,36 @@ def _show_init(result: Json) -> None:
     if not any(path.endswith("memkb.toml") for path in created):
         say(f"{where} is already a knowledge base.")
     else:
-        say(f"Made a knowledge base in {where}" + (f" for {result['project']}." if result["project"] else "."))
+        say(
+            f"Made a knowledge base in {where}"
+            + (f" for {result['project']}." if result["project"] else ".")
+        )
         say("Keep formatters off its evidence/ folder, for example in .prettierignore.")
     for path in (path for path in created if path.startswith(".github/")):
         say(f"Wrote {path}. Set the repository variable MEMKB_SOURCE to where pip gets memkb from.")
     if any(path.endswith("pages.yml") for path in created):
-        warn("GitHub Pages may be public even if the repository is private, and lessons quote your commands and errors. Check Settings > Pages before you push.")
+        warn(
+            "GitHub Pages may be public even if the repository is private, and lessons quote your commands and errors. Check Settings > Pages before you push."
+        )
     say("Next: `memkb ingest` learns from this project's transcripts.")
 
 
 @command("init", "memkb init --review pr --workflow check", _show_init)
 @click.argument("folder", metavar="[DIR]", required=False)
-@click.option("--review", type=click.Choice(["local", "pr"]), default="local", show_default=True, help="How lessons are approved.")
-@click.option("--workflow", "workflows", multiple=True, type=click.Choice(["check", "pages"]), help="Also write this GitHub workflow.")
+@click.option(
+    "--review",
+    type=click.Choice(["local", "pr"]),
+    default="local",
+    show_default=True,
+    help="How lessons are approved.",
+)
+@click.option(
+    "--workflow",
+    "workflows",
+    multiple=True,
+    type=click.Choice(["check", "pages"]),
+    help="Also write this GitHub workflow.",
+)
 def init(kb: KnowledgeBase, folder: str | None, review: str, workflows: tuple[str, ...]) -> Json:
     """Make a knowledge base in DIR, or in kb/ of this repository, and commit it."""
     return kb.init(folder, review=review, workflows=workflows)
@@ -41,8 +58,16 @@ def init(kb: KnowledgeBase, folder: str | None, review: str, workflows: tuple[st
 def _client_options(function: Command) -> Command:
     function = flag("--dry-run", "Show what would change, and write nothing.")(function)
     levels = click.Choice(["user", "project"])
-    function = click.option("--level", type=levels, default="user", show_default=True, help="Your own settings, or this repository's tracked ones.")(function)
-    return click.argument("clients", metavar="[CLIENT]...", nargs=-1, type=click.Choice(CLIENTS))(function)
+    function = click.option(
+        "--level",
+        type=levels,
+        default="user",
+        show_default=True,
+        help="Your own settings, or this repository's tracked ones.",
+    )(function)
+    return click.argument("clients", metavar="[CLIENT]...", nargs=-1, type=click.Choice(CLIENTS))(
+        function
+    )
 
 
 def _root(level: str) -> Path | None:
@@ -59,7 +84,11 @@ def _show_changes(result: Json) -> None:
         say(f"{'Would ' + change['action'] if dry else done} {near(change['path'])}")
     if not result["changes"]:
         say("Nothing needed to change.")
-    elif not dry and any(c["client"] == "codex" and c["action"] != "remove" for c in result["changes"]) and click.get_current_context().command.name != "uninstall":
+    elif (
+        not dry
+        and any(c["client"] == "codex" and c["action"] != "remove" for c in result["changes"])
+        and click.get_current_context().command.name != "uninstall"
+    ):
         say("Codex runs hooks only once you trust them: start it, and approve them when it asks.")
 
 
@@ -101,14 +130,20 @@ def doctor(kb: KnowledgeBase) -> Json:
 
 
 def _show_top(result: Json) -> None:
-    say(f"Read {count(result['files'], 'transcript')}; {count(result['proposed'], 'lesson')} proposed.")
+    say(
+        f"Read {count(result['files'], 'transcript')}; {count(result['proposed'], 'lesson')} proposed."
+    )
     if result["lessons"]:
         say("\nThe most repeated failures, and what a guard would have done:", bold=True)
         say("  seen stopped blocked")
     for each in result["lessons"]:
-        stopped, blocked = ("–" if each[key] is None else each[key] for key in ("stopped", "blocked"))
+        stopped, blocked = (
+            "–" if each[key] is None else each[key] for key in ("stopped", "blocked")
+        )
         risk = f"  [risk: {each['risk']}]" if each["risk"] else ""
-        click.echo(f"  {each['seen']:>4} {stopped:>7} {blocked:>7}  {paint(each['title'])} {paint('in ' + each['key'].rpartition('/')[2], dim=True)}{paint(risk, fg='red')}")
+        click.echo(
+            f"  {each['seen']:>4} {stopped:>7} {blocked:>7}  {paint(each['title'])} {paint('in ' + each['key'].rpartition('/')[2], dim=True)}{paint(risk, fg='red')}"
+        )
 
 
 def _show_start(result: Json) -> None:
@@ -116,7 +151,11 @@ def _show_start(result: Json) -> None:
         say(f"Approved {count(len(result['approved']), 'lesson')}.")
     if result["changes"]:
         _show_changes(result)
-    say("\nNext: `memkb review --all-projects` for other proposals, and `memkb install` for hooks." if not result["changes"] else "\nYour agents now learn as they work. `memkb review` shows what they propose.")
+    say(
+        "\nNext: `memkb review --all-projects` for other proposals, and `memkb install` for hooks."
+        if not result["changes"]
+        else "\nYour agents now learn as they work. `memkb review` shows what they propose."
+    )
 
 
 @command("start", "memkb start", _show_start)
@@ -131,7 +170,7 @@ def start(kb: KnowledgeBase, yes: bool) -> Json:
     context = click.get_current_context()
     quiet, home = context.meta["json"], firstrun.workspace(space_of(kb))
     with progress("Reading") as step:
-        result = firstrun.survey(home, step) | {"approved": [], "changes": []}
+        result: Json = firstrun.survey(home, step) | {"approved": [], "changes": []}
 
     def agreed(question: str) -> bool:
         return yes or (not quiet and sys.stdin.isatty() and click.confirm(question, default=True))
@@ -139,8 +178,14 @@ def start(kb: KnowledgeBase, yes: bool) -> Json:
     if not quiet:
         _show_top(result)
     safe = [each["id"] for each in result["lessons"] if not each["risk"]]
-    if safe and agreed(f"\nApprove {'these' if len(safe) == len(result['lessons']) else f'the {len(safe)} without a risk'}?"):
-        result["approved"] = [each["id"] for each in KnowledgeBase(home.named).approve(safe)["lessons"]]
-    if (clients := install.detect()) and agreed(f"Add memkb's hooks, MCP server and skills to {', '.join(clients)}?"):
+    if safe and agreed(
+        f"\nApprove {'these' if len(safe) == len(result['lessons']) else f'the {len(safe)} without a risk'}?"
+    ):
+        result["approved"] = [
+            each["id"] for each in KnowledgeBase(home.named).approve(safe)["lessons"]
+        ]
+    if (clients := install.detect()) and agreed(
+        f"Add memkb's hooks, MCP server and skills to {', '.join(clients)}?"
+    ):
         result["changes"] = install.install(clients, None, dry_run=False)["changes"]
     return result

@@ -14,7 +14,12 @@ from memkb.text import count
 
 def _show_replay(result: Json) -> None:
     say(f"Replayed {count(result['calls'], 'command')} of {count(result['sessions'], 'session')}.")
-    say("stopped blocked" if result["lessons"] else "No lesson here has a trigger. --proposed includes proposals.", bold=True)
+    say(
+        "stopped blocked"
+        if result["lessons"]
+        else "No lesson here has a trigger. --proposed includes proposals.",
+        bold=True,
+    )
     for each in result["lessons"]:
         say(f"{each['stopped']:>7} {each['blocked']:>7}  {each['id']}  {each['title']}")
         for line in each["blocked_commands"]:
@@ -23,7 +28,12 @@ def _show_replay(result: Json) -> None:
         warn(f"{near(skipped['source'])} was skipped: {skipped['reason']}.")
 
 
-@command("replay", "memkb replay --proposed", _show_replay, lambda result: result["skipped"] and not result["calls"])
+@command(
+    "replay",
+    "memkb replay --proposed",
+    _show_replay,
+    lambda result: result["skipped"] and not result["calls"],
+)
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path())
 @flag("--proposed", "Include proposals.")
 @flag("--all-projects", "Include other projects' lessons in the personal base.")
@@ -34,15 +44,23 @@ def replay(kb: KnowledgeBase, paths: tuple[str, ...], proposed: bool, all_projec
 
 def _show_pr(result: Json) -> None:
     if not result["pushed"]:
-        say("Nothing was pushed." if result["files"] else "No lesson is waiting, so there is nothing to publish.")
+        say(
+            "Nothing was pushed."
+            if result["files"]
+            else "No lesson is waiting, so there is nothing to publish."
+        )
         return
-    say(f"Pushed {count(len(result['lessons']), 'lesson')} to {result['remote']} as {result['branch']}.")
+    say(
+        f"Pushed {count(len(result['lessons']), 'lesson')} to {result['remote']} as {result['branch']}."
+    )
     if result["problem"]:
         warn(result["problem"])
     if result["opened"]:
         say(result["url"])
     else:
-        say(f"Open a pull request {'at ' + result['url'] if result['url'] else 'from that branch'} with this text:\n\n{result['title']}\n\n{result['body']}")
+        say(
+            f"Open a pull request {'at ' + result['url'] if result['url'] else 'from that branch'} with this text:\n\n{result['title']}\n\n{result['body']}"
+        )
 
 
 @command("pr", "memkb pr --yes", _show_pr)
@@ -55,9 +73,13 @@ def pr(kb: KnowledgeBase, yes: bool, dry_run: bool) -> Json:
         to_stderr = click.get_current_context().meta["json"]
         for file in plan["files"] if not (yes and to_stderr) else ():
             click.echo(paint(f"--- {file['path']}", bold=True), err=to_stderr)
-            click.echo(paint("(deleted)\n" if file["text"] is None else file["text"]), err=to_stderr)
+            click.echo(
+                paint("(deleted)\n" if file["text"] is None else file["text"]), err=to_stderr
+            )
         if not (yes or dry_run or sys.stdin.isatty()):
-            raise MemkbError("Nothing was pushed, as there is no terminal to ask at. Add --yes to publish.")
+            raise MemkbError(
+                "Nothing was pushed, as there is no terminal to ask at. Add --yes to publish."
+            )
         question = f"Publish {count(len(plan['files']), 'file')} to {plan['remote']}?"
         return not dry_run and (yes or click.confirm(question, err=True))
 
@@ -66,13 +88,23 @@ def pr(kb: KnowledgeBase, yes: bool, dry_run: bool) -> Json:
 
 def _show_sync(result: Json) -> None:
     for base in result["bases"]:
-        done = ", ".join(f"{len(base[key])} {key}" for key in ("landed", "rejected", "edited", "overridden") if base[key])
+        done = ", ".join(
+            f"{len(base[key])} {key}"
+            for key in ("landed", "rejected", "edited", "overridden")
+            if base[key]
+        )
         state = ("pushed" if base["pushed"] else "fetched") if base["remote"] else "no remote"
-        say(f"{near(base['path'])}: {state}; {done + '; ' if done else ''}{count(base['waiting'], 'proposal')} waiting.")
+        say(
+            f"{near(base['path'])}: {state}; {done + '; ' if done else ''}{count(base['waiting'], 'proposal')} waiting."
+        )
         for path in base["overridden"]:
-            warn(f"{path} was changed on both sides. The remote's text is kept; yours is in git history.")
+            warn(
+                f"{path} was changed on both sides. The remote's text is kept; yours is in git history."
+            )
         if base["refresh_pr"]:
-            say("The default branch has overtaken part of your open pull request. `memkb pr` brings it up to date.")
+            say(
+                "The default branch has overtaken part of your open pull request. `memkb pr` brings it up to date."
+            )
     if not result["bases"]:
         say("There is no knowledge base to sync yet.")
 
@@ -91,11 +123,20 @@ def _annotation(text: str, is_property: bool = False) -> str:
 def _show_problems(result: Json) -> None:
     for each in result["fixed"]:
         history = ", ".join(each["still_in_commits"])
-        say(f"Redacted {near(each['path'])}; commit it." + (f" History still holds the secret, in {history}: revoke it." if history else " No commit holds the secret."))
+        say(
+            f"Redacted {near(each['path'])}; commit it."
+            + (
+                f" History still holds the secret, in {history}: revoke it."
+                if history
+                else " No commit holds the secret."
+            )
+        )
     for each in result["problems"]:
         if os.environ.get("GITHUB_ACTIONS") == "true":
             path = os.path.relpath(each["path"], os.environ.get("GITHUB_WORKSPACE", "."))
-            say(f"::error file={_annotation(path, True)},line={each['line']}::{_annotation(each['message'])}")
+            say(
+                f"::error file={_annotation(path, True)},line={each['line']}::{_annotation(each['message'])}"
+            )
         else:
             say(f"{near(each['path'])}:{each['line']}: {each['message']}.")
     say(f"{count(len(result['problems']), 'problem')}." if result["problems"] else "No problems.")

@@ -22,24 +22,46 @@ _KEYS = "[a]pprove [r]eject [s]kip [e]dit [m]erge [w]iden [p]ersonal [v]iew [q]u
 
 def _field(name: str, text: str, **style: object) -> None:
     if text:
-        click.echo(paint(f"  {name:<9}", dim=True) + paint(ends(text, 700).replace("\n", "\n" + " " * 11), **style))
+        click.echo(
+            paint(f"  {name:<9}", dim=True)
+            + paint(ends(text, 700).replace("\n", "\n" + " " * 11), **style)
+        )
 
 
 def _describe(entry: Entry, neighbours: list[Entry], twins: list[str]) -> None:
     lesson, catalog = entry.lesson, Catalog(entry.base)
-    say({"revise": "New version: ", "retire": "Retire: "}.get(entry.change, "") + lesson.title, bold=True)
+    say(
+        {"revise": "New version: ", "retire": "Retire: "}.get(entry.change, "") + lesson.title,
+        bold=True,
+    )
     _field("Why", lesson.reason, fg="yellow")
     _field("Failed", lesson.failed, fg="red")
     _field("Error", lesson.error)
     _field("Worked", lesson.worked, fg="green")
     _field("Tip", lesson.tip)
     _field("Risk", lesson.risk, fg="red", bold=True)
-    _field("Scope", " ".join([lesson.scope, lesson.key, *(f"on {name}" for name in lesson.platform)]))
-    sources = [f"{each.client} {each.source}:{each.lines[0]}" for each in catalog.evidence(lesson.id).values()]
-    _field("Evidence", f"{count(catalog.seen(lesson), 'session')}" + "".join(f"; {source}" for source in sources[:1]) + (", found by a model" if lesson.by_model else ""))
+    _field(
+        "Scope", " ".join([lesson.scope, lesson.key, *(f"on {name}" for name in lesson.platform)])
+    )
+    sources = [
+        f"{each.client} {each.source}:{each.lines[0]}"
+        for each in catalog.evidence(lesson.id).values()
+    ]
+    _field(
+        "Evidence",
+        f"{count(catalog.seen(lesson), 'session')}"
+        + "".join(f"; {source}" for source in sources[:1])
+        + (", found by a model" if lesson.by_model else ""),
+    )
     counts = replay.last_counts(lesson.id).get(lesson.id)
-    replayed = "would have stopped {stopped} and blocked {blocked}".format(**counts) if counts else "not replayed yet"
-    _field("Guard", replayed if lesson.trigger else "none; it is given after the error, and for tasks")
+    replayed = (
+        "would have stopped {stopped} and blocked {blocked}".format(**counts)
+        if counts
+        else "not replayed yet"
+    )
+    _field(
+        "Guard", replayed if lesson.trigger else "none; it is given after the error, and for tasks"
+    )
     if twins:
         _field("Also in", f"{', '.join(twins)}: consider widening its scope", fg="yellow")
     for number, other in enumerate(neighbours, 1):
@@ -69,13 +91,31 @@ def _edited(text: str, path: str) -> str | None:
 
 def _merge(space: Workspace, entry: Entry, neighbours: list[Entry]) -> str:
     numbers = "".join(str(n) for n in range(1, len(neighbours) + 1))
-    key = _key(f"Into {', '.join(f'[{n}]' for n in numbers)}, an [i]d, or [k]eep it distinct?", numbers + "ik") if numbers else "i"
-    if key == "k" or not (name := neighbours[int(key) - 1].lesson.id if key != "i" else click.prompt("Id", default="", show_default=False)):
+    key = (
+        _key(
+            f"Into {', '.join(f'[{n}]' for n in numbers)}, an [i]d, or [k]eep it distinct?",
+            numbers + "ik",
+        )
+        if numbers
+        else "i"
+    )
+    if key == "k" or not (
+        name := neighbours[int(key) - 1].lesson.id
+        if key != "i"
+        else click.prompt("Id", default="", show_default=False)
+    ):
         return ""
     target, text = lookup.pick(lookup.entries(space), name, "approved", "proposed"), None
     if _key("[r]euse it, adding this evidence, or [g]eneralise it in the editor?", "rg") == "g":
-        hint = markdown.split_front(formats.without_source(entry.lesson.text))[1].replace("-->", "- ->")
-        if (text := _edited(f"{target.lesson.text}\n<!-- To cover as well (this note is removed):\n{hint}-->\n", target.lesson.path)) is None:
+        hint = markdown.split_front(formats.without_source(entry.lesson.text))[1].replace(
+            "-->", "- ->"
+        )
+        if (
+            text := _edited(
+                f"{target.lesson.text}\n<!-- To cover as well (this note is removed):\n{hint}-->\n",
+                target.lesson.path,
+            )
+        ) is None:
             return ""
         text = text.partition("\n<!-- To cover as well")[0]
     reshape.merge(entry, target, text)
@@ -88,7 +128,12 @@ def _act(space: Workspace, entry: Entry, key: str, neighbours: list[Entry]) -> s
         review.approve(entry.base, [entry.lesson.id])
         return "approved"
     if key == "r":
-        reasons = {"1": "not a real failure", "2": "a one-off", "3": "the fix is wrong", "4": "obvious"}
+        reasons = {
+            "1": "not a real failure",
+            "2": "a one-off",
+            "3": "the fix is wrong",
+            "4": "obvious",
+        }
         choice = _key(" ".join(f"[{n}] {why}" for n, why in reasons.items()) + " [o]ther:", "1234o")
         review.reject(entry, reasons.get(choice) or click.prompt("Reason"))
         return "rejected"
@@ -103,7 +148,12 @@ def _act(space: Workspace, entry: Entry, key: str, neighbours: list[Entry]) -> s
         reshape.make_personal(entry)
         return "made personal"
     elif key == "w":
-        reshape.widen(entry, click.prompt("Scope (global, language:go, runtime:node, agent:codex...)", default="global"))
+        reshape.widen(
+            entry,
+            click.prompt(
+                "Scope (global, language:go, runtime:node, agent:codex...)", default="global"
+            ),
+        )
     elif text := _edited(entry.lesson.text, entry.lesson.path):
         review.revise(entry, text)
     return ""
@@ -112,11 +162,18 @@ def _act(space: Workspace, entry: Entry, key: str, neighbours: list[Entry]) -> s
 def _walk(space: Workspace, queue: list[Entry], everyone: list[Entry], done: Counter[str]) -> None:
     for number, first in enumerate(queue, 1):
         decision = ""
-        while not decision and (entry := next((e for e in Catalog(first.base).waiting() if e.lesson.id == first.lesson.id), None)):
+        while not decision and (
+            entry := next(
+                (e for e in Catalog(first.base).waiting() if e.lesson.id == first.lesson.id), None
+            )
+        ):
             tables = [Table(base) for base in space.bases]
             with closing(Recall(tables)) as recall:
                 related = qualify.related(recall, entry.lesson)
-            neighbours = [Entry(next(t.base for t in tables if t.find(each.id)), each, "approved") for each in related]
+            neighbours = [
+                Entry(next(t.base for t in tables if t.find(each.id)), each, "approved")
+                for each in related
+            ]
             say(f"\n{number}/{len(queue)}  {entry.lesson.id}", dim=True)
             _describe(entry, neighbours, reshape.elsewhere(entry, everyone))
             if (key := _key(_KEYS, "arsemwpvq")) == "q":
@@ -134,13 +191,24 @@ def review_(kb: KnowledgeBase, all_projects: bool) -> None:
     """Walk the proposals, most repeated first. Each decision takes one key and counts at once."""
     space = space_of(kb)
     everyone = lookup.entries(space, "proposed", "approved")
-    waiting = sorted((entry for entry in everyone if entry.status == "proposed"), key=lambda entry: -entry.lesson.seen)
+    waiting = sorted(
+        (entry for entry in everyone if entry.status == "proposed"),
+        key=lambda entry: -entry.lesson.seen,
+    )
     queue = [entry for entry in waiting if all_projects or lookup.is_local(space, entry)]
     if queue and not sys.stdin.isatty():
-        raise MemkbError("`review` needs a terminal. In a script, use `list --status proposed`, `approve` and `reject`.")
+        raise MemkbError(
+            "`review` needs a terminal. In a script, use `list --status proposed`, `approve` and `reject`."
+        )
     done: Counter[str] = Counter()
     _walk(space, queue, everyone, done)
-    say("\n" + ", ".join(f"{number} {decision}" for decision, number in done.items()) + "." if done else "Nothing was decided." if queue else "No proposals are waiting.")
+    say(
+        "\n" + ", ".join(f"{number} {decision}" for decision, number in done.items()) + "."
+        if done
+        else "Nothing was decided."
+        if queue
+        else "No proposals are waiting."
+    )
     if len(waiting) > len(queue):
         say(f"{len(waiting) - len(queue)} belong to other projects; --all-projects includes them.")
     if done["approved"] and any(entry.base.settings.review == "pr" for entry in queue):

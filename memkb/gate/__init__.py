@@ -54,7 +54,7 @@ class Gate:
         faults = [fault for fault in call.faults if fault.key not in call.explained]
         if not call.faults and call.quotes_error:
             yield _no(call, call.hits[0].line, "quoted")
-        reasons = []
+        reasons: list[str] = []
         for fault in faults:
             if reasons and REFUSED.get(fault.kind) == "code_fix":
                 break
@@ -86,7 +86,11 @@ def _refusal(call: Call, fault: Fault) -> str:
     if fault.kind == "unknown" and not (signature.sounds_wrong(fault.line) or about_it):
         return "expected"
     among_findings = any(other.kind == "findings" for other in call.faults)
-    if among_findings and not fault.named and fault.kind in ("transient", "permission", "usage", "unknown"):
+    if (
+        among_findings
+        and not fault.named
+        and fault.kind in ("transient", "permission", "usage", "unknown")
+    ):
         return "code_fix"
     return ""
 

@@ -14,7 +14,9 @@ from memkb.text import ends, visible
 
 UNKNOWN = Pattern("unknown", "{tool} fails", False, "")
 _HIDES_STATUS = re.compile(r"[|;\n]|\$\(")
-_OWN_COMMAND = re.compile(r"\bmemkb (?:--\S+ \S+ )?(?:context|search|show|list|export|report|ingest|review|replay)\b")
+_OWN_COMMAND = re.compile(
+    r"\bmemkb (?:--\S+ \S+ )?(?:context|search|show|list|export|report|ingest|review|replay)\b"
+)
 # A line that a search, a diff or a log printed: `file.py:12:`, `+ `, a time stamp.
 _QUOTED = re.compile(r"\S+\.\w+[:-]\d+[:-]\s*(?![\d\s])|\d+[:\t-]|[+>#] |.*\t\d{4}-\d\d-\d\dT")
 _HIDDEN_CHARS = 3000
@@ -61,7 +63,9 @@ class Call:
             return []
         if self.status in ("ok", "unknown"):
             windows = event.cwd[1:2] == ":"  # PowerShell can report success after an error
-            if self.status == "ok" and not (windows or _HIDES_STATUS.search(event.text) or "? " in event.output[-300:]):
+            if self.status == "ok" and not (
+                windows or _HIDES_STATUS.search(event.text) or "? " in event.output[-300:]
+            ):
                 return []
             found = self._patterns.search(ends(event.output, _HIDDEN_CHARS))
             if all(hit.pattern.kind in REFUSED for hit in found):
@@ -87,13 +91,20 @@ class Call:
             line = signature.error_line(self.clean.output).strip()[:500]
             step = signature.blame(self.steps, line) or self.steps[0]
             found["unknown", ""] = Fault(UNKNOWN, "unknown", line, "", step, False)
-        return sorted(found.values(), key=lambda f: (f.kind == "unknown", f.kind in REFUSED, f.kind != "directory"))[:4]
+        return sorted(
+            found.values(),
+            key=lambda f: (f.kind == "unknown", f.kind in REFUSED, f.kind != "directory"),
+        )[:4]
 
     def _is_real(self, fault: Fault) -> bool:
         """With no exit status to go by, is this the command's own error and no quotation?"""
-        if fault.line in self.clean.text or (_QUOTED.match(fault.line) and fault.kind != "findings"):
+        if fault.line in self.clean.text or (
+            _QUOTED.match(fault.line) and fault.kind != "findings"
+        ):
             return False
-        own_words = fault.line.startswith(f"{fault.step.program}: ") or fault.kind == "syntax" and re.match(r"\(eval\):|\S*sh:", fault.line)
+        own_words = fault.line.startswith(f"{fault.step.program}: ") or (
+            fault.kind == "syntax" and re.match(r"\(eval\):|\S*sh:", fault.line)
+        )
         return bool(fault.named or own_words or not vocabulary.prints_files(fault.step))
 
     def _place(self, hit: Hit) -> Fault | None:
@@ -104,7 +115,10 @@ class Call:
                 if found := _culprit_in(step, kind, culprit):
                     return Fault(hit.pattern, found[0], hit.line, found[1], step, True)
         acting = [step for step in self.steps if not vocabulary.only_looks(step)]
-        if not any(vocabulary.prints_files(step) and step.words[0] not in signature.SCENERY for step in self.steps):
+        if not any(
+            vocabulary.prints_files(step) and step.words[0] not in signature.SCENERY
+            for step in self.steps
+        ):
             acting = acting or [step for step in self.steps if not vocabulary.prints_files(step)]
         writing = [step for step in acting if not (step.writes and step.program == "cat")]
         speaker = [step for step in self.steps if hit.line.startswith(f"{step.program}: ")]
@@ -137,6 +151,13 @@ def _culprit_in(step: Step, kind: str, culprit: str) -> tuple[str, str] | None:
     if kind == "syntax" and culprit[0] == "=":
         return (kind, f"={culprit}") if f"={culprit}" in step.raw else None
     if kind == "syntax":
-        return next(((kind, r) for r, w in zip(step.raw, step.words, strict=True) if culprit in (r, w)), None)
+        return next(
+            ((kind, r) for r, w in zip(step.raw, step.words, strict=True) if culprit in (r, w)),
+            None,
+        )
     mentions = re.search(rf"(?<![\w-]){re.escape(culprit)}(?![\w-])", step.text)
-    return (kind, culprit) if mentions and not (kind == "dependency" and vocabulary.only_looks(step)) else None
+    return (
+        (kind, culprit)
+        if mentions and not (kind == "dependency" and vocabulary.only_looks(step))
+        else None
+    )

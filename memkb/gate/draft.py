@@ -1,5 +1,6 @@
 """Write up a fault and its fix as a person would: title, tip, trigger, and the excerpt that proves it."""
 
+import itertools
 import posixpath
 import re
 from typing import cast
@@ -30,7 +31,11 @@ def _part(call: Call, step: Step, with_folder: bool) -> str:
     travels = any(each.program == "cd" and shell.is_absolute(each.words[-1]) for each in call.steps)
     if len(line) <= _SHORT and "\n" not in line and (with_folder or not travels):
         return line
-    part = step.whole if len(step.whole) <= 2 * _SHORT or not step.whole.startswith(step.text) else step.text
+    part = (
+        step.whole
+        if len(step.whole) <= 2 * _SHORT or not step.whole.startswith(step.text)
+        else step.text
+    )
     cds = [each for each in call.steps[: call.steps.index(step)] if each.program == "cd"]
     if with_folder and cds and part in line:
         span = line[line.find(cds[-1].text) : line.find(part) + len(part)]
@@ -51,20 +56,32 @@ def _start(step: Step, flag: bool = False) -> str:
     """How a command begins: enough to tell it from the failed one."""
     inner = step.layers[-1]
     launch = [word for word in fixes.launch(inner) if "=" not in word]
-    rest = signature.subcommand(inner) or [word for word in inner.raw[1:2] if flag and re.fullmatch(r"-\w{1,4}", word)]
+    rest = signature.subcommand(inner) or [
+        word for word in inner.raw[1:2] if flag and re.fullmatch(r"-\w{1,4}", word)
+    ]
     if script := vocabulary.script(inner):
         rest = [script]
-    return " ".join(re.sub(r"^[~/].*/(?=\.?v?env/)", "", word) for word in [*launch, inner.raw[0], *rest])
+    return " ".join(
+        re.sub(r"^[~/].*/(?=\.?v?env/)", "", word) for word in [*launch, inner.raw[0], *rest]
+    )
 
 
 def _with_values(raw: list[str], chosen: list[str]) -> str:
     """Some flags of a command, each with its value if that is among the chosen words too."""
-    flagged = [word for before, word in zip(raw, raw[1:], strict=False) if word in chosen and (word[0] == "-" or (before[0] == "-" and before in chosen)) and word != "--"]
+    flagged = [
+        word
+        for before, word in itertools.pairwise(raw)
+        if word in chosen
+        and (word[0] == "-" or (before[0] == "-" and before in chosen))
+        and word != "--"
+    ]
     brief = [word for word in flagged if word[0] == "-"]
     return " ".join(flagged if len(" ".join(flagged)) <= 40 else brief)
 
 
-def _advice(first: Call, fault: Fault, outcome: fixes.Outcome, call: Call, step: Step) -> tuple[str, str]:
+def _advice(
+    first: Call, fault: Fault, outcome: fixes.Outcome, call: Call, step: Step
+) -> tuple[str, str]:
     """The fix as a verb and its object, which may be empty."""
     was, now = fault.step.layers[-1], step.layers[-1]
     if outcome.remedies and fault.kind != "directory":
@@ -74,11 +91,18 @@ def _advice(first: Call, fault: Fault, outcome: fixes.Outcome, call: Call, step:
         return "first run", " ".join(remedy.prefix + remedy.raw)
     if call.event.elevated and not first.event.elevated:
         return "ask to run it outside", ""
-    if fixes.moved(first, fault.step, call, step) and (fault.kind == "directory" or now.words == was.words):
+    if fixes.moved(first, fault.step, call, step) and (
+        fault.kind == "directory" or now.words == was.words
+    ):
         return "run it in", re.split(r"[\\/]", (step.cd or call.clean.cwd).rstrip("/"))[-1] + "/"
     if fault.kind == "syntax" and fault.named and now.program == was.program:
         return "quote it", ""
-    if fault.culprit in was.prefix and now.words == was.words and len(now.prefix) <= len(was.prefix) - 2 and "-m" not in was.prefix:
+    if (
+        fault.culprit in was.prefix
+        and now.words == was.words
+        and len(now.prefix) <= len(was.prefix) - 2
+        and "-m" not in was.prefix
+    ):
         return "leave it out", ""
     old, new = _start(fault.step), _start(step)
     if fault.kind == "program" and "-m" in was.prefix and "-m" in now.prefix:
@@ -91,10 +115,16 @@ def _advice(first: Call, fault: Fault, outcome: fixes.Outcome, call: Call, step:
     dropped = [word for word in was.raw[1:] if word not in now.raw]
     if flags := _with_values(now.raw, added):
         return "use" if any(word[0] == "-" for word in dropped) else "add", flags
-    if fault.kind == "flag" and fault.culprit not in now.words and now.operands[:1] == was.operands[:1] or fault.culprit[:1] == "-" and fault.culprit not in now.words:
+    if (
+        fault.kind == "flag"
+        and fault.culprit not in now.words
+        and now.operands[:1] == was.operands[:1]
+    ) or (fault.culprit[:1] == "-" and fault.culprit not in now.words):
         return "leave it out", ""
     if flags := _with_values(was.raw, dropped):
         return "leave out", flags
+    if dropped and not added:
+        return "leave out", " ".join(dropped)
     if added and len(" ".join(added)) <= 40:
         return "use" if dropped else "add", " ".join(added)
     return "use", step.whole if not added else " ".join(now.prefix + now.raw)
@@ -104,9 +134,7 @@ def _leading(step: Step) -> list[str]:
     """The arguments that say which part of a program runs, as against what it runs on."""
     if vocabulary.script(step) or step.program in ("npm", "pnpm", "yarn", "bun"):
         return step.operands[: 1 + (step.operands[:1] == ["run"] or "--filter" in step.words)]
-    verbs = signature.subcommand(step)
-    grouped = step.program not in ("git", "go", "cargo", "kubectl") or verbs[:1] in (["stash"], ["worktree"], ["remote"], ["submodule"], ["mod"], ["config"], ["rollout"])
-    return verbs if grouped else verbs[:1]
+    return signature.subcommand(step)
 
 
 def _trigger(first: Call, fault: Fault, call: Call, step: Step, root: str) -> Trigger | None:
@@ -114,16 +142,30 @@ def _trigger(first: Call, fault: Fault, call: Call, step: Step, root: str) -> Tr
     was, now = fault.step.layers[-1], step.layers[-1]
     if fault.kind == "program":
         bare = fault.step.words[0] == fault.culprit or fault.culprit in fault.step.prefix
-        return Trigger(program=fault.culprit, missing=True) if bare and "/" not in fault.culprit else None
+        return (
+            Trigger(program=fault.culprit, missing=True)
+            if bare and "/" not in fault.culprit
+            else None
+        )
     args, has, lacks, unquoted, cwd = _leading(was), [], [], [], ""
-    added = [word.partition("=")[0] for word in now.words if word not in was.words and word[:1] == "-"]
+    added = [
+        word.partition("=")[0] for word in now.words if word not in was.words and word[:1] == "-"
+    ]
     if fault.kind == "flag" and fault.culprit[0] == "-":
         has = [fault.culprit]
-        lacks = [word for word in fixes.launch(now) if word not in was.prefix][:1] if now.program == was.program else []
+        lacks = (
+            [word for word in fixes.launch(now) if word not in was.prefix][:1]
+            if now.program == was.program
+            else []
+        )
     elif fault.kind == "subcommand" and fault.culprit in was.operands:
         args = was.operands[: was.operands.index(fault.culprit) + 1]
         has = [word for word in was.words if word in fixes.FOLDER_FLAGS and word not in now.words]
-    elif fault.kind == "syntax" and fault.named and (start := re.match(r"==|--?[\w-]+=", fault.culprit)):
+    elif (
+        fault.kind == "syntax"
+        and fault.named
+        and (start := re.match(r"==|--?[\w-]+=", fault.culprit))
+    ):
         args, unquoted = [], [start[0]]
     elif fault.kind == "directory" and args:
         args, lacks = args[:1], [word for word in now.words if word in fixes.FOLDER_FLAGS]
@@ -131,13 +173,22 @@ def _trigger(first: Call, fault: Fault, call: Call, step: Step, root: str) -> Tr
         lacks = added[:1]
     else:
         return None
-    if fault.kind == "directory" or (fixes.moved(first, fault.step, call, step) and now.words == was.words):
+    if fault.kind == "directory" or (
+        fixes.moved(first, fault.step, call, step) and now.words == was.words
+    ):
         here = posixpath.normpath(posixpath.join(first.event.cwd.replace("\\", "/"), fault.step.cd))
         root = root.replace("\\", "/").rstrip("/")
         if not root or not f"{here}/".startswith(f"{root}/"):
             return None
         cwd = here[len(root) + 1 :] or "."
-    parts = {"program": was.program, "args": args, "has": has, "lacks": lacks, "unquoted": unquoted, "cwd": cwd}
+    parts = {
+        "program": was.program,
+        "args": args,
+        "has": has,
+        "lacks": lacks,
+        "unquoted": unquoted,
+        "cwd": cwd,
+    }
     found = cast(Trigger, {key: value for key, value in parts.items() if value})
     blocks_fix = not cwd and trigger.fits(found, [step])
     return None if blocks_fix or "[REDACTED" in str(found) or "$" in was.program else found
@@ -147,7 +198,10 @@ def platform_of(cwd: str, output: str) -> str:
     """Of the machine that the transcript came from."""
     if re.match(r"[A-Za-z]:[\\/]|/[a-z]/", cwd) or "is not recognized as" in output:
         return "windows"
-    if cwd.startswith(("/Users/", "/private/", "/Volumes/", "/var/folders/")) or "illegal option" in output:
+    if (
+        cwd.startswith(("/Users/", "/private/", "/Volumes/", "/var/folders/"))
+        or "illegal option" in output
+    ):
         return "macos"
     return "linux" if cwd.startswith("/") else ""
 
@@ -179,7 +233,9 @@ def write_up(first: Call, fault: Fault, outcome: fixes.Outcome, root: str) -> In
     if fault.kind == "program" and fault.pattern.kind == "dependency":
         problem = f"{fault.step.program} has no {fault.culprit} module"
     elif fault.pattern.says != UNKNOWN.says and (fault.named or fault.pattern.kind == fault.kind):
-        problem = fault.pattern.says.replace("{tool}", tool).replace("{culprit}", one_line(fault.culprit, 40))
+        problem = fault.pattern.says.replace("{tool}", tool).replace(
+            "{culprit}", one_line(fault.culprit, 40)
+        )
     else:
         said = re.sub(r"(?i)^\W*(?:\w*error|fatal)\W+", "", fault.line)
         problem = f"{tool} fails with “{one_line(said, 50)}”"
@@ -187,21 +243,37 @@ def write_up(first: Call, fault: Fault, outcome: fixes.Outcome, root: str) -> In
     elevated = call.event.elevated and not first.event.elevated
     if elevated:
         problem = f"{tool} fails in the sandbox"
-    bound = fault.pattern.platform or (fault.kind == "flag" and inner.program in vocabulary.SYSTEM_TOOLS)
+    bound = fault.pattern.platform or (
+        fault.kind == "flag" and inner.program in vocabulary.SYSTEM_TOOLS
+    )
     tip = f"{verb} {markdown.code(one_line(what, 120))}" if what else verb
     if fault.kind == "flag" and verb == "use" and what[0] == "-":
         tip += f" instead of {markdown.code(fault.culprit)}"
     elif fault.kind in ("flag", "syntax") and not what and fault.named:
         tip = verb.replace(" it", f" {markdown.code(one_line(fault.culprit, 60))}")
-    names = [inner.program, step.layers[-1].program, fault.culprit if fault.kind == "dependency" else ""]
+    names = [
+        inner.program,
+        step.layers[-1].program,
+        fault.culprit if fault.kind == "dependency" else "",
+    ]
     meta: Json = {
         "title": f"{problem}; {verb} {one_line(what, 50)}".strip(),
         "tip": tip[0].upper() + tip[1:] + ".",
         "query": TOOL_FAILURES,
-        "category": "api" if inner.program in ("curl", "gh") and fault.kind not in ("program", "flag") else _CATEGORIES.get(fault.kind, "config"),
-        "tags": list(dict.fromkeys(re.sub(r"[^\w-]+", "-", n.lower()).strip("-") for n in names if re.search("[A-Za-z]", n))),
+        "category": "api"
+        if inner.program in ("curl", "gh") and fault.kind not in ("program", "flag")
+        else _CATEGORIES.get(fault.kind, "config"),
+        "tags": list(
+            dict.fromkeys(
+                re.sub(r"[^\w-]+", "-", n.lower()).strip("-")
+                for n in names
+                if re.search("[A-Za-z]", n)
+            )
+        ),
         "platform": platform_of(first.event.cwd, first.event.output) if bound else "",
-        "trigger": None if outcome.remedies or elevated else _trigger(first, fault, call, step, root),
+        "trigger": None
+        if outcome.remedies or elevated
+        else _trigger(first, fault, call, step, root),
         "risk": "runs outside the sandbox" if elevated else risk(failed, "\n".join(worked)),
     }
     failures = [each.clean for each in (first, *outcome.attempts)]
@@ -209,7 +281,10 @@ def write_up(first: Call, fault: Fault, outcome: fixes.Outcome, root: str) -> In
     return Incident(
         failed=tuple(failures),
         error=fault.line,
-        lines=(min(each.lines[0] for each in failures + successes), max(each.lines[1] for each in failures + successes)),
+        lines=(
+            min(each.lines[0] for each in failures + successes),
+            max(each.lines[1] for each in failures + successes),
+        ),
         worked=tuple(successes),
         meta=meta,
         body=_sections([failed], fault.line, worked),

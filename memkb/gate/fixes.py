@@ -61,24 +61,39 @@ def _same_job(fault: Fault, step: Step, distance: int) -> float:
         verbs, new_verbs = signature.subcommand(ours), signature.subcommand(theirs)
         if kind == "subcommand" or both_test:
             return 2 + shared if within >= 0.5 and (near or shared >= 0.3) else 0
-        if any(verb != new for verb, new in zip(verbs, new_verbs, strict=False)) or bool(verbs) != bool(new_verbs):
-            alike = shared >= 0.6 or (kind == "flag" and within >= 0.5 and len(_terms(failed.whole)) > 5)
-            return shared if near and alike and vocabulary.only_looks(step) == vocabulary.only_looks(failed) else 0
+        if any(verb != new for verb, new in zip(verbs, new_verbs, strict=False)) or bool(
+            verbs
+        ) != bool(new_verbs):
+            alike = shared >= 0.6 or (
+                kind == "flag" and within >= 0.5 and len(_terms(failed.whole)) > 5
+            )
+            return (
+                shared
+                if near and alike and vocabulary.only_looks(step) == vocabulary.only_looks(failed)
+                else 0
+            )
         if near and {w.split(",")[0] for w in ours.words} < {w.split(",")[0] for w in theirs.words}:
             return 2.5 + shared / 2
         if kind == "syntax" and failed.words[0] in SCENERY:
             return 2 + shared
         enough = 0.3 if kind == "flag" and near else 0.5
-        return 2 + shared if within >= enough and (shared >= 0.3 or (near and kind != "usage")) else 0
-    if kind not in (*INTRINSIC, "dependency", "environment") or (kind == "usage" and not near and shared < 0.7):
+        return (
+            2 + shared if within >= enough and (shared >= 0.3 or (near and kind != "usage")) else 0
+        )
+    if kind not in (*INTRINSIC, "dependency", "environment") or (
+        kind == "usage" and not near and shared < 0.7
+    ):
         return 0
     launchers = failed.program != step.program and vocabulary.are_kin(failed.program, step.program)
     if both_test or launchers or (one != other and vocabulary.are_kin(one, other)):
         enough = (0.2 if near else 0.3) if kind == "program" else (0.4 if near else 0.7)
         return 1 + shared if within >= enough else 0
-    if step.words[0] in SCENERY or (vocabulary.only_looks(step) and not vocabulary.only_looks(failed)):
+    if step.words[0] in SCENERY or (
+        vocabulary.only_looks(step) and not vocabulary.only_looks(failed)
+    ):
         return 0
-    if (vocabulary.edits(step) and not vocabulary.edits(failed)) or one == other:
+    was_in_pipeline = f"| {step.words[0]} " in f"| {failed.whole} "
+    if (vocabulary.edits(step) and not vocabulary.edits(failed)) or one == other or was_in_pipeline:
         return 0
     return shared if shared >= 0.5 or (near and within >= 0.75 and shared >= 0.3) else 0
 
@@ -90,7 +105,9 @@ def _has_culprit(fault: Fault, step: Step) -> bool:
             return fault.culprit in now.prefix
         return now.words[0] == was.words[0] and launch(now) == launch(was)
     if fault.kind == "syntax" and fault.named:
-        return fault.culprit in step.raw or (fault.culprit[0] == "=" and any(r[:2] == "==" for r in step.raw))
+        return fault.culprit in step.raw or (
+            fault.culprit[0] == "=" and any(r[:2] == "==" for r in step.raw)
+        )
     same_tool = step.layers[-1].program == fault.step.layers[-1].program
     words = [part for word in step.words[1:] for part in (word, *word.split(","))]
     return fault.named and same_tool and trigger.holds(words, fault.culprit)
@@ -129,9 +146,19 @@ def _is_changed(first: Call, fault: Fault, call: Call, step: Step) -> bool:
         return not _has_culprit(fault, step) or elsewhere
     if kind in ("flag", "subcommand"):
         passed_on = "--" in now.words and "--" not in was.words
-        return not _has_culprit(fault, step) or passed_on or relaunched or elsewhere or _folder_flags(was, now)
+        return (
+            not _has_culprit(fault, step)
+            or passed_on
+            or relaunched
+            or elsewhere
+            or _folder_flags(was, now)
+        )
     if kind in _CODE:
-        return now.words == was.words and now.script == was.script and _variables(now) > _variables(was)
+        return (
+            now.words == was.words
+            and now.script == was.script
+            and _variables(now) > _variables(was)
+        )
     if kind == "syntax" and fault.named and was.words[0] not in SCENERY:
         value = was.words[was.raw.index(fault.culprit)].replace("\\", "")
         quoted = any(value.rpartition("=")[2] in word for word in now.words[1:])
@@ -143,8 +170,12 @@ def _is_changed(first: Call, fault: Fault, call: Call, step: Step) -> bool:
         alike = not vocabulary.is_inline(was) or fault.culprit.split(".")[0] in now.text
         return (relaunched or elsewhere or dropped) and alike
     if kind == "directory":
-        return elsewhere or _folder_flags(was, now) or reworded and _likeness(was, now)[1] >= 0.5
-    if kind == "interactive" and step.whole != fault.step.whole and not step.whole.startswith(step.text):
+        return elsewhere or _folder_flags(was, now) or (reworded and _likeness(was, now)[1] >= 0.5)
+    if (
+        kind == "interactive"
+        and step.whole != fault.step.whole
+        and not step.whole.startswith(step.text)
+    ):
         return True  # answers are piped in
     flags = [{w for w in each.words if w[:1] == "-"} for each in (was, now)]
     if kind == "usage" and fault.named:
@@ -156,8 +187,14 @@ def _is_changed(first: Call, fault: Fault, call: Call, step: Step) -> bool:
         blamed = [w for w in was.words[1:] if w not in now.words and len(w) > 2 and w in fault.line]
         advised = [w for w in flags[1] - flags[0] if w.partition("=")[0] in first.clean.output]
         added = flags[1] > flags[0] and was.operands == now.operands
-        return bool(relaunched or blamed or advised or added or elsewhere) and not vocabulary.is_inline(now)
-    return relaunched or flags[1] > flags[0] or (kind != "transient" and flags[1] != flags[0] and was.operands == now.operands)
+        return bool(
+            relaunched or blamed or advised or added or elsewhere
+        ) and not vocabulary.is_inline(now)
+    return (
+        relaunched
+        or flags[1] > flags[0]
+        or (kind != "transient" and flags[1] != flags[0] and was.operands == now.operands)
+    )
 
 
 def _folder_flags(was: Step, now: Step) -> bool:
@@ -165,12 +202,16 @@ def _folder_flags(was: Step, now: Step) -> bool:
 
 
 def _passes(fault: Fault) -> bool:
-    return fault.kind == "findings" and not re.search(r"(?i)(?<!0 )(?:fail|error|problem|issue)|:\d+:", fault.line)
+    return fault.kind == "findings" and not re.search(
+        r"(?i)(?<!0 )(?:fail|error|problem|issue)|:\d+:", fault.line
+    )
 
 
 def _has_worked(fault: Fault, call: Call, step: Step) -> bool:
     """The first error is gone and the tool plainly ran."""
-    if call.status in ("refused", "timeout") or re.search(r"Ran 0 tests|no tests ran", call.event.output):
+    if call.status in ("refused", "timeout") or re.search(
+        r"Ran 0 tests|no tests ran", call.event.output
+    ):
         return False
     if fault.kind in _CODE:
         return call.status != "failed" and all(_passes(f) for f in call.faults)
@@ -182,8 +223,15 @@ def _has_worked(fault: Fault, call: Call, step: Step) -> bool:
         if fault.kind in ("unknown", "transient"):
             return call.status != "failed" and all(_passes(f) for f in own)
         later = call.steps[call.steps.index(step) + 1 :]
-        others_failed = bool(call.faults) and all(f.step in later and f.line and f.step.program in f.line for f in call.faults)
-        started = fault.kind in ("program", "dependency") and all(f.kind == "code" for f in own) and bool(own) and not vocabulary.is_inline(step)
+        others_failed = bool(call.faults) and all(
+            f.step in later and f.line and f.step.program in f.line for f in call.faults
+        )
+        started = (
+            fault.kind in ("program", "dependency")
+            and all(f.kind == "code" for f in own)
+            and bool(own)
+            and not vocabulary.is_inline(step)
+        )
         return ran or others_failed or started
     hidden = call.status == "unknown" or step.whole != step.text
     return not (hidden and re.match(r"(?i)\W*(?:error|fatal|usage|traceback)\b", call.event.output))
@@ -194,15 +242,27 @@ def _is_remedy(fault: Fault, step: Step) -> bool:
     if vocabulary.only_looks(step) or vocabulary.is_probe(step):
         return False
     kind, script = fault.kind, fault.step.words[0]
-    if "/" in script and script.removeprefix("./") in step.text and kind in ("environment", "permission"):
+    if (
+        "/" in script
+        and script.removeprefix("./") in step.text
+        and kind in ("environment", "permission")
+    ):
         return step.words[0] != script
     if kind in ("program", "dependency", "flag", "subcommand"):
         prepares = step.program in ("export", "source", ".", "ln") or "activate" in step.words
         builds = kind == "dependency" and "build" in step.words
         return vocabulary.installs(step) or prepares or builds
     if kind in _CODE:
-        return step.program != "git" and (vocabulary.installs(step) or vocabulary.sets_up(step)) and step.program != "mkdir"
-    named = any(len(w) > 3 and (w in fault.line or program_name(w) in fault.line) for w in step.operands if "/" in w or "." in w)
+        return (
+            step.program != "git"
+            and (vocabulary.installs(step) or vocabulary.sets_up(step))
+            and step.program != "mkdir"
+        )
+    named = any(
+        len(w) > 3 and (w in fault.line or program_name(w) in fault.line)
+        for w in step.operands
+        if "/" in w or "." in w
+    )
     if kind == "transient":
         return vocabulary.clears(step) or vocabulary.sets_up(step)
     if kind in INTRINSIC or vocabulary.edits(step):
@@ -210,20 +270,28 @@ def _is_remedy(fault: Fault, step: Step) -> bool:
     return named or vocabulary.installs(step) or vocabulary.sets_up(step)
 
 
-def _remedies(first: Call, fault: Fault, between: list[Call], call: Call, step: Step) -> list[tuple[Call, Step]]:
+def _remedies(
+    first: Call, fault: Fault, between: list[Call], call: Call, step: Step
+) -> list[tuple[Call, Step]]:
     before = {each.text for each in first.steps}
     tried = [(c, s) for c in between if c.status != "refused" and not c.faults for s in c.steps]
     tried += [(call, s) for s in call.steps[: call.steps.index(step)]]
     found = [(c, s) for c, s in tried if s.text not in before and _is_remedy(fault, s)]
-    name = re.split(r"[._]", fault.culprit)[0].lower() or "/" in fault.step.words[0] and fault.step.program.lower()
-    naming = [(c, s) for c, s in found if (name and name in s.text.lower()) or _is_advised(first, s)]
+    name = re.split(r"[._]", fault.culprit)[0].lower() or (
+        "/" in fault.step.words[0] and fault.step.program.lower()
+    )
+    naming = [
+        (c, s) for c, s in found if (name and name in s.text.lower()) or _is_advised(first, s)
+    ]
     return (naming or found)[-2:]
 
 
 def _is_advised(first: Call, step: Step) -> bool:
     """The error itself said to run this."""
     said = first.clean.output.replace(first.clean.text, "")
-    return len(step.words) > 1 and bool(re.search(r"(?: -C \S+)? ".join(map(re.escape, step.words[:2])), said))
+    return len(step.words) > 1 and bool(
+        re.search(r"(?: -C \S+)? ".join(map(re.escape, step.words[:2])), said)
+    )
 
 
 def _is_typo(fault: Fault, step: Step) -> bool:
@@ -231,12 +299,20 @@ def _is_typo(fault: Fault, step: Step) -> bool:
     gone = [word for word in fault.step.words if word not in step.words]
     new = [word for word in step.words if word not in fault.step.words]
     for wrong, right in ((w.strip("-"), r.strip("-")) for w in gone for r in new):
-        if wrong == right or wrong.rstrip("0123456789.") == right.rstrip("0123456789.") or len(wrong) < 2:
+        if (
+            wrong == right
+            or wrong.rstrip("0123456789.") == right.rstrip("0123456789.")
+            or len(wrong) < 2
+        ):
             continue
-        if vocabulary.are_kin(wrong, right) or (fault.culprit and fault.culprit.strip("-") != wrong):
+        if vocabulary.are_kin(wrong, right) or (
+            fault.culprit and fault.culprit.strip("-") != wrong
+        ):
             continue
         slips = sum(part[0] != " " for part in difflib.ndiff(wrong[:60], right[:60]))
-        if sorted(wrong) == sorted(right) or (len(wrong) >= 4 and slips <= 2 and abs(len(wrong) - len(right)) <= 1):
+        if sorted(wrong) == sorted(right) or (
+            len(wrong) >= 4 and slips <= 2 and abs(len(wrong) - len(right)) <= 1
+        ):
             return True
     return False
 
@@ -244,10 +320,14 @@ def _is_typo(fault: Fault, step: Step) -> bool:
 def _edited(first: Call, between: list[Call], call: Call, step: Step) -> bool:
     steps = [s for c in between for s in c.steps] + call.steps[: call.steps.index(step)]
     before = {each.text for each in first.steps}
-    return call.edits > first.edits or any(vocabulary.edits(s) and s.text not in before for s in steps)
+    return call.edits > first.edits or any(
+        vocabulary.edits(s) and s.text not in before for s in steps
+    )
 
 
-def _tries(fault: Fault, later: list[Call], outcome: Outcome) -> Iterator[tuple[int, int, Step, float]]:
+def _tries(
+    fault: Fault, later: list[Call], outcome: Outcome
+) -> Iterator[tuple[int, int, Step, float]]:
     """Later steps that do the same job: the call's place, its distance, the step and a score.
 
     Distance counts from the last failed attempt, which the caller adds to `outcome`.
@@ -257,7 +337,9 @@ def _tries(fault: Fault, later: list[Call], outcome: Outcome) -> Iterator[tuple[
         distance = number - (later.index(outcome.attempts[-1]) if outcome.attempts else -1)
         if fault.kind in ("unknown", *_CODE) and distance > 3 * NEAR:
             return
-        if call.status != "refused" and (distance <= NEAR or any(w in call.event.text for w in wanted)):
+        if call.status != "refused" and (
+            distance <= NEAR or any(w in call.event.text for w in wanted)
+        ):
             scored = [(_same_job(fault, step, distance), step) for step in call.steps]
             score, step = max(scored, key=lambda pair: pair[0], default=(0, fault.step))
             if score:
@@ -277,13 +359,19 @@ def find(first: Call, fault: Fault, later: list[Call]) -> Outcome:
         remedies = _remedies(first, fault, between, call, step) if score > 2 and not again else []
         advised = kind in SITUATIONAL and any(_is_advised(first, remedy) for _, remedy in remedies)
         if again or not (advised or _has_worked(fault, call, step)):
-            guess = kind in _GUESSES and score > 2 and any(f.kind in _GUESSES and f.step is step for f in call.faults)
+            guess = (
+                kind in _GUESSES
+                and score > 2
+                and any(f.kind in _GUESSES and f.step is step for f in call.faults)
+            )
             if (again and not weak) or guess:
                 outcome.attempts.append(call)
             continue
         found = Outcome("", list(outcome.attempts), call, step)
         edited = _edited(first, later[:number] if kind in _CODE else between, call, step)
-        vague = kind in ("unknown", "transient", *_CODE) or (kind == "usage" and bool(vocabulary.script(fault.step)))
+        vague = kind in ("unknown", "transient", *_CODE) or (
+            kind == "usage" and bool(vocabulary.script(fault.step))
+        )
         if _is_changed(first, fault, call, step) and not (remedies and kind not in INTRINSIC):
             if kind == "unknown" and (distance > NEAR or score % 2 < (0.4 if score > 2 else 0.8)):
                 continue
@@ -296,7 +384,11 @@ def find(first: Call, fault: Fault, later: list[Call]) -> Outcome:
             if score > 1 or kind != "program":
                 return found
             weak = weak or found
-        elif remedies and not (edited and vague) and (not vague or _likeness(fault.step, step)[1] >= 0.8):
+        elif (
+            remedies
+            and not (edited and vague)
+            and (not vague or _likeness(fault.step, step)[1] >= 0.8)
+        ):
             found.remedies = remedies
             return found
         elif step.words == fault.step.words:
@@ -307,7 +399,8 @@ def find(first: Call, fault: Fault, later: list[Call]) -> Outcome:
 def _works_later(first: Call, fault: Fault, later: list[Call]) -> bool:
     """The very flag or subcommand works after edits: the session was building it."""
     return fault.kind in ("flag", "subcommand") and any(
-        call.edits > first.edits or any(vocabulary.edits(s) for c in later[:number] for s in c.steps)
+        call.edits > first.edits
+        or any(vocabulary.edits(s) for c in later[:number] for s in c.steps)
         for number, call in enumerate(later)
         if fault.culprit in call.event.text and call.status == "ok" and not call.faults
         if any(step.words == fault.step.words and step.cd == fault.step.cd for step in call.steps)

@@ -114,7 +114,9 @@ def _parse(data: bytes, name: str, trusted: bool) -> list[Pattern]:
                 if trusted or pattern.regex:
                     patterns.append(pattern)
             except (re.error, RecursionError, OverflowError) as error:
-                raise MemkbError(f"{where}: {source!r} is no regular expression ({error}). Correct it.") from None
+                raise MemkbError(
+                    f"{where}: {source!r} is no regular expression ({error}). Correct it."
+                ) from None
     return patterns
 
 

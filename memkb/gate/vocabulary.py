@@ -57,7 +57,9 @@ _KIN = [
         "terraform tofu",
     )
 ]
-_INSTALL_VERBS = frozenset("install i add ci sync download restore tidy get update deps.get require".split())
+_INSTALL_VERBS = frozenset(
+    "install i add ci sync download restore tidy get update deps.get require".split()
+)
 _SETUP_VERBS = frozenset(
     "build rebuild generate codegen compile migrate upgrade init trust allow login refresh start up "
     "use default clean config checkout switch stash pull fetch submodule vendor lock venv setup "
@@ -83,7 +85,11 @@ def script(step: Step) -> str:
 
 def runs_tests(step: Step) -> bool:
     inner = step.layers[-1]
-    names = [inner.program, script(inner), *(w for w in inner.operands[:3] if re.fullmatch(r"[a-z:]+", w))]
+    names = [
+        inner.program,
+        script(inner),
+        *(w for w in inner.operands[:3] if re.fullmatch(r"[a-z:]+", w)),
+    ]
     runner = r"(?:py|vi|unit|c|next|run_?)?tests?(?:[:.]\w+)?|jest|mocha|rspec|phpunit|tox"
     return any(re.fullmatch(runner, name) for name in names) and not only_looks(inner)
 
@@ -95,7 +101,9 @@ def are_kin(one: str, other: str) -> bool:
 def is_inline(step: Step) -> bool:
     """The program to run is in the command line itself."""
     inner = step.layers[-1]
-    return tool(inner) in _INTERPRETERS and bool(step.script or {"-c", "-e"} & set(inner.words[1:3]))
+    return tool(inner) in _INTERPRETERS and bool(
+        step.script or {"-c", "-e"} & set(inner.words[1:3])
+    )
 
 
 def edits(step: Step) -> bool:
@@ -104,12 +112,25 @@ def edits(step: Step) -> bool:
     if is_inline(step):
         return bool(re.search(r"""write_?(?:text|bytes|File)|open\(.*['"][wa]b?['"]""", step.text))
     fixes = not {"--fix", "--write", "fmt", "format", "apply"}.isdisjoint(step.words)
-    return fixes or step.program == "patch" or (step.writes and step.program in ("cat", "echo", "printf"))
+    return (
+        fixes
+        or step.program == "patch"
+        or (step.writes and step.program in ("cat", "echo", "printf"))
+    )
 
 
 def prints_files(step: Step) -> bool:
     """Its output is other people's text, in which an error may only be quoted."""
-    prints = not {"log", "logs", "diff", "show", "grep", "blame", "--log", "--log-failed"}.isdisjoint(step.words[1:])
+    prints = not {
+        "log",
+        "logs",
+        "diff",
+        "show",
+        "grep",
+        "blame",
+        "--log",
+        "--log-failed",
+    }.isdisjoint(step.words[1:])
     return only_looks(step) and (prints or step.program in _READERS or step.words[0] in SCENERY)
 
 
@@ -121,15 +142,27 @@ def only_looks(step: Step) -> bool:
 
 def is_probe(step: Step) -> bool:
     """It asks whether something is there, so a no is an answer and not a failure."""
-    asks = step.words[-1] in ("--version", "--help", "-h", "version", "help") or step.words[1:] in (["-v"], ["-V"], ["-version"])
-    return asks or step.words[0] in ("which", "where", "type", "command", "test", "[", "Get-Command")
+    asks = step.words[-1] in ("--version", "--help", "-h", "version", "help") or (
+        step.words[1:] in (["-v"], ["-V"], ["-version"]) and step.program not in _READERS
+    )
+    return asks or step.words[0] in (
+        "which",
+        "where",
+        "type",
+        "command",
+        "test",
+        "[",
+        "Get-Command",
+    )
 
 
 def installs(step: Step) -> bool:
     inner = step.layers[-1]
     bare = inner.program in ("yarn", "bundle") and not inner.operands
     verbs = not _INSTALL_VERBS.isdisjoint(inner.operands[:2])
-    return bare or (verbs and inner.program not in ("git", "gh", "kubectl") and not only_looks(inner))
+    return bare or (
+        verbs and inner.program not in ("git", "gh", "kubectl") and not only_looks(inner)
+    )
 
 
 def sets_up(step: Step) -> bool:

@@ -20,7 +20,9 @@ def _leave(reply: str, problem: str = "") -> None:
         if problem:
             from memkb import journal
 
-            journal.note("problems", where=" ".join(["memkb-hook", *sys.argv[1:3]]), problem=problem)
+            journal.note(
+                "problems", where=" ".join(["memkb-hook", *sys.argv[1:3]]), problem=problem
+            )
     finally:
         os._exit(0)
 
@@ -32,7 +34,9 @@ def _watch(silence: str) -> None:
 
 def main() -> None:
     client, event = [*sys.argv[1:], "", ""][:2]
-    silence = '{"permission": "allow"}' if (client, event) == ("cursor", "beforeShellExecution") else ""
+    silence = (
+        '{"permission": "allow"}' if (client, event) == ("cursor", "beforeShellExecution") else ""
+    )
     try:
         _thread.start_new_thread(_watch, (silence,))
         payload = sys.stdin.buffer.read()

@@ -29,7 +29,9 @@ class Moment:
     def __init__(self, client: str, event: str, via: str) -> None:
         self.client, self.event, self.via = client, event, via
         name = event.lower()
-        self.kind = next((kind for kind, names in _MOMENTS.items() if name in (kind, *names.split())), "")
+        self.kind = next(
+            (kind for kind, names in _MOMENTS.items() if name in (kind, *names.split())), ""
+        )
         self.session = self.cwd = self.transcript = self.prompt = self.command = self.output = ""
         self.failed: bool | None = None  # None if the payload cannot tell
 
@@ -41,7 +43,14 @@ class Answer:
 
 
 def _first(payload: Any, *names: str) -> Any:
-    return next((payload[name] for name in names if isinstance(payload, dict) and payload.get(name) is not None), None)
+    return next(
+        (
+            payload[name]
+            for name in names
+            if isinstance(payload, dict) and payload.get(name) is not None
+        ),
+        None,
+    )
 
 
 def _text(value: Any) -> str:
@@ -69,7 +78,11 @@ def _real_client(named: str, payload: Json) -> str:
 
 
 def _code_after(text: str, label: str) -> int | None:
-    digits = text.rpartition(label)[2].split(">")[0].split("\n")[0].strip() if label in text[-400:] else ""
+    digits = (
+        text.rpartition(label)[2].split(">")[0].split("\n")[0].strip()
+        if label in text[-400:]
+        else ""
+    )
     return int(digits) if digits.lstrip("-").isdecimal() else None
 
 
@@ -79,7 +92,11 @@ def _codex_exit(transcript: str, call_id: str) -> int | None:
         with open(transcript, "rb") as file:
             file.seek(max(0, file.seek(0, os.SEEK_END) - (1 << 20)))
             lines = file.read().split(b"\n")
-        line = next(each for each in reversed(lines) if b'"CommandExecution"' in each and call_id.encode() in each)
+        line = next(
+            each
+            for each in reversed(lines)
+            if b'"CommandExecution"' in each and call_id.encode() in each
+        )
         return int(json.loads(line)["payload"]["item"]["exit_code"])
     except (OSError, StopIteration, ValueError, KeyError, TypeError):
         return None
@@ -92,7 +109,11 @@ def _result(moment: Moment, payload: Json) -> tuple[str, int | None] | None:
         return _text(payload.get("output")), payload.get("exit")
     if moment.event.lower() == "posttoolusefailure":
         text = _text(_first(payload, "error", "error_message"))
-        return None if payload.get("is_interrupt") else (text.partition("\n")[2] if text.startswith("Exit code") else text, 1)
+        return (
+            None
+            if payload.get("is_interrupt")
+            else (text.partition("\n")[2] if text.startswith("Exit code") else text, 1)
+        )
     if moment.client == "codex":
         return _text(response), _codex_exit(moment.transcript, str(payload.get("tool_use_id")))
     if moment.client == "copilot":
@@ -101,7 +122,11 @@ def _result(moment: Moment, payload: Json) -> tuple[str, int | None] | None:
         return None if code is None else (text.rpartition("<")[0], code)
     if moment.client == "gemini":
         text = _text(_first(response, "llmContent"))
-        output = text.partition("Output: ")[2].partition("\nExit Code: ")[0].partition("\nProcess Group PGID")[0]
+        output = (
+            text.partition("Output: ")[2]
+            .partition("\nExit Code: ")[0]
+            .partition("\nProcess Group PGID")[0]
+        )
         return output, _code_after(text, "\nExit Code: ") or 0
     response = _decoded(response)
     if _first(response, "backgroundTaskId") or _first(response, "interrupted"):
@@ -114,9 +139,19 @@ def read(named: str, event: str, data: bytes) -> Moment:
     if named not in CLIENTS:
         raise ValueError(f"the client must be one of {', '.join(CLIENTS)}")
     payload = json.loads(data.decode("utf-8-sig", "replace"), strict=False)
-    moment = Moment(_real_client(named, payload), str(_first(payload, "hook_event_name", "event") or event), named)
-    moment.session = _text(_first(payload, "session_id", "sessionId", "conversation_id", "session")) or "unknown"
-    moment.cwd = _text(payload.get("cwd")) or _text((payload.get("workspace_roots") or [""])[0]) or os.getcwd()
+    moment = Moment(
+        _real_client(named, payload),
+        str(_first(payload, "hook_event_name", "event") or event),
+        named,
+    )
+    moment.session = (
+        _text(_first(payload, "session_id", "sessionId", "conversation_id", "session")) or "unknown"
+    )
+    moment.cwd = (
+        _text(payload.get("cwd"))
+        or _text((payload.get("workspace_roots") or [""])[0])
+        or os.getcwd()
+    )
     moment.transcript = _text(_first(payload, "transcript_path", "transcriptPath", "transcript"))
     moment.prompt = _text(payload.get("prompt"))
     if moment.kind == "start" and payload.get("source") == "compact":
@@ -148,20 +183,34 @@ def reply(moment: Moment, answer: Answer) -> str:
     if client in ("pi", "opencode"):
         body = {"deny" if answer.deny else "context": text, "notice": answer.notice}
     elif client == "cursor" and moment.event.lower() in ("beforeshellexecution", "pretooluse"):
-        body = {"permission": "deny" if answer.deny else "allow", "agent_message": text}  # no reply would deny
+        body = {
+            "permission": "deny" if answer.deny else "allow",
+            "agent_message": text,
+        }  # no reply would deny
     elif client in ("cursor", "copilot") and not answer.deny:
         relayed = f"Tell the user: {answer.notice}" if answer.notice else ""
         if relayed:
             from memkb import marker
 
             relayed = marker.wrap(relayed)
-        body = {"additional_context" if client == "cursor" else "additionalContext": "\n".join(filter(None, [text, relayed]))}
+        body = {
+            "additional_context" if client == "cursor" else "additionalContext": "\n".join(
+                filter(None, [text, relayed])
+            )
+        }
     elif client == "copilot":
         body = {"permissionDecision": "deny", "permissionDecisionReason": text}
     elif client == "gemini" and answer.deny:
         body = {"decision": "deny", "reason": text}
     else:
-        said = {"permissionDecision": "deny", "permissionDecisionReason": text} if answer.deny else {"additionalContext": text}
-        body = {"hookSpecificOutput": text and {"hookEventName": moment.event, **said}, "systemMessage": answer.notice}
+        said = (
+            {"permissionDecision": "deny", "permissionDecisionReason": text}
+            if answer.deny
+            else {"additionalContext": text}
+        )
+        body = {
+            "hookSpecificOutput": text and {"hookEventName": moment.event, **said},
+            "systemMessage": answer.notice,
+        }
     body = {key: value for key, value in body.items() if value}
     return json.dumps(body) if body else ""

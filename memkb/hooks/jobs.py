@@ -19,9 +19,19 @@ def detach(*arguments: str) -> None:
     import subprocess
 
     command = [sys.executable, "-P", "-m", "memkb.hooks.worker", *arguments]
-    apart = getattr(subprocess, "DETACHED_PROCESS", 0) | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
+    apart = getattr(subprocess, "DETACHED_PROCESS", 0) | getattr(
+        subprocess, "CREATE_NEW_PROCESS_GROUP", 0
+    )
     null = subprocess.DEVNULL
-    subprocess.Popen(command, stdin=null, stdout=null, stderr=null, cwd=places.user_dir("state"), start_new_session=True, creationflags=apart)
+    subprocess.Popen(
+        command,
+        stdin=null,
+        stdout=null,
+        stderr=null,
+        cwd=places.user_dir("state"),
+        start_new_session=True,
+        creationflags=apart,
+    )
 
 
 def _is_alive(flag: str) -> bool:
@@ -51,7 +61,9 @@ def claim(flag: str) -> bool:
 def submit(kind: str, **details: object) -> None:
     job = json.dumps({"kind": kind, **details})
     try:
-        places.write_atomic(folder(f"{kind}-{places.file_name(job)[-8:]}.json"), job.encode(), 0o600)
+        places.write_atomic(
+            folder(f"{kind}-{places.file_name(job)[-8:]}.json"), job.encode(), 0o600
+        )
         if claim(folder("worker")):
             detach()
     except OSError:

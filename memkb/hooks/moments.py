@@ -25,7 +25,9 @@ def _tell(log: SessionLog, kind: str, cards: list[Json], most: int) -> list[str]
     standings = standing.of(*map(guard.name_of, cards[:most]))
     for card in cards[:most]:
         forms = advice.forms(card, standings[guard.name_of(card)], failed=False)
-        if text := next((each for each in forms if len(each) + sum(map(len, texts)) <= _BUDGET), ""):
+        if text := next(
+            (each for each in forms if len(each) + sum(map(len, texts)) <= _BUDGET), ""
+        ):
             texts.append(text)
             log.mark(kind, id=guard.name_of(card))
     return texts
@@ -34,7 +36,13 @@ def _tell(log: SessionLog, kind: str, cards: list[Json], most: int) -> list[str]
 def _briefing(known: Known, log: SessionLog) -> list[str]:
     told, cards = log.remembered("told", "warned"), known.most_repeated()
     standings = standing.of(*(card["id"] for card in cards))
-    fresh = [card for card in cards[:5] if card["id"] not in told and not standings[card["id"]].doubt and not card.get("applies_when")]
+    fresh = [
+        card
+        for card in cards[:5]
+        if card["id"] not in told
+        and not standings[card["id"]].doubt
+        and not card.get("applies_when")
+    ]
     texts = _tell(log, "told", [card | {"worked": ""} for card in fresh], 5)
     return ["\n".join(["The failures that recur most in this project:", *texts])] if texts else []
 
@@ -52,7 +60,9 @@ def _recall(moment: Moment, known: Known, log: SessionLog) -> list[str]:
     for table in (table for table in tables if not fulltext.is_current(table)):
         jobs.submit("refresh", root=table.base.root)  # it goes on if this hook runs out of time
     said = sorted(log.remembered("told", "warned"))
-    items = Recall(tables, embed=5).context(prompt, known.situation, _BUDGET // 4, 5, skip=said)["items"]
+    items = Recall(tables, embed=5).context(prompt, known.situation, _BUDGET // 4, 5, skip=said)[
+        "items"
+    ]
     for item in items:
         log.mark("told", id=item["id"])
     return [item["text"] for item in items]
@@ -73,7 +83,11 @@ def _step(moment: Moment, log: SessionLog, due: list[str], quiet: bool = False) 
     if not due:
         return []
     settings = places.user_dir("config", "config.toml")
-    if "post_compaction" not in due and (os.environ.get("MEMKB_LLM_URL") or os.environ.get("MEMKB_LLM_MODEL") or "[llm]" in places.read_text(settings)):
+    if "post_compaction" not in due and (
+        os.environ.get("MEMKB_LLM_URL")
+        or os.environ.get("MEMKB_LLM_MODEL")
+        or "[llm]" in places.read_text(settings)
+    ):
         from memkb.hooks import model_step
 
         if model_step.start(log, due):
@@ -84,9 +98,15 @@ def _step(moment: Moment, log: SessionLog, due: list[str], quiet: bool = False) 
 def _owed(moment: Moment, known: Known, log: SessionLog) -> list[str]:
     """What could not be said when it came up: a warning, a model's reminder, a lost briefing."""
     texts, done = [], log.ever("delivered")
-    for mark in [mark for mark in log.marks if mark.get("kind") == "owed" and mark["id"] not in done]:
+    for mark in [
+        mark for mark in log.marks if mark.get("kind") == "owed" and mark["id"] not in done
+    ]:
         log.mark("delivered", id=mark["id"])
-        texts += [mark["text"]] if mark["text"] else [*_briefing(known, log), *_step(moment, log, ["post_compaction"])]
+        texts += (
+            [mark["text"]]
+            if mark["text"]
+            else [*_briefing(known, log), *_step(moment, log, ["post_compaction"])]
+        )
     return texts
 
 
@@ -100,7 +120,10 @@ def _before(moment: Moment, known: Known, log: SessionLog) -> Answer:
         log.mark("owed", id=str(len(log.marks)), text="\n\n".join(texts))
         return Answer()
     if deny and texts:
-        texts = ["Not run, as this command has failed before. If it is right after all, run it again.", *texts]
+        texts = [
+            "Not run, as this command has failed before. If it is right after all, run it again.",
+            *texts,
+        ]
     return Answer("\n\n".join(texts), deny and bool(texts))
 
 
@@ -122,8 +145,17 @@ def _speak(moment: Moment, known: Known, log: SessionLog) -> Answer:
             log.mark("owed", id=str(len(log.marks)), text="\n\n".join(texts))
     elif moment.kind == "stop":
         if moment.transcript or moment.client == "opencode":
-            chosen = {name: os.environ.get(f"MEMKB_{name.upper()}", "") for name in ("kb", "project")}
-            jobs.submit("ingest", client=moment.client, session=moment.session, transcript=moment.transcript, cwd=moment.cwd, **chosen)
+            chosen = {
+                name: os.environ.get(f"MEMKB_{name.upper()}", "") for name in ("kb", "project")
+            }
+            jobs.submit(
+                "ingest",
+                client=moment.client,
+                session=moment.session,
+                transcript=moment.transcript,
+                cwd=moment.cwd,
+                **chosen,
+            )
         _step(moment, log, ["turn_end"] if log.calls else [])
     return Answer("\n\n".join([*_owed(moment, known, log), *texts])) if heard else Answer()
 
@@ -138,6 +170,8 @@ def answer(moment: Moment) -> Answer:
         found = Answer(found.text.partition("\n\n")[2] if can_hear(moment) else "")
     if found.text:
         if not (found.text.isascii() and found.text.replace("\n", "").isprintable()):
-            found.text = "".join(char if char.isprintable() or char in "\n\t" else " " for char in found.text)
+            found.text = "".join(
+                char if char.isprintable() or char in "\n\t" else " " for char in found.text
+            )
         found.text = marker.wrap(found.text)
     return found

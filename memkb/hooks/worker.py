@@ -40,8 +40,12 @@ def _ingest(job: Json) -> None:
         else:
             return
         for skipped in kb.ingest(paths)["skipped"]:
-            journal.note("problems", where=os.path.basename(skipped["source"]), problem=skipped["reason"])
-    for old in glob.glob(os.path.join(glob.escape(os.path.dirname(journal.path("sessions/any"))), "*")):
+            journal.note(
+                "problems", where=os.path.basename(skipped["source"]), problem=skipped["reason"]
+            )
+    for old in glob.glob(
+        os.path.join(glob.escape(os.path.dirname(journal.path("sessions/any"))), "*")
+    ):
         if time.time() - os.path.getmtime(old) > _KEEP_SESSION_DAYS * 86400:
             os.unlink(old)
 
@@ -70,7 +74,9 @@ def drain() -> None:
             except Exception as error:  # nobody watches; `memkb doctor` shows it
                 with contextlib.suppress(FileNotFoundError):
                     os.unlink(path)
-                journal.note("problems", where="background job", problem=f"{type(error).__name__}: {error}")
+                journal.note(
+                    "problems", where="background job", problem=f"{type(error).__name__}: {error}"
+                )
         with contextlib.suppress(FileNotFoundError):
             os.unlink(flag)
         if not (glob.glob(pattern) and jobs.claim(flag)):

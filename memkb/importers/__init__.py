@@ -28,7 +28,9 @@ class Source:
     lines: list[str]
     kind: str
 
-    def candidate(self, meta: Json, body: str, span: tuple[int, int], excerpt: str = "") -> Candidate:
+    def candidate(
+        self, meta: Json, body: str, span: tuple[int, int], excerpt: str = ""
+    ) -> Candidate:
         """An entry is known again by its title, date and opening, so a later addition makes no twin."""
         lines = self.lines[span[0] - 1 : span[1]]
         quoted = markdown.fenced(excerpt or "\n".join(lines), "json" if excerpt else "markdown")
@@ -37,7 +39,9 @@ class Source:
         parts = formats.sections(body)
         advice = "\n".join(parts[part][0] for part in ("Worked", "Resolution") if part in parts)
         opening = "\n".join(text for part, (text, _) in parts.items() if part) or body
-        identity = redact(f"{meta['title']}\n{created}\n{' '.join(opening.split())}")[: len(meta["title"]) + 400]
+        identity = redact(f"{meta['title']}\n{created}\n{' '.join(opening.split())}")[
+            : len(meta["title"]) + 400
+        ]
         session = hashlib.sha256(name.encode()).hexdigest()[:12]
         meta = meta | {"origin": self.origin, "risk": meta.get("risk") or risk("", advice)}
         return Candidate(meta, body, evidence, session, identity)

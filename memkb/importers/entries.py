@@ -8,10 +8,16 @@ from memkb.markdown import Block
 from memkb.store.formats import part_of
 from memkb.text import find_date
 
-LABEL = re.compile(r"(?:[-*+] +)?(?:\*\*|__)(?P<a>[^*_\n:：]{1,40})(?:[:：](?:\*\*|__)|(?:\*\*|__) ?[:：])|[-*+] +(?P<b>[A-Za-z][A-Za-z ]{1,24}):(?= |$)")
+LABEL = re.compile(
+    r"(?:[-*+] +)?(?:\*\*|__)(?P<a>[^*_\n:：]{1,40})(?:[:：](?:\*\*|__)|(?:\*\*|__) ?[:：])|[-*+] +(?P<b>[A-Za-z][A-Za-z ]{1,24}):(?= |$)"
+)
 _BULLET = re.compile(r"(?:[-*+]|\d+[.)]) +\S")
-_ID = re.compile(r"\b[A-Za-z]{1,8}-\d{3,}|^\W*(?:[A-Z]{1,3}|(?i:lesson|entry|failure|mistake|error|learning) ?#?)\d+\b")
-_PLACEHOLDER = re.compile(r"YYYY|^\W*(?:TITLE|<[^<>]*>|\[(?i:[\w ]*(?:title|summary|description))\]|\{\{.*\}\})\W*$")
+_ID = re.compile(
+    r"\b[A-Za-z]{1,8}-\d{3,}|^\W*(?:[A-Z]{1,3}|(?i:lesson|entry|failure|mistake|error|learning) ?#?)\d+\b"
+)
+_PLACEHOLDER = re.compile(
+    r"YYYY|^\W*(?:TITLE|<[^<>]*>|\[(?i:[\w ]*(?:title|summary|description))\]|\{\{.*\}\})\W*$"
+)
 _LOG_NAME = re.compile(
     r"(?i)\b(?:lessons|learnings|mistakes|failures|errors|gotchas|pitfalls|patterns|notes|known issues"
     r"|troubleshooting|memory|log|journal|lecciones|errores|erreurs|fehler)\b|教训|教訓|经验|經驗|日志|记录|失敗"
@@ -54,7 +60,9 @@ class Page:
         blocks = markdown.blocks(text)
         self.headings = [block for block in blocks if block.kind == "heading"]
         self.code = {n for b in blocks if b.kind == "code" for n in range(b.line, b.end)}
-        self._comments = {n for b in blocks if b.text.lstrip().startswith("<!--") for n in range(b.line, b.end)}
+        self._comments = {
+            n for b in blocks if b.text.lstrip().startswith("<!--") for n in range(b.line, b.end)
+        }
         self._end: dict[int, int] = {}
         self._children: dict[int, list[Block]] = {heading.line: [] for heading in self.headings}
         self._parent: dict[int, Block] = {}
@@ -72,24 +80,43 @@ class Page:
 
     def prose(self, start: int, end: int) -> list[tuple[int, str]]:
         """The lines that say something: no code, comments, rules, headings, tables or "none yet"."""
-        lines = ((n, self.lines[n]) for n in range(start, end) if n not in self.code and n not in self._comments)
-        return [(n, line) for n, line in lines if re.search(r"\w", line) and not re.match(r"#+ |\||[_*(]+(?:No|None|Empty|Add)\b", line)]
+        lines = (
+            (n, self.lines[n])
+            for n in range(start, end)
+            if n not in self.code and n not in self._comments
+        )
+        return [
+            (n, line)
+            for n, line in lines
+            if re.search(r"\w", line)
+            and not re.match(r"#+ |\||[_*(]+(?:No|None|Empty|Add)\b", line)
+        ]
 
     def _own(self, heading: Block) -> list[tuple[int, str]]:
         children = self._children[heading.line]
         return self.prose(heading.end, children[0].line if children else self.end(heading))
 
     def _has_fields(self, heading: Block) -> bool:
-        labels = (found["a"] or found["b"] for _, line in self._own(heading) if (found := LABEL.match(line)))
+        labels = (
+            found["a"] or found["b"]
+            for _, line in self._own(heading)
+            if (found := LABEL.match(line))
+        )
         names = [*labels, *(child.text for child in self._children[heading.line])]
         return len({part for name in names if (part := part_of(name))}) >= 2
 
     def _is_stamped(self, heading: Block) -> bool:
-        return bool(find_date(heading.text) or _ID.search(heading.text)) and not _is_furniture(heading)
+        return bool(find_date(heading.text) or _ID.search(heading.text)) and not _is_furniture(
+            heading
+        )
 
     def _bullets(self, start: int, end: int, group: str = "") -> list[Entry]:
         starts = [n for n, line in self.prose(start, end) if _BULLET.match(line)]
-        return [Entry(a, b, group=group) for a, b in zip(starts, [*starts[1:], end], strict=False) if not is_placeholder(self.lines[a][2:])]
+        return [
+            Entry(a, b, group=group)
+            for a, b in zip(starts, [*starts[1:], end], strict=False)
+            if not is_placeholder(self.lines[a][2:])
+        ]
 
     def _under(self, heading: Block) -> list[Entry]:
         """The entries that a heading stands for: itself, or what it merely groups."""
@@ -97,7 +124,14 @@ class Page:
         if is_placeholder(heading.text) or not self.prose(heading.end, self.end(heading)):
             return []
         parent = self._parent.get(heading.line)
-        whole = [Entry(heading.line, self.end(heading), heading, parent.text if parent and parent.level > 1 else "")]
+        whole = [
+            Entry(
+                heading.line,
+                self.end(heading),
+                heading,
+                parent.text if parent and parent.level > 1 else "",
+            )
+        ]
         if self._has_fields(heading) or any(map(_is_furniture, children)):
             return whole
         topic = re.sub(r"[\d\W]+", " ", heading.text).split()
@@ -105,30 +139,57 @@ class Page:
         if children and (brief or not own):
             return [entry for child in children for entry in self._under(child)]
         listed = all(_BULLET.match(line) or line[0] in " \t" for _, line in own)
-        if brief and listed and not any(LABEL.match(line) and part_of(line.partition(":")[0]) for _, line in own):
+        if (
+            brief
+            and listed
+            and not any(LABEL.match(line) and part_of(line.partition(":")[0]) for _, line in own)
+        ):
             return self._bullets(heading.end, self.end(heading), heading.text)
         return whole
 
     def entries(self, file_name: str, has_front_matter: bool) -> list[Entry] | None:
         """The entries of a log, or None if the page is one entry."""
         tops = [heading for heading in self.headings if heading.level == 1]
-        title = tops[0] if len(tops) == 1 or (tops and not self._is_stamped(tops[0]) and not self._has_fields(tops[0])) else None
+        title = (
+            tops[0]
+            if len(tops) == 1
+            or (tops and not self._is_stamped(tops[0]) and not self._has_fields(tops[0]))
+            else None
+        )
         rest = [heading for heading in self.headings if heading is not title]
         level = min((heading.level for heading in rest), default=0)
         outer = [heading for heading in rest if heading.level == level]
         name = title.text if title else file_name.rpartition(".")[0].replace("_", " ")
-        named_log = bool(_LOG_NAME.search(name)) and (len(name.split()) <= 5 or "learned" in name.lower() or bool(_LOG_NAME.fullmatch(file_name.rpartition(".")[0])))
+        named_log = bool(_LOG_NAME.search(name)) and (
+            len(name.split()) <= 5
+            or "learned" in name.lower()
+            or bool(_LOG_NAME.fullmatch(file_name.rpartition(".")[0]))
+        )
         stamped = [heading for heading in rest if self._is_stamped(heading)]
-        fielded = [heading for heading in rest if self._has_fields(heading) and not _is_furniture(heading)]
+        fielded = [
+            heading for heading in rest if self._has_fields(heading) and not _is_furniture(heading)
+        ]
         parts = {part_of(heading.text) for heading in outer} - {""}
         if len(parts) >= 2 or (parts and not named_log and not stamped):
             return None
         if has_front_matter and not (len(stamped) > 1 and (named_log or stamped[0] in outer)):
             return None
-        if not (named_log or len(fielded) > 1 or (stamped and (len(stamped) > 1 or stamped[0] in outer))):
+        if not (
+            named_log or len(fielded) > 1 or (stamped and (len(stamped) > 1 or stamped[0] in outer))
+        ):
             return None if title or not fielded else self._under(fielded[0])
-        marked = stamped + [heading for heading in fielded if not stamped or heading.level == stamped[0].level]
-        chosen = sorted(set(marked), key=lambda h: h.line) if stamped else [h for h in outer if not _is_furniture(h) or any(map(self._has_fields, self._children[h.line]))]
+        marked = stamped + [
+            heading for heading in fielded if not stamped or heading.level == stamped[0].level
+        ]
+        chosen = (
+            sorted(set(marked), key=lambda h: h.line)
+            if stamped
+            else [
+                h
+                for h in outer
+                if not _is_furniture(h) or any(map(self._has_fields, self._children[h.line]))
+            ]
+        )
         found: list[Entry] = []
         for heading in chosen:
             if not found or heading.line >= found[-1].end:
@@ -141,5 +202,7 @@ class Page:
         holder = next((h for h in outer if part_of(h.text) or _LOG_NAME.search(h.text)), None)
         if holder:
             return self._bullets(holder.end, self.end(holder))
-        described = any(n in self.code or n in self._comments for n in range(start, len(self.lines))) and "YYYY" in "\n".join(self.lines)
+        described = any(
+            n in self.code or n in self._comments for n in range(start, len(self.lines))
+        ) and "YYYY" in "\n".join(self.lines)
         return [] if described or rest else self._bullets(start, len(self.lines))

@@ -33,14 +33,22 @@ def _front_matter(text: str) -> tuple[Json, str, str]:
         items = [item.strip() for item in re.findall(r"(?m)^\s*- +(.*)", value)]
         plain = " ".join(value.split())
         listed = plain[1:-1].split(",") if re.fullmatch(r"\[.*\]", plain) else []
-        meta[key.lower()] = items or [item.strip(" '\"") for item in listed] or re.sub(r"""^(["'])([^"']*)\1$""", r"\2", plain)
+        meta[key.lower()] = (
+            items
+            or [item.strip(" '\"") for item in listed]
+            or re.sub(r"""^(["'])([^"']*)\1$""", r"\2", plain)
+        )
     return meta, body, raw
 
 
 def _tags(value: object) -> list[str]:
     text = ",".join(map(str, value)) if isinstance(value, list) else str(value or "")
     names = re.split(r"[,，、;]" if re.search("[,，、;]", text) else r"\s", text)
-    return list(dict.fromkeys(tag for name in names if (tag := re.sub(r"[^\w/-]+", "-", name.lower()).strip("-"))))
+    return list(
+        dict.fromkeys(
+            tag for name in names if (tag := re.sub(r"[^\w/-]+", "-", name.lower()).strip("-"))
+        )
+    )
 
 
 def _fields(page: Page, start: int, end: int, shift: int) -> tuple[Json, str]:
@@ -56,7 +64,9 @@ def _fields(page: Page, start: int, end: int, shift: int) -> tuple[Json, str]:
             nested = True
             continue
         found = None if number in page.code else LABEL.match(line)
-        label, value = ((found["a"] or found["b"]).strip(), line[found.end() :].strip()) if found else ("", "")
+        label, value = (
+            ((found["a"] or found["b"]).strip(), line[found.end() :].strip()) if found else ("", "")
+        )
         if re.fullmatch(_DATE_NAMES, label) and find_date(value):
             facts.setdefault("created", find_date(value))
         if label.lower() in ("tags", "category", "area"):
@@ -69,7 +79,14 @@ def _fields(page: Page, start: int, end: int, shift: int) -> tuple[Json, str]:
             chunks[-1][1].append(line)
     parts = []
     for title, lines in chunks:
-        text = "\n".join([*lines[:1], textwrap.dedent("\n".join(lines[1:])) if not nested and title else "\n".join(lines[1:])])
+        text = "\n".join(
+            [
+                *lines[:1],
+                textwrap.dedent("\n".join(lines[1:]))
+                if not nested and title
+                else "\n".join(lines[1:]),
+            ]
+        )
         parts += [title, re.sub(r"(?:\n+\s*(?:---+|\*\*\*+))?\s*$", "", "\n" + text).strip("\n")]
         if title.lower() == "## summary":
             facts["summary"] = next((line for line in lines if line.strip()), "")
@@ -79,10 +96,16 @@ def _fields(page: Page, start: int, end: int, shift: int) -> tuple[Json, str]:
 def _entry(page: Page, entry: Entry) -> tuple[Json, str]:
     if entry.heading is None:
         text = re.sub(r"^(?:[-*+]|\d+[.)]) +", "", page.lines[entry.start])
-        body = "\n".join([text, textwrap.dedent("\n".join(page.lines[entry.start + 1 : entry.end]))]).strip()
+        body = "\n".join(
+            [text, textwrap.dedent("\n".join(page.lines[entry.start + 1 : entry.end]))]
+        ).strip()
         title = one_line(re.split(r"(?<=[.。!?])\s", body.replace("**", ""))[0], 100)
         dated = find_date(entry.group) or find_date(text[:40])
-        return {"title": title, "tags": [] if find_date(entry.group) else _tags([entry.group]), "created": dated}, body
+        return {
+            "title": title,
+            "tags": [] if find_date(entry.group) else _tags([entry.group]),
+            "created": dated,
+        }, body
     heading = entry.heading
     facts, body = _fields(page, heading.end, entry.end, heading.level - 1)
     title = re.sub(_STAMP, "", heading.text).strip()
@@ -91,8 +114,12 @@ def _entry(page: Page, entry: Entry) -> tuple[Json, str]:
     meta = {
         "title": title or one_line(re.sub(r"(?m)^#.*|\*\*", "", body), 100),
         "category": str(facts.get("category", "")).strip("`*[] ").lower(),
-        "tags": _tags(facts.get("tags")) or ([] if find_date(entry.group) else _tags([entry.group])),
-        "created": find_date(heading.text) or facts.get("created") or find_date(entry.group) or find_date(body[:60]),
+        "tags": _tags(facts.get("tags"))
+        or ([] if find_date(entry.group) else _tags([entry.group])),
+        "created": find_date(heading.text)
+        or facts.get("created")
+        or find_date(entry.group)
+        or find_date(body[:60]),
     }
     return meta | {"heading": heading.text if heading.text != meta["title"] else ""}, body
 
@@ -102,11 +129,19 @@ def _whole_page(page: Page, meta: Json, invalid: str, name: str) -> tuple[Json, 
     given = meta.get("title") if isinstance(meta.get("title"), str) else ""
     title = given or (top.text if top else re.sub(r"[-_]+", " ", name.rpartition(".")[0]))
     dates = [str(value) for key, value in meta.items() if re.fullmatch(_DATE_NAMES, key)]
-    if any(map(is_placeholder, [title, *dates])) or not (page.prose(0, len(page.lines)) or page.code):
+    if any(map(is_placeholder, [title, *dates])) or not (
+        page.prose(0, len(page.lines)) or page.code
+    ):
         return None
-    lines = [line for n, line in enumerate(page.lines) if not (top and n == top.line and top.text == title)]
+    lines = [
+        line
+        for n, line in enumerate(page.lines)
+        if not (top and n == top.line and top.text == title)
+    ]
     facts, sectioned = _fields(page, top.end if top else 0, len(page.lines), 0)
-    only_labels = page.headings == ([top] if top else []) and not page.prose(0, top.line if top else 0)
+    only_labels = page.headings == ([top] if top else []) and not page.prose(
+        0, top.line if top else 0
+    )
     body = sectioned if only_labels and (not top or top.text == title) else "\n".join(lines)
     if invalid:
         body += f"\n\n## Original front matter\n\n{markdown.fenced(invalid.rstrip(), 'yaml')}"
@@ -114,7 +149,9 @@ def _whole_page(page: Page, meta: Json, invalid: str, name: str) -> tuple[Json, 
         "title": title,
         "category": meta.get("category") or facts.get("category", ""),
         "tags": _tags(meta.get("tags") or facts.get("tags")),
-        "created": next(filter(None, map(find_date, dates)), "") or facts.get("created") or find_date(name),
+        "created": next(filter(None, map(find_date, dates)), "")
+        or facts.get("created")
+        or find_date(name),
     }
     kept = {key: value for key, value in meta.items() if key not in (*_RESERVED, *own)}
     return own | kept | {"imported": {key: meta[key] for key in _RESERVED if key in meta}}, body
@@ -122,13 +159,22 @@ def _whole_page(page: Page, meta: Json, invalid: str, name: str) -> tuple[Json, 
 
 def read(text: str, origin: str) -> Imported:
     own = marker.strip(text)
-    found, source = Imported(derived=int(own != text)), Source(origin, text.removesuffix("\n").split("\n"), "notes")
+    found, source = (
+        Imported(derived=int(own != text)),
+        Source(origin, text.removesuffix("\n").split("\n"), "notes"),
+    )
     meta, body, invalid = _front_matter(own)
     page, above = Page(body), own.count("\n") - body.count("\n")
     entries = page.entries(origin.rpartition("/")[2], bool(meta))
     if entries is None and (whole := _whole_page(page, meta, invalid, origin.rpartition("/")[2])):
         found.candidates.append(source.candidate(*whole, (1, len(source.lines))))
     for entry in entries or ():
-        last = next(n for n in range(entry.end, entry.start, -1) if page.lines[n - 1].strip(" -") or n == entry.start + 1)
-        found.candidates.append(source.candidate(*_entry(page, entry), (above + entry.start + 1, above + last)))
+        last = next(
+            n
+            for n in range(entry.end, entry.start, -1)
+            if page.lines[n - 1].strip(" -") or n == entry.start + 1
+        )
+        found.candidates.append(
+            source.candidate(*_entry(page, entry), (above + entry.start + 1, above + last))
+        )
     return found

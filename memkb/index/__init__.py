@@ -18,7 +18,12 @@ def refresh(base: Base, progress: Callable[[int, int], None] | None = None) -> J
     words.close()
     if semantic := vectors.is_ready():
         vectors.update(current, progress=progress)
-    return {"path": base.root, "lessons": len(current.ids()), "semantic": semantic, "warnings": current.warnings()}
+    return {
+        "path": base.root,
+        "lessons": len(current.ids()),
+        "semantic": semantic,
+        "warnings": current.warnings(),
+    }
 
 
 def rebuild(base: Base, progress: Callable[[int, int], None] | None = None) -> Json:

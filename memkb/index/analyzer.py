@@ -28,7 +28,9 @@ STOP = frozenset(
 def word_terms(token: str) -> tuple[str, ...]:
     """The terms of one token; a name of several parts comes first, whole."""
     if not token.isascii():
-        folded = "".join(c for c in unicodedata.normalize("NFKD", token) if not unicodedata.combining(c))
+        folded = "".join(
+            c for c in unicodedata.normalize("NFKD", token) if not unicodedata.combining(c)
+        )
         if not folded.isascii():
             return tuple(filter(None, re.split(r"[\W_]+", folded.casefold())))
         token = folded
@@ -41,7 +43,9 @@ def word_terms(token: str) -> tuple[str, ...]:
         return (token,)
     pieces = [piece for piece in re.split(r"[\W_]+", token) if piece]
     parts = [part.lower() for piece in pieces for part in _PART.findall(piece)]
-    stems = [stem(part) for part in parts if part not in STOP and len(part) > 1 and not part.isdigit()]
+    stems = [
+        stem(part) for part in parts if part not in STOP and len(part) > 1 and not part.isdigit()
+    ]
     if parts == [lower]:
         return tuple(stems)
     if not stems and token[0].isdigit():

@@ -24,7 +24,12 @@ with warnings.catch_warnings():  # see `analyzer`
 REFERENCE = "reference:"  # the place of every reference section
 # BM25F: each field's weight, its usual length in terms, and how far length counts against it.
 # Fixed lengths keep a lesson's score independent of deleted files and of other projects.
-FIELDS = {"title": (5.0, 12, 0.3), "tags": (3.5, 10, 0.3), "error": (1.5, 60, 0.5), "body": (1.0, 500, 0.85)}
+FIELDS = {
+    "title": (5.0, 12, 0.3),
+    "tags": (3.5, 10, 0.3),
+    "error": (1.5, 60, 0.5),
+    "body": (1.0, 500, 0.85),
+}
 _MAX_CHARS = 60_000  # of one field
 _VERSION = "1"
 
@@ -41,19 +46,25 @@ class Terms(analysis.Tokenizer):  # type: ignore[misc]
     def __call__(self, value: str, positions: bool = False, **kwargs: Any) -> Iterator[Any]:
         token = analysis.Token(positions, **kwargs)
         token.boost = 1.0
-        for token.text in analyzer.terms(value[:_MAX_CHARS]):  # noqa: B020 (Whoosh reuses one token)
+        for token.text in analyzer.terms(value[:_MAX_CHARS]):
             yield token
 
 
 def lesson_fields(lesson: Lesson) -> dict[str, str]:
     front, body = markdown.split_front(lesson.text)
-    meta = markdown.parse(lesson.text)[0] if "symptom" in front or "problem" in front or "summary" in front else {}
+    meta = (
+        markdown.parse(lesson.text)[0]
+        if "symptom" in front or "problem" in front or "summary" in front
+        else {}
+    )
     signs = [str(meta.get(key, "")) for key in ("symptoms", "symptom", "problem", "summary")]
     return {
         "title": lesson.title,
         "tags": " ".join([*lesson.tags, lesson.tool, lesson.category, *lesson.applies_when]),
         "error": "\n".join([*signs, lesson.failed, lesson.error]),
-        "body": "\n".join([lesson.tip if lesson.tip not in body else "", body.partition("\n## Source\n")[0]]),
+        "body": "\n".join(
+            [lesson.tip if lesson.tip not in body else "", body.partition("\n## Source\n")[0]]
+        ),
     }
 
 
@@ -67,7 +78,10 @@ def documents(table: Table, path: str) -> Iterator[tuple[str, str, dict[str, str
 
 
 def is_current(table: Table) -> bool:
-    return places.read_text(os.path.join(table.base.cache, "whoosh", "token")) == _VERSION + table.token
+    return (
+        places.read_text(os.path.join(table.base.cache, "whoosh", "token"))
+        == _VERSION + table.token
+    )
 
 
 class WhooshIndex:
@@ -86,16 +100,24 @@ class WhooshIndex:
             if places.read_text(token) == _VERSION + self._table.token and not afresh:
                 return
             afresh = afresh or not places.read_text(token).startswith(_VERSION)
-            known, stamps = {} if afresh else json.loads(places.read_text(listing)), self._table.stamps()
+            known, stamps = (
+                {} if afresh else json.loads(places.read_text(listing)),
+                self._table.stamps(),
+            )
             if known.get("") != self._table.base.settings.project:  # it is part of each place
                 known, afresh = {}, True
             stamps[""] = self._table.base.settings.project
-            changed = sorted(path for path in {*known, *stamps} if known.get(path) != stamps.get(path))
+            changed = sorted(
+                path for path in {*known, *stamps} if known.get(path) != stamps.get(path)
+            )
             if afresh:
                 shutil.rmtree(self._folder, ignore_errors=True)
                 os.makedirs(self._folder, exist_ok=True)
                 texts = {name: fields.TEXT(analyzer=Terms(), phrase=False) for name in FIELDS}
-                whoosh.index.create_in(self._folder, fields.Schema(key=fields.STORED, path=fields.ID, place=fields.ID, **texts))
+                whoosh.index.create_in(
+                    self._folder,
+                    fields.Schema(key=fields.STORED, path=fields.ID, place=fields.ID, **texts),
+                )
             if changed:
                 places.write_atomic(token, b"")  # a crash from here on means a rebuild
                 with whoosh.index.open_dir(self._folder).writer(limitmb=256) as writer:
@@ -120,7 +142,9 @@ class WhooshIndex:
             except Exception as error:  # a damaged segment fails in any way; a commit, for a moment
                 self._reader = None
                 if attempt:
-                    journal.note("problems", where=self._folder, problem=f"rebuilt after: {error!r}")
+                    journal.note(
+                        "problems", where=self._folder, problem=f"rebuilt after: {error!r}"
+                    )
         self._scratch = tempfile.TemporaryDirectory()  # the cache cannot be written
         self._folder = os.path.join(self._scratch.name, "whoosh")
         self._update(afresh=True)
@@ -132,8 +156,14 @@ class WhooshIndex:
         weights: dict[str, dict[int, float]] = defaultdict(lambda: defaultdict(float))
         for reader, offset in self._reader.leaf_readers() if self._reader.doc_count() else ():
             known = [place.decode() for place in reader.lexicon("place")]
-            wanted = [place for place in known if (place != REFERENCE if allowed is None else place in allowed)]
-            visible = {number for place in wanted for number in reader.postings("place", place).all_ids()}
+            wanted = [
+                place
+                for place in known
+                if (place != REFERENCE if allowed is None else place in allowed)
+            ]
+            visible = {
+                number for place in wanted for number in reader.postings("place", place).all_ids()
+            }
             found.total += len(visible)
             for name, (boost, usual, slope) in FIELDS.items() if visible else ():
                 scale: dict[int, float] = {}
@@ -142,7 +172,11 @@ class WhooshIndex:
                     while postings.is_active():
                         if (number := postings.id()) in visible:
                             if number not in scale:
-                                scale[number] = boost / (1 - slope + slope * reader.doc_field_length(number, name) / usual)
+                                scale[number] = boost / (
+                                    1
+                                    - slope
+                                    + slope * reader.doc_field_length(number, name) / usual
+                                )
                             into[offset + number] += postings.weight() * scale[number]
                         postings.next()
         found.frequency = {term: each for term, each in weights.items() if each}

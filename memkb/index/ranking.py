@@ -42,7 +42,11 @@ def common_terms() -> dict[str, float]:
     """The share of all lessons that would hold each common term."""
     text = places.read_text(os.path.join(os.path.dirname(__file__), "common_words.txt"))
     blocks = re.sub(r"(?m)^#.*\n", "", text.replace("\r", "")).split("\n\n")
-    return {term: share for block, share in zip(blocks[::-1], (0.3, 0.6), strict=True) for term in block.split()}
+    return {
+        term: share
+        for block, share in zip(blocks[::-1], (0.3, 0.6), strict=True)
+        for term in block.split()
+    }
 
 
 def _weights(text: str) -> dict[str, float]:
@@ -52,7 +56,9 @@ def _weights(text: str) -> dict[str, float]:
         for term in token:
             weights[term] = max(weights.get(term, 0), len(token) ** -0.7)
     terms = list(weights)
-    kept = terms if len(terms) <= _MAX_TERMS else terms[: _MAX_TERMS // 2] + terms[-_MAX_TERMS // 2 :]
+    kept = (
+        terms if len(terms) <= _MAX_TERMS else terms[: _MAX_TERMS // 2] + terms[-_MAX_TERMS // 2 :]
+    )
     return {term: weights[term] for term in kept}
 
 
@@ -65,9 +71,14 @@ def _views(text: str) -> list[tuple[dict[str, float], float]]:
         for number, line in enumerate(lines):
             if signature.sounds_wrong(line):
                 first.setdefault(re.sub(r"\d+", "", line), number)
-        plain = [n for n in first.values() if re.search(r"(?i)error|fatal|exception|panic", lines[n])]
+        plain = [
+            n for n in first.values() if re.search(r"(?i)error|fatal|exception|panic", lines[n])
+        ]
         errors = list(dict.fromkeys([*plain[:3], *plain[-3:], *first.values()]))[:8]
-        around = [[x for x in lines[max(0, n - 1) : n + 3] if not re.match(r"\s+(?:at |File )", x)] for n in errors]
+        around = [
+            [x for x in lines[max(0, n - 1) : n + 3] if not re.match(r"\s+(?:at |File )", x)]
+            for n in errors
+        ]
         texts = ["\n".join(each) for each in around]
         views += [(_weights(each), 0.95) for each in dict.fromkeys([*texts, "\n".join(texts)])]
     return views
@@ -87,25 +98,33 @@ def quotation(query: str, text: str) -> float:
         words, run = _words(line[:2000]), 0
         for end, triple in enumerate(zip(words, words[1:], words[2:], strict=False), 3):
             run = (run + 1 if run else 3) if triple in triples else 0
-            if run > best and any(t not in common_terms() for t in analyzer.terms(" ".join(words[end - run : end]))):
+            if run > best and any(
+                t not in common_terms() for t in analyzer.terms(" ".join(words[end - run : end]))
+            ):
                 best = run
     return 0.07 * min(max(0, best - 3), 4)
 
 
-def rank(indexes: Sequence[TextIndex], text: str, allowed: Collection[str] | None, limit: int) -> list[Hit]:
+def rank(
+    indexes: Sequence[TextIndex], text: str, allowed: Collection[str] | None, limit: int
+) -> list[Hit]:
     """The best documents of several indexes, taken as one collection.
 
     Confidence is a document's BM25F score less half the tenth's, over the length of the query's
     own vector of term weights. A word that no document holds lengthens that vector too.
     """
     views = _views(text)
-    found = [index.lookup({term for view, _ in views for term in view}, allowed) for index in indexes]
+    found = [
+        index.lookup({term for view, _ in views for term in view}, allowed) for index in indexes
+    ]
     total = sum(matches.total for matches in found)
 
     @functools.cache
     def rarity(term: str) -> tuple[float, bool]:
         holders = sum(len(matches.frequency.get(term, ())) for matches in found)
-        share = (holders + _PRIOR_LESSONS * common_terms().get(term, 0.01)) / (total + _PRIOR_LESSONS)
+        share = (holders + _PRIOR_LESSONS * common_terms().get(term, 0.01)) / (
+            total + _PRIOR_LESSONS
+        )
         return -math.log(max(min(share, 0.9), _RAREST)), holders > 0
 
     best: dict[tuple[int, Any], tuple[float, dict[str, float]]] = {}
@@ -119,7 +138,9 @@ def rank(indexes: Sequence[TextIndex], text: str, allowed: Collection[str] | Non
                 for document, frequency in matches.frequency.get(term, {}).items():
                     scores[document] += weight * frequency / (frequency + _SATURATION)
             cutoff = min(heapq.nlargest(max(limit, 10), scores.values()), default=0)
-            leaders += [(score, number, document) for document, score in scores.items() if score >= cutoff]
+            leaders += [
+                (score, number, document) for document, score in scores.items() if score >= cutoff
+            ]
         leaders.sort(key=lambda leader: -leader[0])
         tenth = leaders[9][0] if len(leaders) > 9 else 0
         for score, number, document in leaders[: 20 * limit]:
@@ -129,5 +150,12 @@ def rank(indexes: Sequence[TextIndex], text: str, allowed: Collection[str] | Non
     hits = []
     for (number, document), (confidence, weights) in best.items():
         matched = (term for term in weights if document in found[number].frequency.get(term, ()))
-        hits.append(Hit(number, indexes[number].key(document), confidence, sorted(matched, key=lambda t: -weights[t])))
+        hits.append(
+            Hit(
+                number,
+                indexes[number].key(document),
+                confidence,
+                sorted(matched, key=lambda t: -weights[t]),
+            )
+        )
     return sorted(hits, key=lambda hit: (-hit.confidence, hit.index, hit.key))[:limit]

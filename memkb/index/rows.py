@@ -16,7 +16,11 @@ _SECTION_CHARS = 1200
 
 
 def is_indexed(path: str) -> bool:
-    return path.lower().endswith(REFERENCE_TYPES) if path.startswith("reference/") else formats.is_page(path)
+    return (
+        path.lower().endswith(REFERENCE_TYPES)
+        if path.startswith("reference/")
+        else formats.is_page(path)
+    )
 
 
 def _working_form(lesson: Lesson) -> Trigger | None:
@@ -33,14 +37,20 @@ def _working_form(lesson: Lesson) -> Trigger | None:
     return None
 
 
-def lesson(path: str, data: bytes | OSError, pinned: str) -> tuple[Lesson, str, str, list[tuple[str, str, str]]]:
+def lesson(
+    path: str, data: bytes | OSError, pinned: str
+) -> tuple[Lesson, str, str, list[tuple[str, str, str]]]:
     """The lesson, its signature's error and subcommand, and the commands that hooks watch for."""
     found = formats.read_lesson(data, path)
-    tool, verb, error = signature.signature(found.failed, found.error) if found.error else ("", "", "")
+    tool, verb, error = (
+        signature.signature(found.failed, found.error) if found.error else ("", "", "")
+    )
     tool = tool or (found.trigger["program"] if found.trigger else "")
     found = replace(found, tool=tool, key=found.key or (pinned if found.scope == "repo" else ""))
     forms = {"guard": found.trigger, "works": _working_form(found) if found.worked else None}
-    watch = [(trigger.key_word(form), role, json.dumps(form)) for role, form in forms.items() if form]
+    watch = [
+        (trigger.key_word(form), role, json.dumps(form)) for role, form in forms.items() if form
+    ]
     return found, error, verb, watch
 
 
@@ -52,7 +62,10 @@ def sections(path: str, data: bytes | OSError) -> list[tuple[str, int, str, str]
     lines, blocks = text.split("\n"), markdown.blocks(text)
     heads = {block.line: block for block in blocks if block.kind == "heading"}
     in_code = {n for block in blocks if block.kind == "code" for n in range(block.line, block.end)}
-    top = next((b.text for b in heads.values() if b.level == 1), posixpath.basename(path).rpartition(".")[0])
+    top = next(
+        (b.text for b in heads.values() if b.level == 1),
+        posixpath.basename(path).rpartition(".")[0],
+    )
     found: list[tuple[str, list[str]]] = [(top, [])]
     size = 0
     for number, line in enumerate(lines):

@@ -82,7 +82,11 @@ class Table:
     def _catch_up(self) -> None:
         from memkb.index import rows
 
-        stamps = {path: stamp for path, stamp in self.files.stamps(*_FOLDERS).items() if rows.is_indexed(path)}
+        stamps = {
+            path: stamp
+            for path, stamp in self.files.stamps(*_FOLDERS).items()
+            if rows.is_indexed(path)
+        }
         known = self.stamps()
         for table in ("files", "lessons", "sections", "watch"):
             stale = [(path,) for path, stamp in known.items() if stamps.get(path) != stamp]
@@ -93,34 +97,59 @@ class Table:
                 problem, line = "", 0
                 try:
                     if path.startswith("reference/"):
-                        self.db.executemany("insert into sections values (?, ?, ?, ?)", rows.sections(path, data))
+                        self.db.executemany(
+                            "insert into sections values (?, ?, ?, ?)", rows.sections(path, data)
+                        )
                     else:
                         self._add(*rows.lesson(path, data, self.base.settings.project))
                 except FormatError as error:
                     problem, line = str(error), error.line
-                self.db.execute("insert into files values (?, ?, ?, ?)", (path, stamps[path], problem, line))
+                self.db.execute(
+                    "insert into files values (?, ?, ?, ?)", (path, stamps[path], problem, line)
+                )
 
-    def _add(self, lesson: Lesson, error: str, verb: str, watch: list[tuple[str, str, str]]) -> None:
+    def _add(
+        self, lesson: Lesson, error: str, verb: str, watch: list[tuple[str, str, str]]
+    ) -> None:
         card = json.dumps({name: value for name in _CARD if (value := getattr(lesson, name))})
         live = lesson.path.startswith("lessons/")
-        row = lesson.path, lesson.id, lesson.place if live else "", lesson.seen, lesson.tool, error, verb
-        self.db.execute("insert into lessons values (?, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, card, lesson.text))
-        self.db.executemany("insert into watch values (?, ?, ?, ?)", [(*w, lesson.path) for w in watch if live])
+        row = (
+            lesson.path,
+            lesson.id,
+            lesson.place if live else "",
+            lesson.seen,
+            lesson.tool,
+            error,
+            verb,
+        )
+        self.db.execute(
+            "insert into lessons values (?, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, card, lesson.text)
+        )
+        self.db.executemany(
+            "insert into watch values (?, ?, ?, ?)", [(*w, lesson.path) for w in watch if live]
+        )
 
     def stamps(self) -> dict[str, str]:
         return dict(self.db.execute("select path, stamp from files"))
 
     def problems(self) -> list[Json]:
-        found = self.db.execute("select path, line, problem from files where problem != '' order by path")
+        found = self.db.execute(
+            "select path, line, problem from files where problem != '' order by path"
+        )
         return [{"path": path, "line": line, "message": problem} for path, line, problem in found]
 
     def warnings(self) -> list[Json]:
         """The files that were passed over, in the shape in which every command reports them."""
         root = self.base.root
-        return [{"source": os.path.join(root, p["path"]), "line": p["line"], "reason": p["message"]} for p in self.problems()]
+        return [
+            {"source": os.path.join(root, p["path"]), "line": p["line"], "reason": p["message"]}
+            for p in self.problems()
+        ]
 
     def _select(self, condition: str, values: Iterable[str] = ()) -> list[Lesson]:
-        found = self.db.execute(f"select card, text from lessons where {condition} order by path", list(values))
+        found = self.db.execute(
+            f"select card, text from lessons where {condition} order by path", list(values)
+        )
         return [replace(Lesson(**json.loads(card)), text=text) for card, text in found]
 
     def lessons(self, folder: str = "lessons") -> list[Lesson]:
@@ -139,12 +168,16 @@ class Table:
     def watching(self, words: list[str]) -> list[Lesson]:
         """Approved lessons whose trigger needs one of these words."""
         among = ", ".join("?" * len(words))
-        return self._select(f"path in (select path from watch where word in ({among}) and role = 'guard')", words)
+        return self._select(
+            f"path in (select path from watch where word in ({among}) and role = 'guard')", words
+        )
 
     def working_forms(self) -> dict[str, list[tuple[str, str]]]:
         """The path and the working form (as JSON) of each lesson, by a word that the form needs."""
         found: dict[str, list[tuple[str, str]]] = {}
-        for word, path, spec in self.db.execute("select word, path, spec from watch where role = 'works'"):
+        for word, path, spec in self.db.execute(
+            "select word, path, spec from watch where role = 'works'"
+        ):
             found.setdefault(word, []).append((path, spec))
         return found
 
@@ -153,12 +186,19 @@ class Table:
 
     def signed(self) -> list[tuple[Lesson, tuple[str, str, str]]]:
         """Every lesson that records an error, rejected ones too, with its signature."""
-        found = self.db.execute("select card, tool, verb, error from lessons where error != '' order by path")
+        found = self.db.execute(
+            "select card, tool, verb, error from lessons where error != '' order by path"
+        )
         return [(Lesson(**json.loads(row[0])), row[1:]) for row in found]
 
     def ids(self, folder: str = "lessons") -> set[str]:
-        return {row[0] for row in self.db.execute("select id from lessons where path like ?", [f"{folder}/%"])}
+        return {
+            row[0]
+            for row in self.db.execute("select id from lessons where path like ?", [f"{folder}/%"])
+        }
 
     def sections(self, path: str) -> list[tuple[str, str]]:
         """The title and text of each section of a reference file."""
-        return self.db.execute("select title, text from sections where path = ? order by number", [path]).fetchall()
+        return self.db.execute(
+            "select title, text from sections where path = ? order by number", [path]
+        ).fetchall()

@@ -25,17 +25,24 @@ def is_installed() -> bool:
 def model_folder() -> str:
     """Where the model lies, or will: a folder that the user names, or memkb's copy from the hub."""
     name = config.user_setting("semantic", "model", DEFAULT_MODEL)
-    return name if os.path.isdir(name) else places.user_dir("data", "models", places.file_name(name))
+    return (
+        name if os.path.isdir(name) else places.user_dir("data", "models", places.file_name(name))
+    )
 
 
 def is_ready() -> bool:
-    return all(os.path.isfile(os.path.join(model_folder(), name)) for name in _FILES) and is_installed()
+    return (
+        all(os.path.isfile(os.path.join(model_folder(), name)) for name in _FILES)
+        and is_installed()
+    )
 
 
 def download() -> str:
     """Fetch the model, with the hub client's progress bar. Nothing else in memkb downloads."""
     if not is_installed():
-        raise MemkbError("Semantic recall needs the `semantic` extra. Install memkb again with [semantic].")
+        raise MemkbError(
+            "Semantic recall needs the `semantic` extra. Install memkb again with [semantic]."
+        )
     if not is_ready():
         from huggingface_hub import hf_hub_download
 
@@ -62,12 +69,20 @@ def _encoder(folder: str) -> Callable[[str], Any]:
     tokenizer = definition.compile()
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
-    session = onnxruntime.InferenceSession(os.path.join(folder, _FILES[1]), options, providers=["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(
+        os.path.join(folder, _FILES[1]), options, providers=["CPUExecutionProvider"]
+    )
 
     def encode(text: str) -> Any:
         ids = numpy.array([tokenizer.encode(text[: 10 * _TOKENS]).ids], dtype=numpy.int64)
-        inputs = {"input_ids": ids, "attention_mask": numpy.ones_like(ids), "token_type_ids": numpy.zeros_like(ids)}
-        mean = session.run(None, {each.name: inputs[each.name] for each in session.get_inputs()})[0][0].mean(axis=0)
+        inputs = {
+            "input_ids": ids,
+            "attention_mask": numpy.ones_like(ids),
+            "token_type_ids": numpy.zeros_like(ids),
+        }
+        mean = session.run(None, {each.name: inputs[each.name] for each in session.get_inputs()})[
+            0
+        ][0].mean(axis=0)
         return (mean / numpy.linalg.norm(mean)).astype(numpy.float32)
 
     return encode
@@ -79,7 +94,9 @@ def _connect(table: Table) -> sqlite3.Connection:
         try:
             db = sqlite3.connect(place, timeout=60, isolation_level=None)
             db.execute("pragma synchronous = off")
-            db.execute("create table if not exists vectors (path text primary key, stamp text, vector blob)")
+            db.execute(
+                "create table if not exists vectors (path text primary key, stamp text, vector blob)"
+            )
             db.execute("select count(vector) from vectors")
             return db
         except sqlite3.DatabaseError as error:
@@ -88,30 +105,48 @@ def _connect(table: Table) -> sqlite3.Connection:
     raise AssertionError("an in-memory database cannot fail")
 
 
-def update(table: Table, most: int | None = None, progress: Callable[[int, int], None] | None = None) -> dict[str, bytes]:
+def update(
+    table: Table, most: int | None = None, progress: Callable[[int, int], None] | None = None
+) -> dict[str, bytes]:
     """The vector of each lesson, after embedding up to `most` of those that lack one."""
     stamps = {path: stamp for path, stamp in table.stamps().items() if path.startswith("lessons/")}
     with closing(_connect(table)) as db:
-        found = {path: vector for path, stamp, vector in db.execute("select * from vectors") if stamps.get(path) == stamp}
+        found = {
+            path: vector
+            for path, stamp, vector in db.execute("select * from vectors")
+            if stamps.get(path) == stamp
+        }
         lacking = sorted(stamps.keys() - found.keys())[:most]
         for number, path in enumerate(lacking, 1):
             if lesson := table.at(path):
                 texts = lesson_fields(lesson)
-                summary = f"{texts['title']}. {texts['tags']}. {texts['error'][:300]} {texts['body']}"
+                summary = (
+                    f"{texts['title']}. {texts['tags']}. {texts['error'][:300]} {texts['body']}"
+                )
                 found[path] = _encoder(model_folder())(summary).tobytes()
-                db.execute("replace into vectors values (?, ?, ?)", (path, stamps[path], found[path]))
+                db.execute(
+                    "replace into vectors values (?, ?, ?)", (path, stamps[path], found[path])
+                )
             if progress:
                 progress(number, len(lacking))
     return found
 
 
-def similarities(table: Table, text: str, allowed: Collection[str] | None, most: int) -> dict[str, float]:
+def similarities(
+    table: Table, text: str, allowed: Collection[str] | None, most: int
+) -> dict[str, float]:
     """The cosine between a query and each lesson of some places."""
     import numpy
 
     place_of = table.places()
-    vectors = {p: v for p, v in update(table, most).items() if allowed is None or place_of.get(p) in allowed}
+    vectors = {
+        p: v
+        for p, v in update(table, most).items()
+        if allowed is None or place_of.get(p) in allowed
+    }
     if not vectors:
         return {}
-    matrix = numpy.frombuffer(b"".join(vectors.values()), dtype=numpy.float32).reshape(len(vectors), -1)
+    matrix = numpy.frombuffer(b"".join(vectors.values()), dtype=numpy.float32).reshape(
+        len(vectors), -1
+    )
     return dict(zip(vectors, (matrix @ _encoder(model_folder())(text)).tolist(), strict=True))

@@ -16,7 +16,11 @@ CLIENTS = tuple(targets.PROGRAMS)
 
 
 def detect() -> list[str]:
-    return [name for name in CLIENTS if targets.home_of(name).is_dir() or shutil.which(targets.PROGRAMS[name])]
+    return [
+        name
+        for name in CLIENTS
+        if targets.home_of(name).is_dir() or shutil.which(targets.PROGRAMS[name])
+    ]
 
 
 def _bytes(path: Path) -> bytes:
@@ -25,7 +29,11 @@ def _bytes(path: Path) -> bytes:
 
 def is_installed(client: str, root: Path | None) -> bool:
     target = targets.target(client, root)
-    return any(b"memkb-hook" in _bytes(path) for path in (*target.settings, *target.files) if path.suffix != ".md")
+    return any(
+        b"memkb-hook" in _bytes(path)
+        for path in (*target.settings, *target.files)
+        if path.suffix != ".md"
+    )
 
 
 class _Plan:
@@ -47,7 +55,9 @@ class _Plan:
             before = json.dumps(file.content, default=str)
             made = file.add(wanted)
             if json.dumps(file.content, default=str) != before:
-                self.made.setdefault(str(path), []).extend([*map(list, made), *([[]] * (not path.exists()))])
+                self.made.setdefault(str(path), []).extend(
+                    [*map(list, made), *([[]] * (not path.exists()))]
+                )
                 self.writes[path] = client, file.dump()
         for path, text in target.files.items():
             if _bytes(path) != text.encode():
@@ -56,17 +66,26 @@ class _Plan:
     def remove(self, client: str, target: targets.Target, shared: set[Path]) -> None:
         for path, wanted in target.settings.items():
             if b"memkb" in self.current(path).replace(b"\0", b"") and path not in shared:
-                file, record = SettingsFile(path, self.current(path)), self.made.pop(str(path), None)
+                file, record = (
+                    SettingsFile(path, self.current(path)),
+                    self.made.pop(str(path), None),
+                )
                 before = file.snapshot()
                 file.remove(wanted, None if record is None else [tuple(keys) for keys in record])
-                unused = not file.snapshot().keys() - {"version"} and (record is None or [] in record)
+                unused = not file.snapshot().keys() - {"version"} and (
+                    record is None or [] in record
+                )
                 if file.snapshot() != before:
                     self.writes[path] = client, None if unused else file.dump()
         self.writes |= {path: (client, None) for path in target.files if path.exists()}
 
     def carry_out(self, dry_run: bool) -> list[Json]:
         changes = [
-            {"client": client, "path": str(path), "action": "remove" if data is None else "edit" if path.exists() else "create"}
+            {
+                "client": client,
+                "path": str(path),
+                "action": "remove" if data is None else "edit" if path.exists() else "create",
+            }
             for path, (client, data) in self.writes.items()
         ]
         for path, (_, data) in self.writes.items() if not dry_run else ():
@@ -79,7 +98,9 @@ class _Plan:
                     folder.rmdir()
             else:
                 self.made |= {str(folder): [] for folder in path.parents if not folder.exists()}
-                places.write_atomic(path.resolve(), data, path.stat().st_mode & 0o777 if path.exists() else 0o666)
+                places.write_atomic(
+                    path.resolve(), data, path.stat().st_mode & 0o777 if path.exists() else 0o666
+                )
         if self.writes and not dry_run:
             places.write_atomic(self._path, json.dumps(self.made).encode())
         return changes
@@ -102,7 +123,11 @@ def install(clients: Sequence[str], root: Path | None, dry_run: bool) -> Json:
 
 def uninstall(clients: Sequence[str], root: Path | None, dry_run: bool) -> Json:
     plan, chosen = _Plan(), _chosen(clients) or list(CLIENTS)
-    staying = (targets.target(name, root) for name in CLIENTS if name not in chosen and is_installed(name, root))
+    staying = (
+        targets.target(name, root)
+        for name in CLIENTS
+        if name not in chosen and is_installed(name, root)
+    )
     shared = {path for target in staying for path in target.settings}
     for client in chosen:
         plan.remove(client, targets.target(client, root), shared)

@@ -23,20 +23,37 @@ def _hooks(client: str, extra: dict[str, Any] | None = None) -> str:
 
 def files() -> dict[str, str]:
     """Claude Code, Codex and Copilot share one tree; `memkb-hook` tells them apart by payload."""
-    manifest = {"name": "memkb", "version": __version__, "description": _ABOUT, "author": {"name": "The memkb authors"}, "license": "MIT"}
+    manifest = {
+        "name": "memkb",
+        "version": __version__,
+        "description": _ABOUT,
+        "author": {"name": "The memkb authors"},
+        "license": "MIT",
+    }
     listing = [{"name": "memkb", "source": "./plugin", "description": _ABOUT}]
-    market = {"name": "memkb", "owner": manifest["author"], "metadata": {"description": _ABOUT}, "plugins": listing}
+    market = {
+        "name": "memkb",
+        "owner": manifest["author"],
+        "metadata": {"description": _ABOUT},
+        "plugins": listing,
+    }
     documents = {
         ".claude-plugin/marketplace.json": market,
         ".cursor-plugin/marketplace.json": market,
         "plugin/.claude-plugin/plugin.json": manifest,
-        "plugin/.cursor-plugin/plugin.json": manifest | {"hooks": "./hooks/cursor.json", "mcpServers": "./.mcp.json"},
+        "plugin/.cursor-plugin/plugin.json": manifest
+        | {"hooks": "./hooks/cursor.json", "mcpServers": "./.mcp.json"},
         "plugin/.mcp.json": {"mcpServers": {"memkb": {"command": "memkb", "args": ["mcp"]}}},
     }
-    compacting = {"PreCompact": targets.hook_entries("claude-code", "memkb-hook")["hooks", "Stop"]}  # Copilot's only sign
+    compacting = {
+        "PreCompact": targets.hook_entries("claude-code", "memkb-hook")["hooks", "Stop"]
+    }  # Copilot's only sign
     return {
         **{path: json.dumps(document, indent=2) + "\n" for path, document in documents.items()},
-        **{path.as_posix(): text for path, text in targets.skill_files(Path("plugin/skills")).items()},
+        **{
+            path.as_posix(): text
+            for path, text in targets.skill_files(Path("plugin/skills")).items()
+        },
         "plugin/hooks/hooks.json": _hooks("claude-code", compacting),
         "plugin/hooks/cursor.json": _hooks("cursor"),
     }

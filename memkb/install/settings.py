@@ -31,12 +31,16 @@ class SettingsFile:
                 self.content = json.loads(self._text if self._text.strip() else "{}")
         except (ValueError, RecursionError) as error:
             line = getattr(error, "lineno", None) or getattr(error, "line", 1)
-            raise self._refusal(f"{path}:{line}", f"cannot be parsed ({getattr(error, 'msg', error)})") from None
+            raise self._refusal(
+                f"{path}:{line}", f"cannot be parsed ({getattr(error, 'msg', error)})"
+            ) from None
         self._path = path
 
     @staticmethod
     def _refusal(where: str, why: str) -> MemkbError:
-        return MemkbError(f"{where} {why}, so it is left as it is. Correct it, then run the command again.")
+        return MemkbError(
+            f"{where} {why}, so it is left as it is. Correct it, then run the command again."
+        )
 
     def _container(self, keys: Keys, kind: type, made: list[Keys]) -> Any:
         node = self.content
@@ -58,7 +62,11 @@ class SettingsFile:
         for keys, value in wanted.items():
             if isinstance(value, list):
                 entries = self._container(keys, list, made)
-                if [entry for entry in entries if _OURS.search(json.dumps(entry).replace('\\"', '"'))] != value:
+                if [
+                    entry
+                    for entry in entries
+                    if _OURS.search(json.dumps(entry).replace('\\"', '"'))
+                ] != value:
                     entries[:] = [*_without_ours(entries), *value]
                 continue
             parent = self._container(keys[:-1], dict, made)
@@ -85,17 +93,31 @@ class SettingsFile:
                     del chain[depth - 1][keys[depth - 1]]
 
     def snapshot(self) -> Json:
-        return dict(json.loads(json.dumps(self.content.unwrap() if self._is_toml else self.content, default=str)))
+        return dict(
+            json.loads(
+                json.dumps(self.content.unwrap() if self._is_toml else self.content, default=str)
+            )
+        )
 
     def dump(self) -> bytes:
         if self._is_toml:
             text = str(self.content.as_string()).replace("\r\n", "\n").rstrip("\n") + "\n"
         else:
             indent = re.search(r"\n([ \t]+)\S", self._text)
-            compact = not indent and len(self._text.strip()) > 2 and "memkb" not in json.dumps(self.content)
-            text = json.dumps(self.content, indent=None if compact else indent[1] if indent else 2, ensure_ascii=False)
+            compact = (
+                not indent
+                and len(self._text.strip()) > 2
+                and "memkb" not in json.dumps(self.content)
+            )
+            text = json.dumps(
+                self.content,
+                indent=None if compact else indent[1] if indent else 2,
+                ensure_ascii=False,
+            )
             text += "\n" * (self._text.endswith("\n") or not self._text)
-        return (text.replace("\n", "\r\n") if "\r\n" in self._text else text).encode(self._encoding, "backslashreplace")
+        return (text.replace("\n", "\r\n") if "\r\n" in self._text else text).encode(
+            self._encoding, "backslashreplace"
+        )
 
 
 def _without_ours(entries: list[Any]) -> list[Any]:
@@ -104,6 +126,10 @@ def _without_ours(entries: list[Any]) -> list[Any]:
     for entry in entries:
         if not _OURS.search(json.dumps(entry).replace('\\"', '"')):
             kept.append(entry)
-        elif isinstance(entry, dict) and isinstance(entry.get("hooks"), list) and (others := _without_ours(entry["hooks"])):
+        elif (
+            isinstance(entry, dict)
+            and isinstance(entry.get("hooks"), list)
+            and (others := _without_ours(entry["hooks"]))
+        ):
             kept.append(entry | {"hooks": others})
     return kept

@@ -43,7 +43,9 @@ class Target:
 
 def program(name: str, portable: bool) -> str:
     """This installation's script, or for a tracked file just its name."""
-    folders = os.pathsep.join([os.path.dirname(sys.argv[0]), sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
+    folders = os.pathsep.join(
+        [os.path.dirname(sys.argv[0]), sysconfig.get_path("scripts"), os.environ.get("PATH", "")]
+    )
     found = None if portable else shutil.which(name, path=folders.lstrip(os.pathsep))
     return os.path.abspath(found) if found else name
 
@@ -61,14 +63,27 @@ def command(hook: str, client: str, event: str, powershell: bool = False) -> str
 def hook_entries(client: str, hook: str, windows: bool = False) -> dict[Keys, Any]:
     entries: dict[Keys, Any] = {("version",): 1} if client in ("copilot", "cursor") else {}
     for event, matcher in _EVENTS[client].items():
-        line = command(hook, client, event, windows and client not in ("claude-code", "copilot"))  # Git Bash
+        line = command(
+            hook, client, event, windows and client not in ("claude-code", "copilot")
+        )  # Git Bash
         entry: Json = {"matcher": matcher} if matcher else {}
         if client == "copilot":
-            entry |= {"type": "command", "bash": line, "powershell": command(hook, client, event, True), "timeoutSec": 10}
+            entry |= {
+                "type": "command",
+                "bash": line,
+                "powershell": command(hook, client, event, True),
+                "timeoutSec": 10,
+            }
         elif client == "cursor":
             entry |= {"command": line, "timeout": 10}
         else:
-            entry["hooks"] = [{"type": "command", "command": line, "timeout": 10_000 if client == "gemini" else 10}]
+            entry["hooks"] = [
+                {
+                    "type": "command",
+                    "command": line,
+                    "timeout": 10_000 if client == "gemini" else 10,
+                }
+            ]
         entries["hooks", event] = [entry]
     return entries
 
@@ -94,7 +109,11 @@ def target(client: str, root: Path | None) -> Target:
     hook, server = program("memkb-hook", bool(root)), program("memkb", bool(root))
     folder = {"claude-code": ".claude", "copilot": ".github"}.get(client, f".{client}")
     home = root / folder if root else home_of(client)
-    claude_state = home / ".claude.json" if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home() / ".claude.json"
+    claude_state = (
+        home / ".claude.json"
+        if os.environ.get("CLAUDE_CONFIG_DIR")
+        else Path.home() / ".claude.json"
+    )
     hooks_file, mcp_file = {
         "claude-code": ("settings.json", root / ".mcp.json" if root else claude_state),
         "codex": ("hooks.json", home / "config.toml"),
@@ -110,7 +129,9 @@ def target(client: str, root: Path | None) -> Target:
     else:
         script = template("ask.js").replace("@CLIENT@", client).replace("@HOOK@", json.dumps(hook))
         found.files[home / hooks_file] = script + template(f"{client}.js")
-    entry: Json = {"command": server, "args": ["mcp"]} | ({"exposure": "direct"} if client == "pi" else {})
+    entry: Json = {"command": server, "args": ["mcp"]} | (
+        {"exposure": "direct"} if client == "pi" else {}
+    )
     if client == "opencode":
         entry = {"type": "local", "command": [server, "mcp"]}
     section = {"codex": "mcp_servers", "opencode": "mcp"}.get(client, "mcpServers")

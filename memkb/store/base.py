@@ -74,7 +74,11 @@ class Base:
             return local
         far = f"refs/remotes/{self.remote}/"
         stated = places.read_text(os.path.join(self.git.repo.common_dir, far, "HEAD"))
-        return [stated.removeprefix("ref: ") or f"{far}HEAD", *(far + name for name in names), *local]
+        return [
+            stated.removeprefix("ref: ") or f"{far}HEAD",
+            *(far + name for name in names),
+            *local,
+        ]
 
     @property
     def proposals(self) -> Proposals:
@@ -88,7 +92,9 @@ class Base:
     @property
     def _ref_files(self) -> list[str]:
         names = ["packed-refs", "reftable/tables.list", REF, *self.default_refs]
-        return [os.path.join(self.git.repo.common_dir, name) for name in names] + [self.adopted_path]
+        return [os.path.join(self.git.repo.common_dir, name) for name in names] + [
+            self.adopted_path
+        ]
 
     @property
     def watched(self) -> list[str]:
@@ -96,7 +102,9 @@ class Base:
         paths = [os.path.join(self.root, name) for name in (places.SETTINGS, "lessons")]
         if self.repo and self.settings.review == "pr":
             return paths + self._ref_files
-        return paths + [os.path.join(self.repo.git_dir, name) for name in ("HEAD", "logs/HEAD") if self.repo]
+        return paths + [
+            os.path.join(self.repo.git_dir, name) for name in ("HEAD", "logs/HEAD") if self.repo
+        ]
 
     def on_default_branch(self) -> dict[str, str]:
         folders = (self.prefix + folder for folder in FOLDERS)
@@ -111,7 +119,9 @@ class Base:
         def listing() -> dict[str, str]:
             blobs: dict[str, str | None] = dict(self.on_default_branch())
             if adopted := set(places.read_text(self.adopted_path).splitlines()):
-                blobs |= {path: blob for path, blob in self.proposals.pending().items() if path in adopted}
+                blobs |= {
+                    path: blob for path, blob in self.proposals.pending().items() if path in adopted
+                }
             return {path: blob for path, blob in blobs.items() if blob}
 
         return GitTree(self.git, listing, self._ref_files)
@@ -125,7 +135,9 @@ class Base:
     def read_own(self, path: str) -> bytes:
         """A settings file from the work tree, or nothing if there is none."""
         data = self.work_tree.read([path])[path]
-        if isinstance(data, OSError) and not isinstance(data, FileNotFoundError | NotADirectoryError):
+        if isinstance(data, OSError) and not isinstance(
+            data, FileNotFoundError | NotADirectoryError
+        ):
             raise MemkbError(f"{os.path.join(self.root, path)} cannot be read: {data.strerror}.")
         return data if isinstance(data, bytes) else b""
 
@@ -142,7 +154,9 @@ class Base:
         try:
             lock.acquire(timeout=LOCK_SECONDS)
         except Timeout:
-            raise MemkbError(f"Another memkb has been writing to {self.root} for two minutes. Let it finish, or end it, and try again.") from None
+            raise MemkbError(
+                f"Another memkb has been writing to {self.root} for two minutes. Let it finish, or end it, and try again."
+            ) from None
         self._held = True
         try:
             head.recover(self.git)
@@ -153,5 +167,7 @@ class Base:
 
     def commit(self, change: Commit, replaces: frozenset[str] = frozenset()) -> str:
         """Commit paths of the base on the user's HEAD."""
-        placed = replace(change, changes={self.prefix + path: new for path, new in change.changes.items()})
+        placed = replace(
+            change, changes={self.prefix + path: new for path, new in change.changes.items()}
+        )
         return head.commit(self.git, placed, frozenset(self.prefix + path for path in replaces))

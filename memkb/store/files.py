@@ -43,7 +43,9 @@ class WorkTree:
                         todo.append(f"{folder}/{name}")
                     else:
                         status = entry.stat(follow_symlinks=False)
-                        files.append((name, status.st_mtime_ns + status.st_ctime_ns, status.st_size))
+                        files.append(
+                            (name, status.st_mtime_ns + status.st_ctime_ns, status.st_size)
+                        )
             except (FileNotFoundError, NotADirectoryError):
                 pass  # it went while being listed: the next scan differs, and catches up
             found.append((folder, files))
@@ -69,7 +71,9 @@ class WorkTree:
                 if os.path.exists(full) and not os.path.isfile(full):
                     raise OSError(0, "it is no regular file")
                 with open(full, "rb") as file:
-                    found[path] = file.read(min(os.fstat(file.fileno()).st_size, MAX_NOTE_BYTES) + 1)
+                    found[path] = file.read(
+                        min(os.fstat(file.fileno()).st_size, MAX_NOTE_BYTES) + 1
+                    )
             except OSError as error:
                 found[path] = error
         return found
@@ -98,4 +102,7 @@ class GitTree:
     def read(self, paths: Iterable[str]) -> Read:
         wanted = {path: self.blobs.get(path) for path in paths}
         contents = self._git.read(filter(None, wanted.values()))
-        return {path: contents[blob] if blob else FileNotFoundError(2, "no such file") for path, blob in wanted.items()}
+        return {
+            path: contents[blob] if blob else FileNotFoundError(2, "no such file")
+            for path, blob in wanted.items()
+        }

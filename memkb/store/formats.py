@@ -35,7 +35,11 @@ def sections(body: str) -> dict[str, tuple[str, list[str]]]:
     heads = [(block, part_of(block.text)) for block in blocks if block.kind == "heading"]
     found = {}
     for number, (head, part) in enumerate(heads):
-        later = (other for other, its_part in heads[number + 1 :] if other.level <= head.level or its_part)
+        later = (
+            other
+            for other, its_part in heads[number + 1 :]
+            if other.level <= head.level or its_part
+        )
         if part and part not in found:
             end = next((other.line for other in later), len(lines))
             codes = [b.text for b in blocks if b.kind == "code" and head.line < b.line < end]
@@ -46,11 +50,19 @@ def sections(body: str) -> dict[str, tuple[str, list[str]]]:
 
 
 def _text(value: Any) -> str:
-    return ", ".join(_list(value)) if isinstance(value, list) else value.strip() if isinstance(value, str) else ""
+    return (
+        ", ".join(_list(value))
+        if isinstance(value, list)
+        else value.strip()
+        if isinstance(value, str)
+        else ""
+    )
 
 
 def _list(value: Any) -> list[str]:
-    values = value if isinstance(value, list) else value.split(",") if isinstance(value, str) else []
+    values = (
+        value if isinstance(value, list) else value.split(",") if isinstance(value, str) else []
+    )
     return [each.strip() for each in values if isinstance(each, str) and each.strip()]
 
 
@@ -64,7 +76,9 @@ def _number(meta: Json, key: str) -> int:
 def _trigger(value: Any) -> Trigger | None:
     if not value or value in ("null", "~", "none"):
         return None
-    fields = {str(key).lower(): each for key, each in value.items()} if isinstance(value, dict) else {}
+    fields = (
+        {str(key).lower(): each for key, each in value.items()} if isinstance(value, dict) else {}
+    )
     if not _text(fields.get("program")) or fields.keys() - Trigger.__annotations__.keys():
         keys = ", ".join(Trigger.__annotations__)
         raise FormatError(f"`trigger` needs a `program`, and may have only these keys: {keys}")
@@ -103,14 +117,20 @@ def parse_lesson(text: str, path: str) -> Lesson:
     lesson_id = _text(meta.get("id")) or posixpath.basename(path).rpartition(".")[0]
     if not _ID.fullmatch(lesson_id) or ".." in lesson_id or lesson_id[-1] in ". ":
         raise FormatError(f"{lesson_id!r} cannot be an id; use letters, digits and dashes")
-    scope = _text(meta.get("scope")).lower().replace("_", "-") or ("repo" if meta.get("key") else "global")
+    scope = _text(meta.get("scope")).lower().replace("_", "-") or (
+        "repo" if meta.get("key") else "global"
+    )
     if scope not in SCOPES:
         raise FormatError(f"`scope` cannot be {scope!r}; use one of {', '.join(SCOPES)}")
     aliases = {"mac": "macos", "darwin": "macos", "osx": "macos", "win32": "windows"}
     platform = [aliases.get(name.lower(), name.lower()) for name in _list(meta.get("platform"))]
     if not set(platform) <= set(PLATFORMS):
         raise FormatError(f"`platform` cannot be {_text(platform)!r}; use {', '.join(PLATFORMS)}")
-    advice = prose("Resolution") or prose("Prevention") or ("" if verbatim("Worked") else prose("Worked") or body)
+    advice = (
+        prose("Resolution")
+        or prose("Prevention")
+        or ("" if verbatim("Worked") else prose("Worked") or body)
+    )
     return Lesson(
         id=lesson_id,
         title=title,
@@ -131,7 +151,9 @@ def parse_lesson(text: str, path: str) -> Lesson:
         applies_when=_list(meta.get("applies_when")),
         avoid_when=_list(meta.get("avoid_when")),
         trigger=_trigger(meta.get("trigger")),
-        risk="" if _text(meta.get("risk")).lower() in ("false", "no", "none") else _text(meta.get("risk")),
+        risk=""
+        if _text(meta.get("risk")).lower() in ("false", "no", "none")
+        else _text(meta.get("risk")),
         origin=_text(meta.get("origin")),
         supersedes=_list(meta.get("supersedes")),
         seen=_number(meta, "seen"),
@@ -166,7 +188,9 @@ def evidence_path(lesson_id: str, evidence: Evidence) -> str:
 
 def write_evidence(evidence: Evidence) -> bytes:
     meta = {"source": evidence.source, "lines": list(evidence.lines), "sha256": evidence.sha256}
-    return markdown.compose(meta | {"client": evidence.client, "at": evidence.at}, evidence.body).encode()
+    return markdown.compose(
+        meta | {"client": evidence.client, "at": evidence.at}, evidence.body
+    ).encode()
 
 
 def read_evidence(data: bytes | OSError) -> Evidence:
@@ -176,13 +200,19 @@ def read_evidence(data: bytes | OSError) -> Evidence:
     lines = _list(meta.get("lines"))
     if len(lines) != 2 or not all(line.isdecimal() for line in lines) or not meta.get("source"):
         raise FormatError("its front matter lacks `source` or `lines`; restore it from git")
-    source, sha256, client, at = (_text(meta.get(key)) for key in ("source", "sha256", "client", "at"))
+    source, sha256, client, at = (
+        _text(meta.get(key)) for key in ("source", "sha256", "client", "at")
+    )
     return Evidence(body.strip(), source, (int(lines[0]), int(lines[1])), sha256, client, at)
 
 
 def source_link(lesson_id: str, evidence: Evidence) -> str:
     first, last = evidence.lines
-    name = evidence.source if len(evidence.source) <= 32 else f"{evidence.source[:12]}…{evidence.source[-12:]}"
+    name = (
+        evidence.source
+        if len(evidence.source) <= 32
+        else f"{evidence.source[:12]}…{evidence.source[-12:]}"
+    )
     span = f"line {first}" if first == last else f"lines {first}–{last}"
     label = re.sub(r"[\[\]<>`*\\]", "", f"{evidence.client} {name}, {span}")
     return f"[{label}](../{evidence_path(lesson_id, evidence).replace(' ', '%20')})"
@@ -190,4 +220,7 @@ def source_link(lesson_id: str, evidence: Evidence) -> str:
 
 def without_source(text: str) -> str:
     """A lesson without its links to evidence, for a place where they would lead nowhere."""
-    return re.sub(r"\n+## Source\n+(?:(?:- )?\[.*\]\(\.\./evidence/.*\)\n*)+", "\n\n", text).rstrip() + "\n"
+    return (
+        re.sub(r"\n+## Source\n+(?:(?:- )?\[.*\]\(\.\./evidence/.*\)\n*)+", "\n\n", text).rstrip()
+        + "\n"
+    )

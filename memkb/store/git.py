@@ -64,7 +64,7 @@ class Git:
         with tempfile.TemporaryFile() as source:
             source.write(stdin)
             source.seek(0)
-            status, out, err = git.Git(self.repo.root).execute(  # type: ignore[call-overload]
+            status, out, err = git.Git(self.repo.root).execute(
                 ["git", *args],
                 istream=source,
                 env=env,
@@ -118,7 +118,9 @@ class Git:
         """The old and the new blob of each path that differs. `old` may be empty."""
         if not old:
             return {path: (None, blob) for path, blob in self.tree(new, *folders).items()}
-        fields = self.run("diff-tree", "-r", "-z", "--no-renames", old, new, "--", *folders).split("\0")
+        fields = self.run("diff-tree", "-r", "-z", "--no-renames", old, new, "--", *folders).split(
+            "\0"
+        )
         return _changes(fields)
 
     def log(self, *args: str) -> list[Logged]:
@@ -129,7 +131,9 @@ class Git:
         for record in self.run("log", *style, *raw, *args).split("\x01"):
             if record.count("\x02") == 3:
                 sha, author, message, rest = record.split("\x02")
-                found.append(Logged(sha, author, message, _changes(rest.lstrip("\0\n").split("\0"))))
+                found.append(
+                    Logged(sha, author, message, _changes(rest.lstrip("\0\n").split("\0")))
+                )
         return found
 
     def read(self, blobs: Iterable[str]) -> dict[str, bytes]:
@@ -157,14 +161,20 @@ class Git:
         stream: list[bytes] = []
         for mark, commit in enumerate(commits, 1):
             message = commit.message.strip().encode() + b"\n"
-            head = f"commit {_SCRATCH}\nmark :{mark}\nauthor {commit.author or me}\ncommitter {me}\n"
+            head = (
+                f"commit {_SCRATCH}\nmark :{mark}\nauthor {commit.author or me}\ncommitter {me}\n"
+            )
             stream += [head.encode(), b"data %d\n" % len(message), message]
             stream += [f"from {parent}\n".encode()] if parent and mark == 1 else []
             stream += [f"merge {other}\n".encode() for other in commit.merges]
             if commit.tree:
-                stream.append(f'M 040000 {self.run("rev-parse", commit.tree + "^{tree}")} ""\n'.encode())
+                stream.append(
+                    f'M 040000 {self.run("rev-parse", commit.tree + "^{tree}")} ""\n'.encode()
+                )
             for path, content in sorted(commit.changes.items()):
-                name = '"' + path.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
+                name = (
+                    '"' + path.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
+                )
                 if content is None:
                     stream.append(f"D {name}\n".encode())
                 elif isinstance(content, str):
@@ -179,11 +189,17 @@ class Git:
         if self.ask("config", "--type=bool", "commit.gpgsign") != "true":
             return commit
         head, _, message = self.run("cat-file", "commit", commit).partition("\n\n")
-        parents = [w for line in head.split("\n") if line.startswith("parent ") for w in ("-p", line[7:])]
+        parents = [
+            w for line in head.split("\n") if line.startswith("parent ") for w in ("-p", line[7:])
+        ]
         try:
-            return self.run("commit-tree", "-S", *parents, f"{commit}^{{tree}}", stdin=f"{message}\n".encode())
+            return self.run(
+                "commit-tree", "-S", *parents, f"{commit}^{{tree}}", stdin=f"{message}\n".encode()
+            )
         except GitError as error:
-            raise MemkbError(f"{error}\nNothing was changed. Repair commit signing and try again.") from None
+            raise MemkbError(
+                f"{error}\nNothing was changed. Repair commit signing and try again."
+            ) from None
 
 
 def _changes(fields: list[str]) -> dict[str, tuple[str | None, str | None]]:

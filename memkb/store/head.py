@@ -20,7 +20,14 @@ def _intent(git: Git) -> str:
 
 
 def _busy(git: Git) -> str:
-    return next((what for name, what in _BUSY.items() if os.path.exists(os.path.join(git.repo.git_dir, name))), "")
+    return next(
+        (
+            what
+            for name, what in _BUSY.items()
+            if os.path.exists(os.path.join(git.repo.git_dir, name))
+        ),
+        "",
+    )
 
 
 def ensure_idle(git: Git) -> None:
@@ -49,12 +56,16 @@ def advance(git: Git, old: str, new: str, replaces: frozenset[str] = frozenset()
     for path, pair in changes.items():
         full = os.path.join(git.repo.root, path)
         if os.path.realpath(full) != os.path.normpath(full):
-            raise MemkbError(f"{full} is reached through a link. Replace the link with a real folder or file.")
+            raise MemkbError(
+                f"{full} is reached through a link. Replace the link with a real folder or file."
+            )
         if path not in replaces and os.path.lexists(full):
             with open(full, "rb") as file:
                 now = file.read().replace(b"\r\n", b"\n")
             if all(contents[blob].replace(b"\r\n", b"\n") != now for blob in pair if blob):
-                raise MemkbError(f"{full} has changes that are not committed. Commit or move it, and try again.")
+                raise MemkbError(
+                    f"{full} has changes that are not committed. Commit or move it, and try again."
+                )
     places.write_atomic(_intent(git), "\n".join([f"{old}:{new}", *replaces]).encode())
     for path in {*changes, *replaces}:
         full, blob = os.path.join(git.repo.root, path), changes.get(path, (None, None))[1]
@@ -62,7 +73,9 @@ def advance(git: Git, old: str, new: str, replaces: frozenset[str] = frozenset()
             places.write_atomic(full, contents[blob])
         elif os.path.exists(full) and (path in changes or not git.tree(new, path)):
             os.unlink(full)
-    entries = "".join(f"{'100644' if now else '0'} {now or was}\t{path}\0" for path, (was, now) in changes.items())
+    entries = "".join(
+        f"{'100644' if now else '0'} {now or was}\t{path}\0" for path, (was, now) in changes.items()
+    )
     git.locking("update-index", "-z", "--index-info", stdin=entries.encode())
     if new != old:
         git.move("HEAD", new, old)

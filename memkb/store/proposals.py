@@ -33,7 +33,9 @@ class Proposals:
     def pending(self) -> dict[str, str | None]:
         """The blob of each file that the branch adds or changes; None for one that it deletes."""
         fork, tip = self._span()
-        changes = self._git.diff(fork, tip, *(self._prefix + folder for folder in FOLDERS)) if tip else {}
+        changes = (
+            self._git.diff(fork, tip, *(self._prefix + folder for folder in FOLDERS)) if tip else {}
+        )
         return {path.removeprefix(self._prefix): new for path, (_, new) in changes.items()}
 
     def history(self) -> list[Logged]:
@@ -49,7 +51,11 @@ class Proposals:
         """Set the branch on the default branch again, with no trace of some paths."""
         fork, tip = self._span()
         dropped = {self._prefix + path for path in drop}
-        left = {path: new for path, (_, new) in (self._git.diff(fork, tip) if tip else {}).items() if path not in dropped}
+        left = {
+            path: new
+            for path, (_, new) in (self._git.diff(fork, tip) if tip else {}).items()
+            if path not in dropped
+        }
         default = self.default_commit()
         if fork != default and left:  # what the default branch has in the same words is done
             there = self._git.tree(default, *{path.partition("/")[0] for path in left})
@@ -65,18 +71,26 @@ class Proposals:
         self._move(self._git.build(default, commits) if commits else "", tip)
 
     def _placed(self, commits: Sequence[Commit]) -> list[Commit]:
-        return [replace(c, changes={self._prefix + path: new for path, new in c.changes.items()}) for c in commits]
+        return [
+            replace(c, changes={self._prefix + path: new for path, new in c.changes.items()})
+            for c in commits
+        ]
 
     def ensure_movable(self) -> None:
         common = self._git.repo.common_dir
-        for head in (os.path.join(common, "HEAD"), *glob.glob(os.path.join(glob.escape(common), "worktrees", "*", "HEAD"))):
+        for head in (
+            os.path.join(common, "HEAD"),
+            *glob.glob(os.path.join(glob.escape(common), "worktrees", "*", "HEAD")),
+        ):
             if places.read_text(head) == f"ref: {REF}":
                 raise MemkbError(
                     f"{BRANCH} is checked out, so memkb will not move it. "
                     "Switch that work tree to another branch and try again."
                 )
         if os.path.isfile(os.path.join(common, "refs", "heads", "memkb")):
-            raise MemkbError(f"A branch named memkb leaves no room for {BRANCH}. Rename it with `git branch -m`.")
+            raise MemkbError(
+                f"A branch named memkb leaves no room for {BRANCH}. Rename it with `git branch -m`."
+            )
 
     def _move(self, new: str, old: str) -> None:
         if new != old:

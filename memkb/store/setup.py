@@ -33,12 +33,16 @@ def _new_repository(folder: str) -> places.Repo:
 def usual_root(cwd: str) -> str:
     """Where `init` puts a project base: `kb/` in the repository, which it makes if need be."""
     if os.path.realpath(cwd) == os.path.realpath(os.path.expanduser("~")):
-        raise MemkbError("Your home folder is no project. Run `memkb init` in one, or name a folder.")
+        raise MemkbError(
+            "Your home folder is no project. Run `memkb init` in one, or name a folder."
+        )
     repo = places.find_repo(cwd) or _new_repository(os.path.realpath(cwd))
     return places.project_base(cwd) or os.path.join(repo.root, "kb")
 
 
-def create(root: str, key: str = "", review: str = "local", workflows: Sequence[str] = ()) -> tuple[Base, list[str]]:
+def create(
+    root: str, key: str = "", review: str = "local", workflows: Sequence[str] = ()
+) -> tuple[Base, list[str]]:
     """The base at `root`, and the files that it lacked."""
     if review not in ("local", "pr") or not set(workflows) <= {"check", "pages"}:
         raise MemkbError("`review` is local or pr, and a workflow is check or pages.")
@@ -52,7 +56,11 @@ def create(root: str, key: str = "", review: str = "local", workflows: Sequence[
     base = Base(root)
     with base.writing():
         branch = base.git.ask("symbolic-ref", "--quiet", "--short", "HEAD")
-        if not base.exists and (usual := next((n for n in ("main", "master") if base.git.resolve(f"refs/heads/{n}")), "")):
+        if not base.exists and (
+            usual := next(
+                (n for n in ("main", "master") if base.git.resolve(f"refs/heads/{n}")), ""
+            )
+        ):
             branch = usual
         settings = template("memkb.toml").format(
             format=config.FORMAT,
@@ -60,13 +68,31 @@ def create(root: str, key: str = "", review: str = "local", workflows: Sequence[
             branch=json.dumps(branch or "main", ensure_ascii=False),
             review=review,
         )
-        own = {places.SETTINGS: settings, "queries/default.yaml": template("default.yaml"), ".gitattributes": template("gitattributes")}
+        own = {
+            places.SETTINGS: settings,
+            "queries/default.yaml": template("default.yaml"),
+            ".gitattributes": template("gitattributes"),
+        }
         files = {base.prefix + path: text for path, text in own.items() if not base.exists}
         for name in workflows:
-            text = template(f"workflow-{name}.yml").replace("@BASE@", json.dumps(base.prefix.rstrip("/") or "."))
-            files[f".github/workflows/memkb-{name}.yml"] = text.replace("@BRANCH@", json.dumps(base.settings.branch or branch))
-        files = {path: text for path, text in files.items() if not os.path.lexists(os.path.join(repo.root, path))}
+            text = template(f"workflow-{name}.yml").replace(
+                "@BASE@", json.dumps(base.prefix.rstrip("/") or ".")
+            )
+            files[f".github/workflows/memkb-{name}.yml"] = text.replace(
+                "@BRANCH@", json.dumps(base.settings.branch or branch)
+            )
+        files = {
+            path: text
+            for path, text in files.items()
+            if not os.path.lexists(os.path.join(repo.root, path))
+        }
         if files:
-            subject = "Add workflows for the knowledge base" if base.exists else "Start a memkb knowledge base"
-            head.commit(base.git, Commit(subject, {path: text.encode() for path, text in files.items()}))
+            subject = (
+                "Add workflows for the knowledge base"
+                if base.exists
+                else "Start a memkb knowledge base"
+            )
+            head.commit(
+                base.git, Commit(subject, {path: text.encode() for path, text in files.items()})
+            )
     return Base(root), sorted(files)

@@ -2,7 +2,6 @@
 
 import codecs
 import hashlib
-import json
 import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
@@ -13,7 +12,7 @@ from memkb import jsonio
 from memkb.errors import FormatError
 from memkb.model import Event, Json, Session
 from memkb.redact import redact
-from memkb.text import MIB, encoding_of
+from memkb.text import MIB, STRAY, encoding_of
 from memkb.transcripts.adapter import Adapter
 from memkb.transcripts.atif import Atif
 from memkb.transcripts.captures import Captures
@@ -72,9 +71,11 @@ class _Locator:
         self.data, self.at, self.line = data if b"\n" in data[:-2] else b"", 0, 1
 
     def __call__(self, text: str) -> int:
-        start = re.split(r"[^ -%(-.0-;=?-~]", text[:60])[0]  # writers escape the rest differently
-        needle = start if start.startswith('"') and start.endswith('"') else json.dumps(start)[:-1]
-        found = self.data.find(needle.encode(), self.at) if start else -1
+        runs = re.findall(
+            r"[ !#-%(-.0-;=?-\[\]-~]+", text[:80]
+        )  # writers escape the rest differently
+        needle = text if re.fullmatch(r'"\w+"', text) else max(runs, key=len, default="")
+        found = self.data.find(needle.encode(), self.at) if needle else -1
         if found >= 0:
             self.line += self.data.count(b"\n", self.at, found)
             self.at = found + 1
@@ -133,7 +134,9 @@ class Transcript:
         try:
             record = jsonio.loads_shallow(data)
         except FormatError as error:
-            raise FormatError(_UNKNOWN if "Extra data" in str(error) else f"{error}, line {error.line}") from None
+            raise FormatError(
+                _UNKNOWN if "Extra data" in str(error) else f"{error}, line {error.line}"
+            ) from None
         if not (adapter := _adapter_for(record)):
             raise FormatError(_UNKNOWN)
         self._document = record, data
@@ -157,7 +160,9 @@ class Transcript:
                 try:
                     if line is None:
                         raise FormatError("it is larger than the limit of 256 MiB")
-                    if isinstance(row := {} if line.isspace() else jsonio.loads_shallow(line), dict):
+                    if isinstance(
+                        row := {} if line.isspace() else jsonio.loads_shallow(line), dict
+                    ):
                         for event in self._adapter.row(row, number):
                             if event.lines[0] == number and event.kind == "shell":
                                 self.offsets[number] = offset
@@ -193,7 +198,7 @@ def source_lines(path: Path, lines: tuple[int, int], offset: int | None = None) 
             if number > lines[1]:
                 break
             if number >= lines[0]:
-                yield redact((line or b"").decode("utf-8-sig", "replace").rstrip("\r\n"))
+                yield redact((line or b"").decode("utf-8-sig", STRAY).rstrip("\r\n"))
 
 
 def span_hash(lines: Iterable[str]) -> str:

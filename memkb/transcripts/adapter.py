@@ -93,9 +93,13 @@ class Adapter:
             output = marker.strip(plain(output)).strip("\n")
         at = timestamp(call.at) or self.session.started
         cwd, lines = call.cwd or self.session.cwd, (call.line, max(line, call.line))
-        return Event(call.kind, call.text, lines, output, status, cwd, at, call.agent, call.elevated)
+        return Event(
+            call.kind, call.text, lines, output, status, cwd, at, call.agent, call.elevated
+        )
 
     def message(self, role: object, content: Any, line: int, at: object) -> Iterator[Event]:
         if role in ("user", "assistant") and (text := text_of(content)):
             kind: Literal["user", "assistant"] = "user" if role == "user" else "assistant"
-            yield Event(kind, marker.strip(ends(text, OUTPUT_CHARS)), (line, line), at=timestamp(at))
+            yield Event(
+                kind, marker.strip(ends(text, OUTPUT_CHARS)), (line, line), at=timestamp(at)
+            )

@@ -35,12 +35,20 @@ class Atif(Adapter):
             texts = [text_of(result.get("content")) for result in results]
             line = locate(texts[-1]) if texts else start
             if typed := _keystrokes(step, calls):
-                keys = [Call("bash", text.removesuffix("\n"), start, at) for text in typed if text.strip()]
+                keys = [
+                    Call("bash", text.removesuffix("\n"), start, at)
+                    for text in typed
+                    if text.strip()
+                ]
                 yield from self._screen(keys, "\n".join(texts), line)
                 continue
             ids = [result.get("source_call_id") for result in results]
             for number, tool in enumerate(calls):
-                number = ids.index(tool.get("tool_call_id")) if tool.get("tool_call_id") in ids else number
+                number = (
+                    ids.index(tool.get("tool_call_id"))
+                    if tool.get("tool_call_id") in ids
+                    else number
+                )
                 if number < len(texts):
                     yield self._call(step, tool, texts[number], start, line)
         if self.running:
@@ -50,12 +58,20 @@ class Atif(Adapter):
         name, cwd = tool["function_name"], dig(step, "extra", "cwd")
         command = dig(tool, "arguments", "command") or dig(tool, "arguments", "cmd")
         self.describe(cwd=cwd)
-        call = Call(name, command if name.lower() in _SHELL_TOOLS else None, start, step.get("timestamp"), cwd)
+        call = Call(
+            name,
+            command if name.lower() in _SHELL_TOOLS else None,
+            start,
+            step.get("timestamp"),
+            cwd,
+        )
         if call.kind == "shell" and "returncode" in text[:40]:
             return self.finish(call, line, *mini_swe_agent.read_result(text))
         failed = "[error] tool reported failure" in text[-80:]
         output, status = claude_code.read_result(text.partition("\n[stdout]\n")[0], failed)
-        return self.finish(call, line, output, "unknown" if status == "ok" and name != "Bash" else status)
+        return self.finish(
+            call, line, output, "unknown" if status == "ok" and name != "Bash" else status
+        )
 
     def _screen(self, calls: list[Call], screen: str, line: int) -> Iterator[Event]:
         """One capture covers all commands of a step: cut it at the prompts."""
@@ -91,7 +107,10 @@ def _keystrokes(step: Json, calls: list[Json]) -> list[str]:
     message = text_of(step.get("message"))
     if not calls and step.get("source") == "agent" and '"keystrokes"' in message:
         try:
-            commands = dig(jsonio.loads(message[message.find("{") : message.rfind("}") + 1]), "commands") or []
+            commands = (
+                dig(jsonio.loads(message[message.find("{") : message.rfind("}") + 1]), "commands")
+                or []
+            )
         except FormatError:
             return []
     return [keys for command in commands if isinstance(keys := dig(command, "keystrokes"), str)]

@@ -112,7 +112,9 @@ class Codex(Adapter):
 
     def _execution(self, item: Json, line: int, at: object) -> Event:
         """It holds all of the output, so it replaces the function call that it belongs to."""
-        call = self.waiting.pop(item.get("id"), None) or self.waiting.pop(item.get("process_id"), None)
+        call = self.waiting.pop(item.get("id"), None) or self.waiting.pop(
+            item.get("process_id"), None
+        )
         cwd = unquote(item.get("cwd") or "").removeprefix("file://")
         call = call or Call("shell", command_text(item["command"]), line, at, cwd)
         call.output = ""

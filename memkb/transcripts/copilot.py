@@ -34,10 +34,14 @@ class Copilot(Adapter):
             yield from self.message(kind.split(".")[0], data.get("content"), line, at)
         elif kind == "tool.execution_start":
             tool, key = data["toolName"], data["toolCallId"]
-            if tool.startswith(("read_", "write_")) and (shell := dig(data, "arguments", "shellId")):
+            if tool.startswith(("read_", "write_")) and (
+                shell := dig(data, "arguments", "shellId")
+            ):
                 self.polls[key] = str(shell)
             else:
-                command = dig(data, "arguments", "command") if tool in ("bash", "powershell") else None
+                command = (
+                    dig(data, "arguments", "command") if tool in ("bash", "powershell") else None
+                )
                 self.waiting[key] = Call(tool, command, line, at)
                 self.waiting[key].agent = data.get("parentToolCallId") or ""
         elif kind == "tool.execution_complete":

@@ -58,5 +58,11 @@ def opencode_export(session: str, folder: Path) -> Path:
     path = folder / f"{places.file_name(session)}.json"
     with path.open("wb") as file:
         if program := shutil.which("opencode"):
-            subprocess.run([program, "export", session], stdin=subprocess.DEVNULL, stdout=file, stderr=subprocess.DEVNULL, timeout=120)
+            subprocess.run(
+                [program, "export", session],
+                stdin=subprocess.DEVNULL,
+                stdout=file,
+                stderr=subprocess.DEVNULL,
+                timeout=120,
+            )
     return path

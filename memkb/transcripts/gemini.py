@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from memkb.model import Event, Json, Status
 from memkb.transcripts.adapter import Adapter, Call, Locate, by_code, cut, dig, text_of
 
-_TRAILER = re.compile(r"^(?:Error: \(none\)|Exit Code: |Signal: |Process Group PGID: )", re.MULTILINE)
+_TRAILER = re.compile(
+    r"^(?:Error: \(none\)|Exit Code: |Signal: |Process Group PGID: )", re.MULTILINE
+)
 _FOLDER = re.compile(r"\[current working directory (.+?)\]")
 
 
@@ -60,6 +62,10 @@ class Gemini(Adapter):
                 cwd = f"{self.session.cwd}/{cwd}".removesuffix("/.")
             at, command = tool.get("timestamp"), arguments.get("command") if shell else None
             call = Call(tool["name"], command, locate(str(tool.get("id"))), at, cwd)
-            text = text_of(dig((tool.get("result") or [{}])[0], "functionResponse", "response", "output"))
+            text = text_of(
+                dig((tool.get("result") or [{}])[0], "functionResponse", "response", "output")
+            )
             output, status = read_result(text) if shell else (text, "ok")
-            yield self.finish(call, locate(text), output, status if tool["status"] == "success" else "refused")
+            yield self.finish(
+                call, locate(text), output, status if tool["status"] == "success" else "refused"
+            )

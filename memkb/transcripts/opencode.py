@@ -15,13 +15,20 @@ class OpenCode(Adapter):
 
     def document(self, document: Json, locate: Locate) -> Iterator[Event]:
         info = document["info"]
-        self.describe(id=info["id"], cwd=info.get("directory"), started=dig(info, "time", "created"))
+        self.describe(
+            id=info["id"], cwd=info.get("directory"), started=dig(info, "time", "created")
+        )
         for message in document["messages"]:
             role, at = dig(message, "info", "role"), dig(message, "info", "time", "created")
             for part in message.get("parts") or ():
                 if part.get("type") == "text" and not part.get("synthetic"):
-                    yield from self.message(role, part.get("text"), locate(text_of(part.get("text"))), at)
-                elif part.get("type") == "tool" and dig(part, "state", "status") in ("completed", "error"):
+                    yield from self.message(
+                        role, part.get("text"), locate(text_of(part.get("text"))), at
+                    )
+                elif part.get("type") == "tool" and dig(part, "state", "status") in (
+                    "completed",
+                    "error",
+                ):
                     yield self._call(part, locate)
 
     def _call(self, part: Json, locate: Locate) -> Event:

@@ -39,7 +39,9 @@ class Pi(Adapter):
         if role == "assistant" and isinstance(content, list):
             for block in content:
                 if block.get("type") == "toolCall":
-                    command = dig(block, "arguments", "command") if block["name"] == "bash" else None
+                    command = (
+                        dig(block, "arguments", "command") if block["name"] == "bash" else None
+                    )
                     self.waiting[block["id"]] = Call(block["name"], command, line, at)
         elif role == "toolResult" and (call := self.waiting.pop(message.get("toolCallId"), None)):
             yield self.finish(call, line, *read_result(text_of(content), message.get("isError")))

@@ -26,7 +26,9 @@ class SweAgent(Adapter):
             if not action:
                 continue
             state = step.get("state")
-            cwd = dig(jsonio.loads(state) if state and isinstance(state, str) else state, "working_dir")
+            cwd = dig(
+                jsonio.loads(state) if state and isinstance(state, str) else state, "working_dir"
+            )
             self.describe(cwd=cwd)
             tool, command = action.split()[0], None
             if tool in _EDITS:

@@ -1,0 +1,1 @@
+"""The lesson site: plain Markdown pages of inert HTML, which MkDocs or a successor then builds."""

@@ -1,0 +1,172 @@
+"""Every test has a home folder of its own, and drives real processes and real repositories."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import transcripts as t
+
+settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.register_profile("long", max_examples=5000, deadline=None, database=None)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+BIN = Path(sys.executable).parent
+ROOT = Path(__file__).parent.parent
+KEY = "github.com/acme/shop"
+_KEPT = (
+    "PATH",
+    "LANG",
+    "SYSTEMROOT",
+    "TMPDIR",
+    "PYTEST_",
+    "HF_HUB_",
+    "SSL_",
+    "REQUESTS_",
+    "PIP_",
+    "TEST_",
+)
+
+
+class Folder:
+    """A place to run memkb and git in."""
+
+    def __init__(self, path, **env):
+        self.path, self.env = Path(path), env
+        self.path.mkdir(parents=True, exist_ok=True)
+
+    def run(self, *argv, stdin="", status=0, **env):
+        done = subprocess.run(
+            [str(word) for word in argv],
+            cwd=self.path,
+            env=os.environ | self.env | env,
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            timeout=300,
+        )
+        assert "Traceback (most recent" not in done.stderr or argv[0] != "memkb", done.stderr
+        assert status is None or done.returncode == status, done.stdout + done.stderr
+        return done
+
+    def memkb(self, *argv, **options):
+        return self.run("memkb", *argv, **options).stdout
+
+    def error(self, *argv, status=1, **options):
+        return self.run("memkb", *argv, status=status, **options).stderr
+
+    def json(self, *argv, **options):
+        words = list(argv)
+        words.insert(2 if argv[0] in ("site", "reference") else 1, "--json")
+        return json.loads(self.memkb(*words, **options))
+
+    def git(self, *argv, **options):
+        who = ("-c", "user.name=Test", "-c", "user.email=test@example.com")
+        return self.run("git", *who, *argv, **options).stdout.strip()
+
+    def write(self, name, content):
+        path = self.path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    def ids(self, status="approved"):
+        return [each["id"] for each in self.json("list", "--status", status)["lessons"]]
+
+    def transcript(self, *calls, name="one", day=22):
+        """A Claude Code session in this folder. The file lies outside it."""
+        path = Path.home().parent / "sessions" / f"{name}.jsonl"
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(t.claude(calls, cwd=str(self.path), session=name, day=day), "utf-8")
+        return path
+
+    def learn(self, *calls, approve=False, **options):
+        flags = ["--approve", "--risky"] * approve
+        return self.json("ingest", self.transcript(*calls, **options), *flags)
+
+    def hook(self, event, command="", client="claude-code", session="s1", env=None, **fields):
+        payload = {"hook_event_name": event, "session_id": session, "cwd": str(self.path)}
+        if command:
+            payload |= {"tool_name": "Bash", "tool_input": {"command": command}}
+        reply = self.run("memkb-hook", client, stdin=json.dumps(payload | fields), **(env or {}))
+        return json.loads(reply.stdout or "{}")
+
+    def denial(self, command, **options):
+        reply = self.hook("PreToolUse", command, **options).get("hookSpecificOutput", {})
+        return reply.get("permissionDecisionReason", "")
+
+    def after(self, command, output="", failed=False, **options):
+        if failed:
+            reply = self.hook(
+                "PostToolUseFailure", command, error=f"Exit code 1\n{output}", **options
+            )
+        else:
+            reply = self.hook("PostToolUse", command, tool_response={"stdout": output}, **options)
+        return reply.get("hookSpecificOutput", {}).get("additionalContext", "")
+
+
+def repository(path, remote=f"git@{KEY.replace('/', ':', 1)}.git", commit=True):
+    folder = Folder(path)
+    folder.git("init", "-q", "-b", "main")
+    if remote:
+        folder.git("remote", "add", "origin", remote)
+    if commit:
+        folder.write("app.py", "print('shop')\n")
+        folder.git("add", ".")
+        folder.git("commit", "-qm", "Start")
+    return folder
+
+
+def eventually(condition, seconds=60):
+    end = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < end, "it never happened"
+        time.sleep(0.1)
+    return result
+
+
+def state(*parts):
+    from memkb import places
+
+    return Path(places.user_dir("state", *parts))
+
+
+def idle():
+    """Wait until the hooks' background worker has nothing left to do."""
+    eventually(lambda: not list(state("jobs").glob("[!.]*")))
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    for name in [name for name in os.environ if not name.startswith(_KEPT)]:
+        monkeypatch.delenv(name)
+    folder = tmp_path / "home"
+    folder.mkdir()
+    monkeypatch.setenv("HOME", str(folder))
+    monkeypatch.setenv("USERPROFILE", str(folder))
+    monkeypatch.setenv("LANG", "C.UTF-8")
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("MEMKB_PLATFORM", "linux")
+    monkeypatch.setenv("PATH", f"{BIN}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.chdir(tmp_path)
+    return folder
+
+
+@pytest.fixture
+def shop(tmp_path):
+    """A code repository with an empty project base."""
+    folder = repository(tmp_path / "my shop")
+    folder.memkb("init")
+    return folder
+
+
+@pytest.fixture
+def taught(shop):
+    """The same, with one approved lesson: kubectl get has no --all."""
+    shop.id = shop.learn(*t.PODS, approve=True)["lessons"][0]["id"]
+    return shop

@@ -1,0 +1,93 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from memkb.redact import redact
+
+VALUE = "Zq8" + "x7Kp2" * 7  # put together here, so that no scanner takes this file for a leak
+SECRETS = [
+    f"export OPENAI_API_KEY=sk-{VALUE}",
+    f"token ghp_{VALUE} was refused",
+    f"git clone https://dev:{VALUE}@git.test/shop.git",
+    f"psql postgres://app:p@{VALUE}@db/shop",
+    f"deploy --password {VALUE}",
+    f"deploy --api-key='{VALUE}'",
+    f'curl -H "Authorization: Bearer {VALUE}" api.test',
+    f"curl -H 'X-Api-Key: {VALUE}' api.test",
+    f"curl -u dev:{VALUE} api.test",
+    f"mysql -u root -p{VALUE} shop",
+    f"PGPASSWORD={VALUE} psql",
+    f"$env:DB_PASS = '{VALUE}'",
+    f'{{\\"client_secret\\": \\"{VALUE}\\"}}',
+    f"eyJ{VALUE}.eyJ{VALUE}.{VALUE}",
+    f"-----BEGIN RSA PRIVATE KEY-----\n{VALUE}\n{VALUE}\n-----END RSA PRIVATE KEY-----",
+    f"{VALUE}\n-----END PRIVATE KEY-----",
+    f"https://blob.test/a?sv=1&sig={VALUE}",
+    f"echo {VALUE} | docker login --password-stdin",
+    f"login --token {VALUE}: rejected {VALUE}",
+]
+PLAIN = [
+    "git show 3f9a2c1e5b7d4a6c8e0f1a2b3c4d5e6f7a8b9c0d",
+    "id 123e4567-e89b-12d3-a456-426614174000",
+    "cat /usr/local/lib/python3.11/site-packages/token.py src/home/page.tsx",
+    "TOKEN=$GITHUB_TOKEN gh auth status",
+    "SyntaxError: Unexpected token: expected",
+    "max_tokens=4096 --token-file ./token.txt",
+    "ssh://git@git.test:22/shop.git http://localhost:8080/home/index",
+    "pip install flask-sqlalchemy-extensions-package",
+    "docker run -p 8080:80 --rm nginx",
+]
+
+
+@pytest.mark.parametrize("text", SECRETS)
+def test_secrets_go(text):
+    assert "x7Kp2" not in redact(text) and "[REDACTED:" in redact(text)
+    assert redact(redact(text)) == redact(text)
+
+
+@pytest.mark.parametrize("text", PLAIN)
+def test_ordinary_text_stays(text):
+    assert redact(text) == text
+
+
+@pytest.mark.parametrize(
+    "folder",
+    [
+        "/home/ann",
+        "/Users/ann.lee",
+        "C:\\Users\\ann",
+        "C:\\\\Users\\\\ann",
+        "/mnt/c/Users/ann",
+        "/c/Users/ann",
+        "/root",
+    ],
+)
+def test_home_folders_become_a_tilde(folder):
+    assert redact(f"cd {folder}/shop && ls '{folder}'") == "cd ~/shop && ls '~'"
+
+
+@given(st.text(max_size=200), st.sampled_from(SECRETS), st.text(max_size=200))
+def test_a_secret_goes_whatever_is_around_it(before, secret, after):
+    assert "x7Kp2" not in redact(f"{before}\n{secret}\n{after}")
+
+
+def test_no_secret_reaches_anything_that_memkb_writes(shop, home):
+    key = "AKIA" + "Q7" * 8
+    failed = f"API_TOKEN={VALUE} deploy push --key-id {key} --fast"
+    worked = failed.replace("--fast", f"--password {VALUE}")
+    shop.learn(
+        (failed, f"unknown flag: --fast (as {VALUE} in /home/ann/shop)", 1),
+        (worked, "ok", 0),
+        approve=True,
+    )
+    shop.memkb("capture", "--cmd", failed, "--exit", 1, "--output", VALUE)
+    shop.after(failed, f"unknown flag: --fast {VALUE}", failed=True)
+    assert "[REDACTED:" in shop.memkb("context", "deploy push --fast")
+    written = shop.git("log", "--all", "-p").encode()
+    for path in (*home.rglob("*"), *shop.path.rglob("*")):
+        written += str(path.name).encode() + (Path(path).read_bytes() if path.is_file() else b"")
+    assert not [
+        leak for leak in (b"x7kp2", key.lower().encode(), b"/home/ann") if leak in written.lower()
+    ]

@@ -1,0 +1,221 @@
+"""The site, in a real browser."""
+
+import functools
+import os
+import re
+import shutil
+import subprocess
+import threading
+import urllib.error
+import urllib.request
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+import yaml
+from playwright.sync_api import expect, sync_playwright
+
+import transcripts as t
+from conftest import ROOT
+from memkb import markdown
+
+PLAYWRIGHT = os.environ.get("PLAYWRIGHT_BROWSERS_PATH") or os.path.expanduser(
+    "~/.cache/ms-playwright"
+)
+TITLE = '<img src=x onerror="window.owned=1"> {{ 1 + 1 }}'
+HOSTILE = """<script>window.owned = 1</script>
+
+[link](javascript:window.owned=1) ![pixel](https://tracker.test/p.png) text{: onclick="window.owned=1" }
+
+--8<-- "memkb.toml"
+
+ ```
+ <script>window.owned = 1</script>
+ ```
+
+```&nbsp;
+</div><iframe src="https://tracker.test"></iframe>
+```
+"""
+
+
+@pytest.fixture
+def page(monkeypatch):
+    monkeypatch.setenv("PLAYWRIGHT_BROWSERS_PATH", PLAYWRIGHT)
+    found = next(
+        filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+    )
+    with sync_playwright() as driver:
+        browser = driver.chromium.launch(
+            executable_path=found, args=["--disable-background-networking"]
+        )
+        tab, faults = browser.new_page(), []
+        tab.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        tab.on("pageerror", lambda error: faults.append(str(error)))
+        tab.on(
+            "request",
+            lambda request: (
+                request.url.startswith(("file:", "data:", "http://127.0.0.1:"))
+                or faults.append(request.url)
+            ),
+        )
+        tab.route(re.compile(r"^https?://(?!127\.0\.0\.1:)"), lambda route: route.abort())
+        yield tab
+        browser.close()
+    assert faults == []
+
+
+@pytest.fixture
+def built(taught):
+    taught.learn(*t.DIFF, *t.YAML, approve=True, name="two")
+    meta = {
+        "title": TITLE,
+        "tags": ["<b>x</b>", "../up"],
+        "template": "none.html",
+        "hide": ["navigation"],
+        "category": '"><i>',
+    }
+    taught.write("kb/lessons/hostile.md", markdown.compose(meta, HOSTILE))
+    taught.memkb("site", "build")
+    return taught.path / "kb/public"
+
+
+@pytest.fixture(params=["folder", "sub-path"])
+def url(request, built):
+    if request.param == "folder":
+        yield built.as_uri()
+        return
+    with ThreadingHTTPServer(
+        ("127.0.0.1", 0), functools.partial(SimpleHTTPRequestHandler, directory=built.parent)
+    ) as server:
+        threading.Thread(target=server.serve_forever).start()
+        yield f"http://127.0.0.1:{server.server_port}/public"
+        server.shutdown()
+
+
+def test_paste_an_error_open_the_hit_and_follow_the_evidence(page, url):
+    page.goto(f"{url}/index.html")
+    page.fill(
+        "#kb-q",
+        "Traceback (most recent call last):\n  File \"/srv/x/job.py\", line 88\nModuleNotFoundError: No module named 'yaml'",
+    )
+    expect(page.locator("#kb-results a").first).to_contain_text("cannot find yaml")
+    page.fill("#kb-q", "--all")
+    page.keyboard.press("Enter")
+    expect(page.locator("h1")).to_have_text("kubectl get has no --all; use --all-namespaces")
+    assert (page.inner_text(".kb del"), page.inner_text(".kb ins")) == ("--all", "--all-namespaces")
+    assert page.get_attribute(".kb-edit", "href").startswith(
+        "https://github.com/acme/shop/edit/main/kb/lessons/kubectl"
+    )
+    page.click(".kb-worked button")
+    expect(page.locator(".kb-worked button")).to_have_text(re.compile("Copied|Selected"))
+    page.get_by_role("link", name="one.jsonl, lines 2–5").click()
+    expect(page.locator(".kb-hit:target")).to_have_text("error: unknown flag: --all")
+    page.fill(".kb-jump input", "stat")
+    page.keyboard.press("Enter")
+    expect(page.locator("#kb-results a").first).to_contain_text("gh pr diff")
+
+
+def test_hostile_text_stays_text_on_every_page_and_fits_a_phone(page, built):
+    page.set_viewport_size({"width": 360, "height": 700})
+    for path in sorted(built.rglob("*.html")):
+        page.goto(path.as_uri())
+        assert page.evaluate("window.owned") is None
+        assert (
+            page.locator(".kb :is(img, iframe, [onclick], [onerror], a[href^=javascript])").count()
+            == 0
+        )
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
+        for link in page.eval_on_selector_all("a[href]", "links => links.map(a => a.href)"):
+            assert not link.startswith("file:") or os.path.exists(
+                urllib.request.url2pathname(link[7:].partition("#")[0])
+            ), link
+    page.goto((built / "lesson/hostile.html").as_uri())
+    assert page.inner_text("h1") == TITLE and page.title().startswith(TITLE)
+    assert (
+        page.inner_text(".kb").count("<script>window.owned = 1</script>") == 2
+        and "format = 1" not in page.content()
+    )
+
+
+def test_two_builds_of_one_commit_are_identical(taught, tmp_path):
+    trees = []
+    for n in range(2):
+        taught.memkb(
+            "site",
+            "build",
+            "--out",
+            tmp_path / str(n),
+            PYTHONHASHSEED=str(n),
+            SOURCE_DATE_EPOCH=str(n * 10**9),
+        )
+        trees.append(
+            {
+                path.relative_to(tmp_path / str(n)): path.read_bytes()
+                for path in (tmp_path / str(n)).rglob("*.*")
+                if path.is_file()
+            }
+        )
+    assert trees[0] == trees[1] and taught.git("status", "--porcelain") == ""
+
+
+def test_an_empty_base_a_preview_and_a_folder_that_is_not_ours(shop):
+    index = shop.path / "kb/public/index.html"
+    shop.learn(*t.PODS)
+    shop.memkb("site", "build")
+    assert "memkb ingest" in index.read_text() and "kubectl" not in index.read_text()
+    shop.memkb("site", "build", "--proposed")
+    assert "New in this preview" in index.read_text() and "kb-new" in index.read_text()
+    assert "holds other files" in shop.error("site", "build", "--out", ".")
+    assert shop.git("status", "--porcelain") == ""
+
+
+def test_the_sources_and_the_plugin_build_with_plain_mkdocs(taught):
+    taught.memkb("site", "build", "--sources", "--out", "src")
+    taught.run("mkdocs", "build", "--strict", "-f", "src/mkdocs.yml")
+    taught.write("docs/index.md", "# Ours\n")
+    taught.write("mkdocs.yml", "site_name: Ours\ntheme: material\nplugins: [memkb]\n")
+    taught.run("mkdocs", "build", "--strict")
+    page = taught.path / f"site/lessons/lesson/{taught.id}/index.html"
+    assert (page.parent / re.search(r'href="([^"#]*evidence/[^"#]*)', page.read_text())[1]).exists()
+
+
+def test_the_manual_builds_with_this_repositorys_lessons(tmp_path):
+    subprocess.run(
+        ["mkdocs", "build", "--strict", "-q", "-d", tmp_path / "out"], cwd=ROOT, check=True
+    )
+    assert (
+        len(list((tmp_path / "out/lessons/lesson").iterdir()))
+        == len(list((ROOT / "lessons").glob("*.md")))
+        > 0
+    )
+
+
+def test_serve_follows_the_files_and_answers_only_as_localhost(taught):
+    with subprocess.Popen(
+        ["memkb", "site", "serve", "--port", "0"],
+        cwd=taught.path,
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as server:
+        try:
+            address = server.stdout.readline().split()[1]
+            taught.write("kb/lessons/new.md", "# Fresh from the editor\n\nText.\n")
+            assert b"Fresh from the editor" in urllib.request.urlopen(address).read()
+            with pytest.raises(urllib.error.HTTPError, match="403"):
+                urllib.request.urlopen(
+                    urllib.request.Request(address, headers={"Host": "other.example:80"})
+                )
+        finally:
+            server.terminate()
+
+
+def test_init_writes_workflows_and_warns_of_public_pages(shop):
+    assert (
+        "may be public"
+        in shop.run("memkb", "init", "--workflow", "pages", "--workflow", "check").stderr
+    )
+    for name in ("pages", "check"):
+        steps = yaml.safe_load((shop.path / f".github/workflows/memkb-{name}.yml").read_text())[
+            "jobs"
+        ][name]["steps"]
+        assert {"MEMKB_KB": "kb"} in [step.get("env") for step in steps]
