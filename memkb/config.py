@@ -62,9 +62,16 @@ def read_settings(root: str) -> Settings:
     return Settings(**values)
 
 
+def user_config() -> Json:
+    return _read_toml(places.user_dir("config", "config.toml"))
+
+
 def user_setting(section: str, key: str, default: str = "") -> str:
     """`MEMKB_<SECTION>_<KEY>` from the environment, else `key` under `[section]` of config.toml."""
     if value := os.environ.get(f"MEMKB_{section}_{key}".upper()):
         return value
-    table = _read_toml(places.user_dir("config", "config.toml")).get(section)
-    return str(table.get(key, default)) if isinstance(table, dict) else default
+    table = user_config().get(section)
+    found = (
+        {name.lower(): value for name, value in table.items()} if isinstance(table, dict) else {}
+    )
+    return str(found.get(key, default))

@@ -1,6 +1,7 @@
 """The first five minutes: what do this user's past sessions teach?"""
 
 from memkb import ingest, lookup, replay
+from memkb.filing import Options, Progress
 from memkb.model import Json
 from memkb.workspace import Workspace, personal
 
@@ -10,8 +11,8 @@ def workspace(space: Workspace) -> Workspace:
     return Workspace(space.cwd, space.named or personal().root)
 
 
-def survey(space: Workspace, progress: ingest.Progress) -> Json:
-    report = ingest.ingest(space, [], ingest.Options(all_projects=True, progress=progress))
+def survey(space: Workspace, progress: Progress) -> Json:
+    report = ingest.ingest(space, [], Options(all_projects=True, progress=progress))
     waiting = [entry for entry in lookup.entries(space, "proposed") if entry.change == "new"]
     counts = replay.last_counts(*(entry.lesson.id for entry in waiting[:10]))
     unknown = {"stopped": None, "blocked": None}

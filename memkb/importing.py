@@ -6,10 +6,10 @@ from pathlib import Path
 
 from memkb import marker
 from memkb.errors import FormatError, MemkbError
+from memkb.filing import Options, Report, file_candidates
 from memkb.importers import Imported, artifacts, notes
 from memkb.index.rows import REFERENCE_TYPES
 from memkb.index.table import Table
-from memkb.ingest import Options, Report, file_candidates
 from memkb.model import SCOPES, Candidate, Json
 from memkb.redact import redact
 from memkb.review import land

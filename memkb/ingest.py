@@ -3,134 +3,24 @@
 import itertools
 import os
 import tempfile
-from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from memkb import cursors, hindsight, journal, propose, queries, reading, review
-from memkb.catalog import Catalog
+from memkb import cursors, hindsight, journal, propose, queries, reading
 from memkb.cursors import Cursor, Cursors
 from memkb.errors import FormatError, MemkbError
+from memkb.filing import Options, Report, conclude, file_candidates
 from memkb.gate import patterns
 from memkb.importers import artifacts
-from memkb.model import TOOL_FAILURES, Candidate, Json, Session
-from memkb.propose import Filed
+from memkb.model import TOOL_FAILURES, Json, Session
 from memkb.reading import Reading
 from memkb.replay import Run
 from memkb.store.base import Base
 from memkb.transcripts import Transcript, discover
 from memkb.workspace import Workspace
 
-Progress = Callable[[int, int], None]  # bytes read, bytes in all
 _HISTORY = 20_000  # the latest calls of a run, against which new triggers are tried
-RECURRING = 3  # sessions after which `approve = "recurring"` needs no reviewer
-
-
-@dataclass(frozen=True)
-class Options:
-    dry_run: bool = False
-    approve: bool = False
-    risky: bool = False
-    explain: bool = False
-    fresh: bool = False
-    all_projects: bool = False
-    since: float = 0  # leave out files last changed before this time
-    progress: Progress | None = None
-
-
-@dataclass
-class Report:
-    incidents: list[Json] = field(default_factory=list)
-    lessons: list[Json] = field(default_factory=list)
-    chunks: Counter[str] = field(default_factory=Counter)
-    updates: Counter[str] = field(default_factory=Counter)
-    rejected: Counter[str] = field(default_factory=Counter)
-    decisions: list[Json] = field(default_factory=list)
-    warnings: list[Json] = field(default_factory=list)
-    skipped: list[Json] = field(default_factory=list)
-    files: Counter[str] = field(default_factory=Counter)
-    evidence: int = 0
-    unjudged: int = 0
-    derived_excluded: int = 0
-
-    def skip(self, path: Path, error: Exception) -> None:
-        reason = (
-            f"it cannot be read: {error.strerror}" if isinstance(error, OSError) else str(error)
-        )
-        self.skipped.append({"source": str(path), "reason": reason})
-
-    def json(self, explain: bool = False) -> Json:
-        rates = [
-            {
-                "id": name,
-                "chunks": n,
-                "updates": self.updates[name],
-                "update_rate": round(self.updates[name] / n, 4) if n else 0.0,
-            }
-            for name, n in self.chunks.items()
-        ]
-        return {
-            "incidents": self.incidents,
-            "lessons": self.lessons,
-            "evidence": self.evidence,
-            "queries": rates,
-            "rejected": dict(self.rejected.most_common()),
-            "unjudged": self.unjudged,
-            "derived_excluded": self.derived_excluded,
-            "files": {"read": self.files["read"], "unchanged": self.files["unchanged"]},
-            "warnings": self.warnings,
-            "skipped": self.skipped,
-        } | (
-            {"decisions": sorted(self.decisions, key=lambda d: (d["source"], d["lines"]))}
-            if explain
-            else {}
-        )
-
-
-def conclude(
-    base: Base, candidates: list[Candidate], filed: list[Filed], options: Options, report: Report
-) -> None:
-    """Approve what the options and the base allow, and report the new lessons."""
-    touched = {each.id for each in filed if each.result in ("new", "evidence", "known")}
-    approved: set[str] = set()
-    recurring = base.is_personal and base.settings.approve == "recurring"
-    if touched and not options.dry_run and (options.approve or recurring):
-        new = [
-            e.lesson
-            for e in Catalog(base).waiting()
-            if e.change == "new" and e.lesson.id in touched and not e.lesson.by_model
-        ]
-        if options.approve:
-            approved = {each.id for each in new if options.risky or not each.risk}
-        else:
-            approved = {
-                e.id for e in new if e.seen >= RECURRING and e.query == TOOL_FAILURES and not e.risk
-            }
-        if approved or options.approve:
-            review.approve(base, approved)
-    for candidate, each in zip(candidates, filed, strict=True):
-        report.evidence += each.result == "evidence"
-        if each.result == "new":
-            facts = {
-                "project": candidate.meta.get("key", ""),
-                "risk": candidate.meta.get("risk") or "",
-                "base": base.root,
-            }
-            report.lessons.append(
-                {
-                    "id": each.id,
-                    "title": each.title,
-                    "status": "approved" if each.id in approved else "proposed",
-                    **facts,
-                }
-            )
-
-
-def file_candidates(
-    base: Base, candidates: list[Candidate], options: Options, report: Report
-) -> None:
-    conclude(base, candidates, propose.submit(base, candidates, options.dry_run), options, report)
 
 
 class _Run:
@@ -146,6 +36,7 @@ class _Run:
         self.readings: dict[str, list[tuple[str, Reading]]] = defaultdict(list)  # by base
         self.queries: dict[str, list[queries.Query]] = {}
         self.runs: deque[Run] = deque(maxlen=_HISTORY)
+        self.sources: list[tuple[Path, str]] = []  # each wanted transcript, and its project
         self.done = self.total = 0
 
     def advance(self, size: int) -> None:
@@ -165,6 +56,8 @@ class _Run:
         old = self.cursor(name)
         if old and old.stamp == stamp:
             self.report.files["unchanged"] += 1
+            if not found or self.options.all_projects or old.project == self.space.project:
+                self.sources.append((path, old.project))
             return
         transcript = Transcript(path)
         start = reading.resume_from(transcript, old)
@@ -195,6 +88,7 @@ class _Run:
         )
         result.cursor = reading.cursor_after(result, open_lines, stamp)
         self.readings[base.root].append((name, result))
+        self.sources.append((path, project))
         self.report.files["read"] += 1
         self.report.warnings += [
             {"source": str(path), "line": n, "reason": why} for n, why in transcript.warnings
@@ -262,8 +156,8 @@ class _Run:
                     "worked": [e.text for e in incident.worked],
                 }
                 report.incidents.append({"lesson": result.id, **where, **commands})
-            report.chunks[TOOL_FAILURES] += len(each.chunk_ends)
-            report.updates[TOOL_FAILURES] += len(updated)
+            report.chunks[TOOL_FAILURES, "rules"] += len(each.chunk_ends)
+            report.updates[TOOL_FAILURES, "rules"] += len(updated)
             report.rejected.update(each.refusals)
             report.decisions += [{"source": source, **decision} for decision in each.decisions]
             if not self.options.dry_run and each.chunk_ends:
@@ -288,18 +182,26 @@ class _Run:
     def opencode(self, folder: Path) -> Iterator[tuple[Path, str, str]]:
         for session, cwd, changed in discover.opencode_sessions():
             old = self.cursor(session)
+            is_new = self.options.tier == "llm" or not (old and old.stamp == str(changed))
             if (
                 changed >= self.options.since
+                and is_new
                 and self.is_wanted(Session("opencode", cwd=cwd))
-                and not (old and old.stamp == str(changed))
             ):
                 yield discover.opencode_export(session, folder), session, str(changed)
 
 
 def ingest(space: Workspace, paths: Sequence[Path], options: Options) -> Json:
+    if options.tier not in ("rules", "llm"):
+        raise MemkbError(f"There is no tier {options.tier}. Use rules or llm.")
+    judge = None
+    if options.tier == "llm":
+        from memkb import model_tier
+
+        judge = model_tier.make_judge(options)
     run = _Run(space, options)
     report = run.report
-    report.chunks[TOOL_FAILURES] = 0
+    report.chunks[TOOL_FAILURES, "rules"] = 0
     with tempfile.TemporaryDirectory() as scratch:
         files = [
             (path, "", "")
@@ -320,7 +222,11 @@ def ingest(space: Workspace, paths: Sequence[Path], options: Options) -> Json:
             run.advance(before + sizes[path] - run.done)
         for root in run.readings:
             run.file(root)
-    return report.json(options.explain)
+        if judge:
+            model_tier.ingest(
+                judge, space, [each for each in run.sources if each[1]], options, report
+            )
+    return report.json(options.explain) | ({"cost": model_tier.cost(judge)} if judge else {})
 
 
 def _other_file(

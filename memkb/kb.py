@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memkb import places, scope
+from memkb.errors import MemkbError
 from memkb.model import Json
 from memkb.project import clean_key
 from memkb.workspace import Workspace
@@ -41,6 +42,11 @@ class KnowledgeBase:
     def project(self) -> str:
         """The key of the current project."""
         return self._space.project
+
+    @property
+    def _server(self) -> bool:
+        """Is memkb the client of a server here?"""
+        return bool(os.environ.get("MEMKB_URL")) and not self._space.named
 
     def _tables(self) -> list["Table"]:
         from memkb.index.table import Table
@@ -81,22 +87,44 @@ class KnowledgeBase:
         fresh: bool = False,
         all_projects: bool = False,
         since: datetime | None = None,
+        tier: str = "rules",
+        queries: Sequence[str] = (),
+        estimate: bool = False,
         progress: Progress | None = None,
     ) -> Json:
         """Learn from transcripts. With no path, from this project's in each client's usual place."""
         from memkb import ingest
+        from memkb.filing import Options
 
-        options = ingest.Options(
-            dry_run,
-            approve,
-            risky,
-            explain,
-            fresh,
-            all_projects,
-            since.timestamp() if since else 0,
-            progress,
+        options = Options(
+            dry_run=dry_run or estimate,
+            approve=approve,
+            risky=risky,
+            explain=explain,
+            fresh=fresh,
+            all_projects=all_projects,
+            since=since.timestamp() if since else 0,
+            progress=progress,
+            tier="llm" if estimate else tier,
+            queries=tuple(queries),
+            estimate=estimate,
         )
+        if self._server and not options.dry_run:
+            from memkb import upload
+
+            return upload.ingest(self._space, _paths(paths), options)
         return ingest.ingest(self._space, _paths(paths), options)
+
+    def synthesize(
+        self, *, queries: Sequence[str] = (), dry_run: bool = False, estimate: bool = False
+    ) -> Json:
+        """Have a model propose broader lessons and a digest from the approved ones."""
+        from memkb import model_tier
+        from memkb.filing import Options
+
+        return model_tier.synthesize(
+            self._space, Options(dry_run or estimate, queries=tuple(queries), estimate=estimate)
+        )
 
     def capture(self, command: str, status: int, output: str = "") -> Json:
         """Record a command that ran, for `resolve`."""
@@ -114,13 +142,14 @@ class KnowledgeBase:
         explain: bool = False,
     ) -> Json:
         """Put captured commands through the gate."""
-        from memkb import capture, ingest
+        from memkb import capture
+        from memkb.filing import Report
 
         path, space = capture.path(self.project), self._space
         if not path.exists():
-            return ingest.Report().json(explain)
-        own = Workspace(space.cwd, space.named, self.project)
-        return ingest.ingest(own, [path], ingest.Options(dry_run, approve, risky, explain))
+            return Report().json(explain)
+        kb = KnowledgeBase(space.named, project=self.project, cwd=space.cwd)
+        return kb.ingest(path, dry_run=dry_run, approve=approve, risky=risky, explain=explain)
 
     def import_notes(
         self,
@@ -133,9 +162,10 @@ class KnowledgeBase:
         progress: Progress | None = None,
     ) -> Json:
         """Turn existing notes into proposals."""
-        from memkb import importing, ingest
+        from memkb import importing
+        from memkb.filing import Options
 
-        options = ingest.Options(dry_run, approve, risky, progress=progress)
+        options = Options(dry_run, approve, risky, progress=progress)
         return importing.import_notes(self._space, _paths(paths), scope, options)
 
     def add(self, fields: Mapping[str, object], *, by: str = "person") -> Json:
@@ -330,12 +360,20 @@ class KnowledgeBase:
         explain: bool = False,
     ) -> Json:
         """What an agent should know about a task or an error. `scopes` is as `{"language": ["go"]}`."""
+        situation, down = self._situation(scopes, platform), []
+        if self._server:
+            from memkb import remote
+
+            try:
+                return remote.context(text, situation, budget, limit, explain)
+            except MemkbError as error:  # what is at hand must do
+                down = [{"source": "MEMKB_URL", "line": 0, "reason": str(error).rstrip(".")}]
         from memkb.recall import Recall
 
         with closing(Recall(self._tables())) as recall:
-            answer = recall.context(text, self._situation(scopes, platform), budget, limit, explain)
+            answer = recall.context(text, situation, budget, limit, explain)
         return answer | {
-            "warnings": [warning for table in recall.tables for warning in table.warnings()]
+            "warnings": down + [warning for table in recall.tables for warning in table.warnings()]
         }
 
     def search(

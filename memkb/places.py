@@ -97,6 +97,11 @@ def personal_base() -> str:
     return os.path.realpath(user_dir("data", "base"))
 
 
+def mirror_base() -> str:
+    """The copy of a server's triggers. It is only ever read as a base."""
+    return os.path.realpath(user_dir("cache", "mirrors", file_name(os.environ["MEMKB_URL"])[-8:]))
+
+
 def project_base(cwd: str) -> str | None:
     repo = find_repo(cwd)
     folders = [repo.root, os.path.join(repo.root, "kb")] if repo else []
@@ -109,7 +114,8 @@ def base_roots(cwd: str, named: str | None = None) -> list[str]:
         root = os.path.realpath(os.path.join(cwd, os.path.expanduser(named)))
         inner = os.path.join(root, "kb")
         return [inner if is_base(inner) and not is_base(root) else root]
-    return list(dict.fromkeys(filter(None, [project_base(cwd), personal_base()])))
+    mirror = mirror_base() if os.environ.get("MEMKB_URL") else None
+    return list(dict.fromkeys(filter(None, [project_base(cwd), personal_base(), mirror])))
 
 
 def cache_dir(root: str) -> str:

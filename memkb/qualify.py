@@ -154,8 +154,13 @@ def related(recall: Recall, lesson: Lesson) -> list[Lesson]:
         prepare("\n".join([lesson.title, lesson.failed[:300], lesson.error[:300], lesson.tip])),
         None,
     )
-    return [
+    others = (
         each.lesson for each in found if each.lesson.id != lesson.id and each.score >= _RELATED
+    )
+    return [
+        other
+        for other in others
+        if other.scope != "repo" or other.key.lower() == lesson.key.lower()
     ][:3]
 
 
@@ -180,6 +185,7 @@ def add(space: Workspace, given: Mapping[str, object], client: str) -> Json:
             failed=fields["failed"],
             error=fields["error"] or fields["mismatch"],
             tip=fields["prevention"],
+            key=space.project,
         )
         with closing(Recall([Table(each) for each in space.bases])) as recall:
             result["related"] = [

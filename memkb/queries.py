@@ -19,6 +19,7 @@ class Query:
     question: str
     level: int = 1
     budget: int = MAX_BUDGET  # tokens of memory that a model may keep
+    digest: bool = False  # at level 2: one lesson for the whole answer
 
 
 def _lower(mapping: object) -> Json:
@@ -54,7 +55,13 @@ def _query(entry: Json) -> Query:
         raise MemkbError(f"{where}: `level` cannot be {level}. Use 1 (transcripts) or 2 (lessons).")
     if not budget.isdecimal() or not 0 < int(budget[:9]) <= MAX_BUDGET:
         raise MemkbError(f"{where}: `budget` cannot be {budget}. Use 1 to {MAX_BUDGET} tokens.")
-    return Query(entry["id"].lower(), " ".join(entry["question"].split()), int(level), int(budget))
+    return Query(
+        entry["id"].lower(),
+        " ".join(entry["question"].split()),
+        int(level),
+        int(budget),
+        str(entry.get("digest")).lower() in ("true", "yes"),
+    )
 
 
 def load(base: Base, project: str) -> list[Query]:

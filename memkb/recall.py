@@ -2,13 +2,13 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 
-from memkb import advice, journal, marker, signature, standing, trigger
+from memkb import advice, index, journal, marker, signature, standing, trigger
 from memkb.index import analyzer, ranking, rerank, vectors
-from memkb.index.fulltext import REFERENCE, WhooshIndex
-from memkb.index.ranking import FLOOR, TextIndex
+from memkb.index.fulltext import REFERENCE
+from memkb.index.ranking import FLOOR
 from memkb.index.table import Table
 from memkb.model import Json, Lesson
 from memkb.scope import Situation
@@ -119,31 +119,32 @@ def _ruled_out(lesson: Lesson, situation: Situation, terms: set[str]) -> str:
 
 
 class Recall:
-    """Answers from some tables. `index_of` chooses the back end of the ranked tiers."""
+    """Answers from some tables."""
 
     def __init__(
         self,
         tables: Sequence[Table],
-        index_of: Callable[[Table], TextIndex] = WhooshIndex,
         embed: int = 500,
     ) -> None:
         self.tables = tables
         self._embed = embed  # the most lessons to embed while a query waits
-        self._indexes = [index_of(table) for table in tables]
+        self._indexes = [index.open_text(table) for table in tables]
 
     def close(self) -> None:
-        for index in self._indexes:
-            index.close()
+        for each in self._indexes:
+            each.close()
+        for table in self.tables:
+            table.db.close()
 
     def _ranked(self, text: str, allowed: set[str] | None, limit: int) -> Iterator[Found]:
         hits = {
             (hit.index, hit.key): hit for hit in ranking.rank(self._indexes, text, allowed, limit)
         }
         cosines: dict[tuple[int, str], float] = {}
-        for number, table in enumerate(self.tables) if vectors.is_ready() else ():
+        for number, each in enumerate(self._indexes) if vectors.is_ready() else ():
             cosines |= {
                 (number, path): value
-                for path, value in vectors.similarities(table, text, allowed, self._embed).items()
+                for path, value in each.similarities(text, allowed, self._embed).items()
             }
         nearest = sorted(cosines, key=lambda key: -cosines[key])[:5]
         for number, path in dict.fromkeys([*hits, *nearest]):
@@ -223,9 +224,8 @@ class Recall:
         budget: int,
         limit: int,
         explain: bool = False,
-        skip: Sequence[str] = (),
     ) -> Json:
-        """`text` of the answer, marker included, is within the budget. `skip` has been said before."""
+        """`text` of the answer, marker included, is within the budget."""
         text = prepare(text)
         found = self.lessons(text, situation)
         applying = [each for each in found if not each.dropped]
@@ -247,7 +247,7 @@ class Recall:
         found += self._references(
             text, next((each.lesson for each in found if not each.dropped), None)
         )
-        items = _pack(found, budget, limit, skip)
+        items = _pack(found, budget, limit)
         answer = marker.wrap("\n\n".join(item["text"] for item in items)) if items else ""
         candidates = [each.lesson.id for each in found if each.tier < 3][:10]
         journal.note(
@@ -285,7 +285,7 @@ def _reference_forms(section: Lesson) -> Iterator[str]:
             yield f"Reference: {section.title}\n{body}"
 
 
-def _pack(found: list[Found], budget: int, limit: int, skip: Sequence[str]) -> list[Json]:
+def _pack(found: list[Found], budget: int, limit: int) -> list[Json]:
     items: list[Json] = []
     standings = standing.of(
         *(each.lesson.id for each in found if not each.dropped and each.tier < 3)
@@ -302,9 +302,7 @@ def _pack(found: list[Found], budget: int, limit: int, skip: Sequence[str]) -> l
             for form in map(visible, forms)
             if tokens(marker.wrap("\n\n".join([*(i["text"] for i in items), form]))) <= budget
         )
-        if lesson.id in skip:
-            each.dropped = "it was given earlier in this session"
-        elif len(items) >= limit:
+        if len(items) >= limit:
             each.dropped = f"past the limit of {limit}"
         elif each.tier == 3 and any(
             other.dropped.startswith("past the budget") for other in found if other.tier < 3

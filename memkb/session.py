@@ -14,6 +14,19 @@ if TYPE_CHECKING:
 _TAIL_BYTES = 100_000
 
 
+def latest() -> str:
+    """The id of the session that last ran a command, if any has."""
+    folder = os.path.dirname(journal.path("sessions/any"))
+    logs = (
+        [entry for entry in os.scandir(folder) if entry.name.endswith(".calls.jsonl")]
+        if os.path.isdir(folder)
+        else []
+    )
+    newest = max(logs, key=lambda entry: entry.stat().st_mtime_ns, default=None)
+    rows = journal.read(f"sessions/{newest.name.removesuffix('.jsonl')}") if newest else []
+    return str(rows[-1].get("session", "")) if rows else ""
+
+
 class SessionLog:
     def __init__(self, session_id: str) -> None:
         self.id = session_id
@@ -65,7 +78,7 @@ class SessionLog:
         return self._calls
 
     def add_call(self, **fields: object) -> None:
-        row = {"n": self.calls[-1]["n"] + 1 if self.calls else 1, **fields}
+        row = {"session": self.id, "n": self.calls[-1]["n"] + 1 if self.calls else 1, **fields}
         self.calls.append(row)
         journal.note(f"{self._stream}.calls", **row)
 

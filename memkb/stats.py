@@ -114,6 +114,12 @@ def stats(bases: list[Base]) -> Json:
     return {
         **_feedback(),
         "failures": [rate for base, rows in decisions.items() for rate in _rates(base, rows)],
-        "queries": update_rates([row for rows in decisions.values() for row in rows]),
+        "queries": update_rates(
+            [
+                row
+                for base, rows in decisions.items()
+                for row in rows + journal.read("model-decisions", base.identity)
+            ]
+        ),
         "steps": _steps(),
     }

@@ -8,9 +8,8 @@ import time
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
-
 import transcripts as t
+from hypothesis import settings
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.register_profile("long", max_examples=5000, deadline=None, database=None)

@@ -1,8 +1,8 @@
 """What the rules tier learns, and each reason for which it says no."""
 
 import pytest
-
 import transcripts as t
+
 from memkb.gate import Gate, patterns
 from memkb.gate.risk import risk
 from memkb.model import Event

@@ -4,10 +4,10 @@ import subprocess
 import sys
 
 import pytest
-from filelock import FileLock
-
 import transcripts as t
 from conftest import Folder, eventually, idle, repository, state
+from filelock import FileLock
+
 from memkb import markdown
 
 BAD, ERROR, GOOD = t.PODS[0][0], t.PODS[0][1], t.PODS[1][0]

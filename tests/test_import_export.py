@@ -1,9 +1,9 @@
 import json
 
 import pytest
-
 import transcripts as t
 from conftest import KEY
+
 from memkb import markdown
 from memkb.importers import notes
 from memkb.text import decode, tokens

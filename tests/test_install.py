@@ -3,9 +3,9 @@ import shutil
 import tomllib
 
 import pytest
-
 import transcripts as t
 from conftest import BIN, ROOT, Folder, repository
+
 from memkb import install
 from memkb.install import plugin, targets
 

@@ -4,6 +4,7 @@ import hashlib
 
 import transcripts as t
 from conftest import KEY, Folder, repository
+
 from memkb import markdown
 
 

@@ -5,9 +5,8 @@ import signal
 import subprocess
 
 import pytest
-from mcp import Client, StdioServerParameters
-
 import transcripts as t
+from mcp import Client, StdioServerParameters
 
 FAILURE = {
     "title": "Seed after migrating",

@@ -4,11 +4,11 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
+import transcripts as t
+from conftest import Folder, eventually
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-import transcripts as t
-from conftest import Folder, eventually
 from memkb import KnowledgeBase, markdown
 from memkb.text import tokens
 

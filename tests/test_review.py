@@ -6,7 +6,6 @@ import sys
 
 import pexpect
 import pytest
-
 import transcripts as t
 from conftest import Folder, repository
 

@@ -11,11 +11,11 @@ import urllib.request
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+import transcripts as t
 import yaml
+from conftest import ROOT
 from playwright.sync_api import expect, sync_playwright
 
-import transcripts as t
-from conftest import ROOT
 from memkb import markdown
 
 PLAYWRIGHT = os.environ.get("PLAYWRIGHT_BROWSERS_PATH") or os.path.expanduser(

@@ -1,11 +1,11 @@
 """Approval and the files, in every state that a repository can be in."""
 
 import pytest
+import transcripts as t
+from conftest import KEY, Folder, repository
 from hypothesis import given
 from hypothesis import strategies as st
 
-import transcripts as t
-from conftest import KEY, Folder, repository
 from memkb import markdown, project
 from memkb.store import formats
 from memkb.text import decode, visible

@@ -5,7 +5,6 @@ import os
 import sys
 
 import pytest
-
 import transcripts as t
 from conftest import KEY, Folder, repository
 

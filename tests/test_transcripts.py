@@ -1,8 +1,8 @@
 import json
 
 import pytest
-
 import transcripts as t
+
 from memkb.errors import FormatError
 from memkb.transcripts import Transcript
 

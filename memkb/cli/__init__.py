@@ -26,6 +26,7 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "add": ("record", "Propose a lesson by hand."),
         "import": ("learn", "Propose lessons from existing notes."),
         "reference": ("learn", "Add cheat sheets and manuals."),
+        "synthesize": ("model", "Have a model propose broader lessons."),
     },
     "Review": {
         "review": ("walk", "Decide on proposals, a key for each."),
@@ -43,6 +44,7 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
     "Recall": {
         "context": ("recall", "Print what an agent should know, or nothing."),
         "search": ("recall", "List the lessons that match."),
+        "bank": ("model", "Show what a running session has found."),
         "feedback": ("recall", "Say whether a lesson helped."),
     },
     "Keep": {
@@ -51,11 +53,13 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "prune": ("keep", "Find lessons and proposals that have gone stale."),
         "rebuild": ("keep", "Make the indexes again from the files."),
         "semantic": ("keep", "Download the model for semantic recall."),
+        "score-model": ("model", "Score your model on known cases."),
         "export": ("keep", "Write lessons in another tool's format."),
     },
     "Serve": {
         "site": ("serve", "Build or preview the lesson site."),
         "mcp": ("serve", "Run the MCP server on stdio."),
+        "serve": ("serve", "Run the HTTP service."),
     },
 }
 _HOMES = {name: module for group in COMMANDS.values() for name, (module, _) in group.items()}

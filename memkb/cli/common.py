@@ -47,9 +47,7 @@ def command(
             elif show:
                 show(result)
                 for warning in result.get("warnings", ()):
-                    warn(
-                        f"{near(warning['source'])}:{warning['line']} was passed over: {warning['reason']}."
-                    )
+                    warn(passed_over(warning))
             if failed and failed(result):
                 sys.exit(1)
 
@@ -91,6 +89,11 @@ def say(text: object = "", **style: Any) -> None:
 
 def warn(text: str) -> None:
     click.echo(f"{paint('Warning:', fg='yellow')} {paint(text)}", err=True)
+
+
+def passed_over(warning: Json) -> str:
+    line = f":{warning['line']}" if warning["line"] else ""
+    return f"{near(warning['source'])}{line} was passed over: {warning['reason']}."
 
 
 def near(path: str) -> str:

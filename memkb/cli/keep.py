@@ -2,7 +2,7 @@
 
 import click
 
-from memkb.cli.common import command, flag, near, progress, say, warn
+from memkb.cli.common import command, flag, near, passed_over, progress, say, warn
 from memkb.kb import KnowledgeBase
 from memkb.model import Json
 from memkb.text import count
@@ -89,9 +89,7 @@ def _show_rebuilt(result: Json) -> None:
             f"Indexed {count(base['lessons'], 'lesson')} in {near(base['path'])}{', with vectors' * base['semantic']}."
         )
         for warning in base["warnings"]:
-            warn(
-                f"{near(warning['source'])}:{warning['line']} was passed over: {warning['reason']}."
-            )
+            warn(passed_over(warning))
     if not result["bases"]:
         say("There is no knowledge base to index yet.")
 

@@ -15,6 +15,7 @@ from memkb.model import Json
 from memkb.text import count, find_date, one_line
 
 _LISTED = 30
+_LOOSE = 0.30  # an update rate above which a question lets too much through
 
 
 def writing_options(function: Command) -> Command:
@@ -23,9 +24,18 @@ def writing_options(function: Command) -> Command:
     return flag("--dry-run", "Read everything afresh and write nothing.")(function)
 
 
+def model_options(function: Command) -> Command:
+    function = flag("--estimate", "Show what the model would cost, and ask it nothing.")(function)
+    return click.option(
+        "--query", "queries", multiple=True, metavar="ID", help="Put only this query to the model."
+    )(function)
+
+
 def _checked(options: Json) -> Json:
     if options["dry_run"] and options["approve"]:
         raise click.UsageError("--dry-run writes nothing, so it cannot go with --approve.")
+    if options.get("queries") and options["tier"] != "llm" and not options["estimate"]:
+        raise click.UsageError("--query chooses what a model is asked, so it needs --tier llm.")
     return options
 
 
@@ -84,10 +94,39 @@ def _show_next(result: Json) -> None:
         )
 
 
+def show_model_run(result: Json) -> None:
+    cost = result["cost"]
+    if "cap" in cost:
+        say(
+            f"{count(cost['requests'], 'request')} to {cost['model']}: at most {cost['most_tokens_in']:,} tokens in and {cost['most_tokens_out']:,} out. A run stops at {cost['cap']:,}."
+        )
+        return
+    say(f"{count(cost['requests'], 'request')} to {cost['model']}, {cost['tokens']:,} tokens.")
+    for each in result["unjudged_reasons"]:
+        warn(
+            f"{near(each['source'])}: {count(each['chunks'], 'chunk')} unjudged for {each['query']}: {each['reason']}."
+        )
+    if result["unjudged"]:
+        say(f"{count(result['unjudged'], 'chunk')} unjudged. The next run tries again.")
+
+
 def _show_ingest(result: Json) -> None:
+    if "jobs" in result:
+        say(
+            f"Uploaded {count(len(result['jobs']), 'transcript')} to the server, which proposes their lessons."
+        )
+        for skipped in result["skipped"]:
+            warn(f"{near(skipped['source'])} was skipped: {skipped['reason']}.")
+        return
+    if "cap" in result.get("cost", ()):
+        show_model_run(result)
+        return
     from memkb.gate import REASONS
 
-    reasons = REASONS | {"rejected_before": "a reviewer has turned this lesson down"}
+    reasons = REASONS | {
+        "rejected_before": "a reviewer has turned this lesson down",
+        "ungrounded": "the model quoted what the transcript does not hold",
+    }
     for each in result.get("decisions", ()):
         verdict = (
             f"lesson {each['lesson']}"
@@ -119,8 +158,14 @@ def _show_ingest(result: Json) -> None:
         say(f"  {number:>4} {reason:<11} {reasons.get(reason, '')}".rstrip())
     for query in (query for query in result["queries"] if query["chunks"]):
         say(
-            f"Update rate of {query['id']}: {query['update_rate']:.2f} ({query['updates']} of {count(query['chunks'], 'chunk')})"
+            f"Update rate of {query['id']}{' by the model' * (query['tier'] == 'llm')}: {query['update_rate']:.2f} ({query['updates']} of {count(query['chunks'], 'chunk')})"
         )
+        if query["tier"] == "llm" and query["update_rate"] > _LOOSE:
+            warn(
+                f"{query['id']} is too loose: over {_LOOSE:.0%} of chunks changed its memory. Narrow its question."
+            )
+    if "cost" in result:
+        show_model_run(result)
     _show_next(result)
 
 
@@ -139,6 +184,14 @@ def _read_nothing(result: Json) -> bool:
     "--since", type=Since(), help="Only files changed since a date, or within 12h, 7d or 2w."
 )
 @flag("--fresh", "Read files again that were read before.")
+@click.option(
+    "--tier",
+    type=click.Choice(["rules", "llm"]),
+    default="rules",
+    show_default=True,
+    help="llm: after the rules, put every standing query to your model.",
+)
+@model_options
 def ingest(kb: KnowledgeBase, paths: tuple[str, ...], **options: Any) -> Json:
     """Propose lessons from transcripts: files, folders, or this project's in each client's usual place."""
     with progress("Reading") as step:

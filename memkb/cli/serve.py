@@ -63,3 +63,17 @@ def mcp(kb: KnowledgeBase) -> None:
         return kb
 
     server(open_kb).run()
+
+
+@command("serve", "MEMKB_TOKEN=$(openssl rand -hex 24) memkb serve --port 8765")
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--port", type=click.IntRange(0, 65535), default=8765, show_default=True)
+def serve(kb: KnowledgeBase, host: str, port: int) -> None:
+    """Serve the base over HTTP, for orchestrators and CI fleets. Needs the `server` extra."""
+    try:
+        from memkb.server.main import run
+    except ImportError as error:
+        raise MemkbError(
+            f"`serve` needs the `server` extra ({error}). Install memkb again with [server]."
+        ) from None
+    run(space_of(kb).target().root, host, port, say)

@@ -206,7 +206,7 @@ def platform_of(cwd: str, output: str) -> str:
     return "linux" if cwd.startswith("/") else ""
 
 
-def _excerpt(output: str, line: str) -> str:
+def excerpt(output: str, line: str) -> str:
     """Some twenty lines around the error."""
     lines = output.split("\n")
     at = next((n for n, each in enumerate(lines) if line in each), 0)
@@ -290,7 +290,7 @@ def write_up(first: Call, fault: Fault, outcome: fixes.Outcome, root: str) -> In
         body=_sections([failed], fault.line, worked),
         excerpt=_sections(
             list(dict.fromkeys(each.text for each in failures))[:5],
-            _excerpt(first.clean.output, fault.line),
+            excerpt(first.clean.output, fault.line),
             [each.text for each in successes],
         ),
         tentative=fault.kind == "transient" and not elevated,

@@ -28,8 +28,9 @@ def _leave(reply: str, problem: str = "") -> None:
 
 
 def _watch(silence: str) -> None:
-    time.sleep(DEADLINE)
-    _leave(silence, f"gave up after {DEADLINE:g} seconds")
+    seconds = DEADLINE * (2 if os.environ.get("MEMKB_URL") else 1)  # an upload cannot be put off
+    time.sleep(seconds)
+    _leave(silence, f"gave up after {seconds:g} seconds")
 
 
 def main() -> None:

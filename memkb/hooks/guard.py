@@ -6,6 +6,7 @@ import os
 import zlib
 
 from memkb import bank, journal, places, signature, standing, trigger, verdict
+from memkb.hooks import model_step
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -105,7 +106,7 @@ def _record(
     if last and last[0]["hash"] == digest and last[0].get("via") != moment.via:
         return False
     row: Json = {"hash": digest, "failed": failed, "via": moment.via}
-    if failed or any(call.get("blamed") for call in log.calls[-_NEAR:]):
+    if failed or any(call.get("blamed") for call in log.calls[-_NEAR:]) or model_step.is_wanted():
         from memkb.redact import redact_together
 
         command, output, cwd = redact_together(

@@ -6,13 +6,16 @@ import os
 import time
 
 from memkb import advice, bank, journal, marker, places, standing
-from memkb.hooks import guard, jobs
+from memkb.hooks import guard, jobs, model_step
 from memkb.hooks.clients import Answer, Moment, can_hear
 from memkb.hooks.known import Known
 from memkb.session import SessionLog
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
     from memkb.model import Json
 
 _BUDGET = 1600  # characters of lessons in one reply: about 400 tokens
@@ -49,7 +52,65 @@ def _briefing(known: Known, log: SessionLog) -> list[str]:
 
 def _recall(moment: Moment, known: Known, log: SessionLog) -> list[str]:
     prompt = moment.prompt.rpartition("</hook_context>")[2].strip()
-    if not known.roots or not prompt or prompt.startswith("<task-notification>"):
+    if not prompt or prompt.startswith("<task-notification>"):
+        return []
+    said = log.remembered("told", "warned")
+    items = _ask_server(
+        lambda remote: remote.context(prompt, known.situation, _BUDGET // 4, 5)["items"]
+    )
+    items = [
+        item
+        for item in (_ask_bases(prompt, known) if items is None else items)
+        if item["id"] not in said
+    ]
+    for item in items:
+        log.mark("told", id=item["id"])
+    return [item["text"] for item in items]
+
+
+def _has_server() -> bool:
+    return bool(os.environ.get("MEMKB_URL")) and not os.environ.get("MEMKB_KB")
+
+
+def _ask_server(question: Callable[[Any], Any]) -> Any:
+    """None if there is no server, or it is down: then what is at hand must do."""
+    if not _has_server():
+        return None
+    from memkb import remote
+    from memkb.errors import MemkbError
+
+    try:
+        return question(remote)
+    except MemkbError as error:
+        journal.note("problems", where="MEMKB_URL", problem=str(error))
+        return None
+
+
+def _upload(moment: Moment) -> None:
+    """Before the hook returns, as a container may be gone a moment later."""
+    import tempfile
+    from pathlib import Path
+
+    from memkb import upload
+    from memkb.filing import Options
+    from memkb.transcripts import discover
+    from memkb.workspace import Workspace
+
+    with tempfile.TemporaryDirectory() as scratch:
+        paths = discover.of_session(moment.client, moment.session, moment.transcript, Path(scratch))
+        report = (
+            upload.ingest(
+                Workspace(moment.cwd, "", os.environ.get("MEMKB_PROJECT", "")), paths, Options(), 2
+            )
+            if paths
+            else {}
+        )
+    for skipped in report.get("skipped", ()):
+        journal.note("problems", where="MEMKB_URL", problem=skipped["reason"])
+
+
+def _ask_bases(prompt: str, known: Known) -> list[Json]:
+    if not known.roots:
         return []
     from memkb.index import fulltext
     from memkb.index.table import Table
@@ -59,13 +120,7 @@ def _recall(moment: Moment, known: Known, log: SessionLog) -> list[str]:
     tables = [Table(Base(root)) for root in known.roots]
     for table in (table for table in tables if not fulltext.is_current(table)):
         jobs.submit("refresh", root=table.base.root)  # it goes on if this hook runs out of time
-    said = sorted(log.remembered("told", "warned"))
-    items = Recall(tables, embed=5).context(prompt, known.situation, _BUDGET // 4, 5, skip=said)[
-        "items"
-    ]
-    for item in items:
-        log.mark("told", id=item["id"])
-    return [item["text"] for item in items]
+    return list(Recall(tables, embed=5).context(prompt, known.situation, _BUDGET // 4, 5)["items"])
 
 
 def _notice(known: Known) -> str:
@@ -82,16 +137,9 @@ def _step(moment: Moment, log: SessionLog, due: list[str], quiet: bool = False) 
     """By rules, at once; or with a model set, detached, for the next hook to deliver."""
     if not due:
         return []
-    settings = places.user_dir("config", "config.toml")
-    if "post_compaction" not in due and (
-        os.environ.get("MEMKB_LLM_URL")
-        or os.environ.get("MEMKB_LLM_MODEL")
-        or "[llm]" in places.read_text(settings)
-    ):
-        from memkb.hooks import model_step
-
-        if model_step.start(log, due):
-            return []
+    if "post_compaction" not in due and model_step.is_wanted():
+        model_step.start(log, due)
+        return []
     return list(filter(None, [bank.step(log, due, quiet or not can_hear(moment))]))
 
 
@@ -135,6 +183,8 @@ def _speak(moment: Moment, known: Known, log: SessionLog) -> Answer:
         log.mark("compacted")
         log.mark("owed", id=str(len(log.marks)), text="")
     elif moment.kind == "start":
+        if _ask_server(lambda remote: remote.mirror(known.situation) or True):
+            known = Known(moment.cwd, moment.client)
         return Answer("\n\n".join(_briefing(known, log)), notice=_notice(known))
     elif moment.kind == "prompt" and heard:
         texts = _recall(moment, known, log)
@@ -144,7 +194,9 @@ def _speak(moment: Moment, known: Known, log: SessionLog) -> Answer:
         if texts and not heard:
             log.mark("owed", id=str(len(log.marks)), text="\n\n".join(texts))
     elif moment.kind == "stop":
-        if moment.transcript or moment.client == "opencode":
+        if _has_server():
+            _upload(moment)
+        elif moment.transcript or moment.client == "opencode":
             chosen = {
                 name: os.environ.get(f"MEMKB_{name.upper()}", "") for name in ("kb", "project")
             }

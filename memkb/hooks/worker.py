@@ -16,30 +16,14 @@ from memkb.model import Json
 _KEEP_SESSION_DAYS = 14
 
 
-def _settled(path: str) -> bool:
-    """Some clients write the end of a turn a moment after they report it."""
-    before = ""
-    for _ in range(10):
-        time.sleep(0.3)
-        if before == (before := places.fingerprint([path])) and os.path.exists(path):
-            return True
-    return os.path.exists(path)
-
-
 def _ingest(job: Json) -> None:
     from memkb.kb import KnowledgeBase
     from memkb.transcripts import discover
 
     kb = KnowledgeBase(job["kb"], project=job["project"], cwd=job["cwd"])
     with tempfile.TemporaryDirectory() as scratch:
-        if job["client"] == "opencode":
-            paths = [discover.opencode_export(job["session"], Path(scratch))]
-        elif _settled(job["transcript"]):
-            helpers = Path(job["transcript"]).with_suffix("") / "subagents"
-            paths = [Path(job["transcript"]), *([helpers] if helpers.is_dir() else [])]
-        else:
-            return
-        for skipped in kb.ingest(paths)["skipped"]:
+        paths = discover.of_session(job["client"], job["session"], job["transcript"], Path(scratch))
+        for skipped in kb.ingest(paths)["skipped"] if paths else ():
             journal.note(
                 "problems", where=os.path.basename(skipped["source"]), problem=skipped["reason"]
             )
@@ -62,7 +46,7 @@ def _do(job: Json) -> None:
 
 def drain() -> None:
     flag, pattern = jobs.folder("worker"), os.path.join(glob.escape(jobs.folder()), "*.json")
-    for name in ("MEMKB_KB", "MEMKB_PROJECT"):  # each job carries its own
+    for name in ("MEMKB_KB", "MEMKB_PROJECT", "MEMKB_URL"):  # each job carries its own
         os.environ.pop(name, None)
     while True:
         for path in sorted(glob.glob(pattern), reverse=True):

@@ -3,18 +3,42 @@
 import os
 import shutil
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
+from memkb import config
+from memkb.errors import MemkbError
 from memkb.model import Json
 from memkb.store.base import Base
 
+if TYPE_CHECKING:
+    from memkb.index.ranking import TextIndex
+    from memkb.index.table import Table
 
-def refresh(base: Base, progress: Callable[[int, int], None] | None = None) -> Json:
+
+def open_text(table: "Table") -> "TextIndex":
+    """The ranked index over a table: Whoosh, unless the user has named a database."""
+    if not config.user_setting("database", "url"):
+        from memkb.index.fulltext import WhooshIndex
+
+        return WhooshIndex(table)
+    try:
+        from memkb.index.postgres import PostgresIndex
+    except ImportError as error:
+        raise MemkbError(
+            f"A database needs the `postgres` extra ({error}). Install memkb again with [postgres]."
+        ) from None
+    return PostgresIndex(table)
+
+
+def refresh(
+    base: Base, progress: Callable[[int, int], None] | None = None, afresh: bool = False
+) -> Json:
     """Bring every index in step with the files."""
-    from memkb.index import fulltext, table, vectors
+    from memkb.index import table, vectors
 
     current = table.Table(base)
-    words = fulltext.WhooshIndex(current)
-    words.lookup((), None)
+    words = open_text(current)
+    words.update(afresh)
     words.close()
     if semantic := vectors.is_ready():
         vectors.update(current, progress=progress)
@@ -32,4 +56,4 @@ def rebuild(base: Base, progress: Callable[[int, int], None] | None = None) -> J
             shutil.rmtree(entry, ignore_errors=True)
         elif not entry.name.endswith(".lock"):
             os.unlink(entry)
-    return refresh(base, progress)
+    return refresh(base, progress, afresh=True)

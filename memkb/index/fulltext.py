@@ -30,7 +30,7 @@ FIELDS = {
     "error": (1.5, 60, 0.5),
     "body": (1.0, 500, 0.85),
 }
-_MAX_CHARS = 60_000  # of one field
+MAX_CHARS = 60_000  # of one field
 _VERSION = "1"
 
 
@@ -46,7 +46,7 @@ class Terms(analysis.Tokenizer):  # type: ignore[misc]
     def __call__(self, value: str, positions: bool = False, **kwargs: Any) -> Iterator[Any]:
         token = analysis.Token(positions, **kwargs)
         token.boost = 1.0
-        for token.text in analyzer.terms(value[:_MAX_CHARS]):
+        for token.text in analyzer.terms(value[:MAX_CHARS]):
             yield token
 
 
@@ -130,6 +130,11 @@ class WhooshIndex:
                 places.write_atomic(listing, json.dumps(stamps).encode())
             places.write_atomic(token, (_VERSION + self._table.token).encode())
 
+    def update(self, afresh: bool = False) -> None:
+        if afresh:
+            self._update(afresh)
+        self.lookup((), None)  # this catches up, and repairs what it cannot read
+
     def lookup(self, terms: Collection[str], allowed: Collection[str] | None) -> Matches:
         """Match terms in the documents of some places; None stands for every lesson's."""
         for attempt in range(3):
@@ -181,6 +186,13 @@ class WhooshIndex:
                         postings.next()
         found.frequency = {term: each for term, each in weights.items() if each}
         return found
+
+    def similarities(
+        self, text: str, allowed: Collection[str] | None, most: int
+    ) -> dict[str, float]:
+        from memkb.index import vectors
+
+        return vectors.similarities(self._table, text, allowed, most)
 
     def key(self, document: int) -> str:
         return str(self._reader.stored_fields(document)["key"])

@@ -22,7 +22,14 @@ _MAX_TERMS = 80  # of one view of a query
 
 
 class TextIndex(Protocol):
+    def update(self, afresh: bool = False) -> None: ...
+
     def lookup(self, terms: Collection[str], allowed: Collection[str] | None) -> Matches: ...
+
+    def similarities(
+        self, text: str, allowed: Collection[str] | None, most: int
+    ) -> dict[str, float]:
+        """The cosine of each lesson by path, after embedding up to `most` that lack a vector."""
 
     def key(self, document: Any) -> str: ...
 

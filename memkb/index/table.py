@@ -70,7 +70,7 @@ class Table:
             "guard": settings.guard,
         }
         known = dict(self.db.execute("select key, value from meta"))
-        self.token = facts["token"] + facts["made_by"]
+        self.token = "{token}/{made_by}".format(**facts)
         if known != facts:
             self.db.execute("begin immediate")
             with self.db:
@@ -128,6 +128,9 @@ class Table:
         self.db.executemany(
             "insert into watch values (?, ?, ?, ?)", [(*w, lesson.path) for w in watch if live]
         )
+
+    def is_current(self) -> bool:
+        return self.token.startswith(f"{self.files.token(*_FOLDERS)}/")
 
     def stamps(self) -> dict[str, str]:
         return dict(self.db.execute("select path, stamp from files"))

@@ -88,6 +88,14 @@ def _encoder(folder: str) -> Callable[[str], Any]:
     return encode
 
 
+def embed(text: str) -> bytes:
+    return bytes(_encoder(model_folder())(text).tobytes())
+
+
+def as_text(vector: bytes) -> str:
+    return str(memoryview(vector).cast("f").tolist())
+
+
 def _connect(table: Table) -> sqlite3.Connection:
     path = os.path.join(table.base.cache, f"vectors-{places.file_name(model_folder())[-8:]}.sqlite")
     for place in (path, path, ":memory:"):
@@ -123,7 +131,7 @@ def update(
                 summary = (
                     f"{texts['title']}. {texts['tags']}. {texts['error'][:300]} {texts['body']}"
                 )
-                found[path] = _encoder(model_folder())(summary).tobytes()
+                found[path] = embed(summary)
                 db.execute(
                     "replace into vectors values (?, ?, ?)", (path, stamps[path], found[path])
                 )

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from memkb import history, places, pullrequest, report, sync
 from memkb.catalog import Catalog, owner
@@ -128,5 +128,12 @@ class Content:
             ):
                 for other in group[:12]:
                     scores[other.lesson.id] += len(group) ** -0.5
+        linked = (
+            self.by_file.get(owner(f"lessons/{unquote(path)}"))
+            for path in re.findall(r"\]\(([^):]+\.md)\)", item.lesson.text)
+        )
+        under = [other for other in linked if other and other is not item]
         scores.pop(item.lesson.id, None)
-        return [self.items[name] for name in sorted(scores, key=lambda name: -scores[name])[:4]]
+        return under or [
+            self.items[name] for name in sorted(scores, key=lambda name: -scores[name])[:4]
+        ]

@@ -21,7 +21,11 @@ class Base:
         self.root = root
         self.alone = alone  # the user named it, so no other base may be read
         self.settings = config.read_settings(root)
-        self.repo = places.find_repo(root)
+        self.repo = (
+            None
+            if root.startswith(os.path.realpath(places.user_dir("cache")))
+            else places.find_repo(root)
+        )
         self.cache = places.cache_dir(root)
         self.work_tree = WorkTree(root)
         self._held = False

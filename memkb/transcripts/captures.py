@@ -1,4 +1,4 @@
-"""memkb's own rows, which `capture` and `run` write."""
+"""memkb's own rows, which `capture` and `run` write and a client uploads."""
 
 from collections.abc import Iterator
 
@@ -15,7 +15,8 @@ class Captures(Adapter):
 
     def row(self, row: Json, line: int) -> Iterator[Event]:
         if self.knows(row):
-            self.describe(cwd=row.get("cwd"))
+            self.describe(cwd=row.get("cwd"), id=row.get("session"))
+            self.session.client = str(row.get("client") or self.client)[:40]
             if row.get("edited"):
                 yield self.finish(Call("edit", None, line, row.get("at")), line, "", "ok")
             call = Call("shell", row["command"], line, row.get("at"), row.get("cwd"))

@@ -4,6 +4,7 @@ import os
 import shutil
 import sqlite3
 import subprocess
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
@@ -66,3 +67,16 @@ def opencode_export(session: str, folder: Path) -> Path:
                 timeout=120,
             )
     return path
+
+
+def of_session(client: str, session: str, transcript: str, scratch: Path) -> list[Path]:
+    """The files of a session whose turn has just ended. Some clients write them a moment late."""
+    if client == "opencode":
+        return [opencode_export(session, scratch)]
+    before = ""
+    for _ in range(8):
+        if before == (before := places.fingerprint([transcript])) and os.path.isfile(transcript):
+            helpers = Path(transcript).with_suffix("") / "subagents"
+            return [Path(transcript), *([helpers] if helpers.is_dir() else [])]
+        time.sleep(0.3)
+    return [Path(transcript)] if os.path.isfile(transcript) else []

@@ -1,0 +1,159 @@
+"""One call to an OpenAI-compatible or Anthropic endpoint, through its official SDK."""
+
+import importlib
+import importlib.util
+import threading
+import time
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from memkb.config import user_setting
+from memkb.errors import MemkbError
+from memkb.redact import redact
+from memkb.text import one_line, tokens
+
+
+class NoAnswer(Exception):
+    """The model gave nothing usable. That is never a no."""
+
+    def __init__(self, reason: str, text: str = "", late: bool = False) -> None:
+        super().__init__(reason)
+        self.text, self.late = text, late
+
+
+def _number(key: str, default: int) -> int:
+    value = user_setting("llm", key, str(default))
+    if not value.isdecimal() or int(value) < (key != "rpm"):
+        raise MemkbError(
+            f"MEMKB_LLM_{key.upper()} (or `{key}` under [llm]) must be a whole number above 0, not {value!r}."
+        )
+    return int(value)
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    url: str
+    model: str
+    key: str
+    api: str
+    timeout: int  # seconds for one reply
+    concurrency: int
+    rpm: int  # requests a minute; 0 for no limit
+    max_tokens: int  # for one run
+    chunk: int  # tokens of transcript in one request
+
+    @staticmethod
+    def configured() -> "Endpoint":
+        url, model, key = (user_setting("llm", name) for name in ("url", "model", "key"))
+        api = user_setting("llm", "api", "openai").lower()
+        if api not in ("openai", "anthropic"):
+            raise MemkbError(f"MEMKB_LLM_API cannot be {api!r}. Use openai or anthropic.")
+        if not model or not url.startswith(("http://", "https://")):
+            raise MemkbError(
+                "No model is set. Set MEMKB_LLM_URL (as http://localhost:11434/v1) and MEMKB_LLM_MODEL, or `url` and `model` under [llm] in your config.toml."
+            )
+        limits = {
+            "timeout": 120,
+            "concurrency": 2,
+            "rpm": 0,
+            "max_tokens": 1_000_000,
+            "chunk": 5000,
+        }
+        return Endpoint(
+            url.rstrip("/"),
+            model,
+            key,
+            api,
+            *(_number(name, default) for name, default in limits.items()),
+        )
+
+
+class Client:
+    """Safe to share between threads, which then share its rate limit and its token cap."""
+
+    def __init__(self, endpoint: Endpoint, retries: int = 2) -> None:
+        if importlib.util.find_spec(endpoint.api) is None:
+            raise MemkbError("A model needs the `llm` extra. Install memkb again with [llm].")
+        self.endpoint, self.spent, self.requests = endpoint, 0, 0
+        self._retries, self._lock, self._next = retries, threading.Lock(), 0.0
+        self._unreachable = 0  # failures in a row; a dead endpoint is not asked about every chunk
+
+    @cached_property
+    def _sdk(self) -> Any:
+        """An explicit key, so that the SDK sends none of its own environment's to this URL."""
+        endpoint = self.endpoint
+        module = importlib.import_module(endpoint.api)
+        options = {
+            "api_key": endpoint.key or "none",
+            "timeout": endpoint.timeout,
+            "max_retries": self._retries,
+        }
+        if endpoint.api == "openai":
+            return module.OpenAI(base_url=endpoint.url, **options)
+        return module.Anthropic(base_url=endpoint.url.removesuffix("/v1"), **options)
+
+    def _send(self, system: str, user: str, most: int) -> tuple[str, str, int]:
+        """The text, why it ended, and the tokens that the endpoint counted."""
+        model, said = self.endpoint.model, [{"role": "user", "content": user}]
+        if self.endpoint.api == "anthropic":
+            reply = self._sdk.messages.create(
+                model=model, system=system, messages=said, max_tokens=most
+            )
+            text = "".join(block.text for block in reply.content if block.type == "text")
+            return (
+                text,
+                reply.stop_reason,
+                reply.usage.input_tokens + reply.usage.output_tokens if reply.usage else 0,
+            )
+        vendors_own = "//api.openai.com" in self.endpoint.url  # it has dropped the older names
+        limits = (
+            {"max_completion_tokens": most}
+            if vendors_own
+            else {"max_tokens": most, "temperature": 0}
+        )
+        reply = self._sdk.chat.completions.create(
+            model=model, messages=[{"role": "system", "content": system}, *said], **limits
+        )
+        choice = reply.choices[0]
+        ending = "refusal" if choice.message.refusal else choice.finish_reason
+        return choice.message.content or "", ending, reply.usage.total_tokens if reply.usage else 0
+
+    def ask(self, system: str, user: str, most: int) -> str:
+        """`most` bounds the reply's tokens."""
+        user = redact(user)
+        reserved = tokens(system + user) + most
+        with self._lock:
+            if self._unreachable >= 5:
+                raise NoAnswer("the endpoint has failed five times in a row")
+            if self.spent + reserved > self.endpoint.max_tokens:
+                raise NoAnswer(
+                    f"the run's cap of {self.endpoint.max_tokens} tokens is reached (MEMKB_LLM_MAX_TOKENS)"
+                )
+            self.spent, self.requests = self.spent + reserved, self.requests + 1
+            start = max(self._next, time.monotonic())
+            self._next = start + (60 / self.endpoint.rpm if self.endpoint.rpm else 0)
+        time.sleep(max(0, start - time.monotonic()))
+        try:
+            text, ending, used = self._send(system, user, most)
+        except Exception as error:  # the SDK's own, or any that an answer of the wrong shape causes
+            with self._lock:
+                self.spent, self._unreachable = self.spent - most, self._unreachable + 1
+            late = "Timeout" in type(error).__name__
+            said = one_line(redact(str(error).replace(self.endpoint.key or "\0", "[key]")), 200)
+            raise NoAnswer(
+                f"no reply within {self.endpoint.timeout} s"
+                if late
+                else f"the endpoint failed: {said}",
+                late=late,
+            ) from None
+        with self._lock:
+            self.spent, self._unreachable = (
+                self.spent - reserved + (used or tokens(system + user + text)),
+                0,
+            )
+        if ending in ("length", "max_tokens"):
+            raise NoAnswer("the reply was cut short", text)
+        if ending in ("refusal", "content_filter"):
+            raise NoAnswer("the model refused", text)
+        return text

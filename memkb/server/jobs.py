@@ -1,0 +1,150 @@
+"""Ingest jobs on one machine: a folder as the queue, so that an accepted job outlives a crash."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+from typing import Protocol
+
+from memkb import places
+from memkb.config import user_setting
+from memkb.errors import MemkbError
+from memkb.model import Json
+from memkb.store.base import Base
+from memkb.text import one_line
+
+
+class Full(MemkbError):
+    """The queue has no room."""
+
+
+class Queue(Protocol):
+    """A job is `job_id`, `project`, `status`, `report` and `error`."""
+
+    def submit(self, job_id: str, project: str, body: Path) -> None:
+        """Take the body over, and return only once the job is safe. A known job is left alone."""
+
+    def get(self, job_id: str) -> Json | None: ...
+
+    def jobs(self) -> list[Json]: ...
+
+    def work(self) -> None:
+        """Do jobs for ever."""
+
+
+def check_room(waiting: int) -> None:
+    limit = user_setting("server", "queue", "100")
+    if waiting >= (int(limit) if limit.isdecimal() else 100):
+        raise Full(f"The queue is full, with {waiting} jobs. Try again later.")
+
+
+def run_ingest(root: str, project: str, body: Path, env: dict[str, str] | None = None) -> Json:
+    """In a process of its own, so that requests are not kept waiting and its memory is returned."""
+    command = [
+        sys.executable,
+        "-P",
+        "-m",
+        "memkb",
+        "ingest",
+        "--json",
+        "--fresh",
+        f"--kb={root}",
+        f"--project={project}",
+        body.name,
+    ]
+    done = subprocess.run(
+        command,
+        cwd=body.parent,
+        env=os.environ | (env or {}),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+    )
+    try:
+        report = json.loads(done.stdout)
+    except ValueError:
+        said = (
+            done.stderr.decode("utf-8", "replace")
+            .strip()
+            .rpartition("\n")[2]
+            .replace(root, "the base")
+        )
+        return {
+            "status": "failed",
+            "report": None,
+            "error": one_line(said, 300) or "the ingest was killed",
+        }
+    for lesson in report["lessons"]:
+        del lesson["base"]
+    return {
+        "status": "failed" if done.returncode else "done",
+        "report": report,
+        "error": next((each["reason"] for each in report["skipped"]), None),
+    }
+
+
+class FolderQueue:
+    def __init__(self, root: str) -> None:
+        self._root = root
+        self.folder = Path(
+            places.user_dir("state", "server", places.file_name(Base(root).identity))
+        )
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._lock, self._wake = threading.Lock(), threading.Event()
+
+    def _body(self, job_id: str) -> Path:
+        return self.folder / f"{job_id}.jsonl"
+
+    def _put(self, job: Json) -> None:
+        places.write_atomic(self.folder / f"{job['job_id']}.json", json.dumps(job).encode(), 0o600)
+
+    def submit(self, job_id: str, project: str, body: Path) -> None:
+        with self._lock:
+            if (self.get(job_id) or {"status": "failed"})["status"] == "failed":
+                check_room(len(list(self.folder.glob("*.jsonl"))))
+                body.replace(self._body(job_id))
+                self._put(
+                    {
+                        "job_id": job_id,
+                        "project": project,
+                        "status": "queued",
+                        "report": None,
+                        "error": None,
+                    }
+                )
+        self._wake.set()
+
+    def get(self, job_id: str) -> Json | None:
+        try:
+            return dict(json.loads(places.read_text(str(self.folder / f"{job_id}.json"))))
+        except ValueError:
+            return None
+
+    def jobs(self) -> list[Json]:
+        return [job for path in self.folder.glob("*.json") if (job := self.get(path.stem))]
+
+    def _next(self) -> Json | None:
+        """Bodies are what is left to do. One whose job was never accepted, or is over, goes."""
+        with self._lock:
+            for body in sorted(self.folder.glob("*.jsonl"), key=os.path.getmtime):
+                if (job := self.get(body.stem)) and job["status"] in ("queued", "running"):
+                    self._put(job | {"status": "running"})
+                    return job
+                body.unlink()
+        return None
+
+    def work(self) -> None:
+        while True:
+            self._wake.clear()
+            try:
+                while job := self._next():
+                    self._put(
+                        job | run_ingest(self._root, job["project"], self._body(job["job_id"]))
+                    )
+            except OSError as error:  # a full disk: the job stays, and is tried again
+                print(f"A job could not be run: {error}", file=sys.stderr)
+                time.sleep(5)
+                continue
+            self._wake.wait()

@@ -1,0 +1,77 @@
+"""The bodies of requests and replies, which also make the OpenAPI schema."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Project = Annotated[
+    str, Field(max_length=500, description="A project key, such as github.com/acme/shop")
+]
+
+
+class Where(BaseModel):
+    project: Project = ""
+
+
+class Question(Where):
+    task: str = Field(description="A task, a command or an error text")
+    budget: int = Field(400, ge=0, description="Most tokens of `text`")
+    limit: int = Field(5, ge=0, le=100)
+    platform: Literal["", "linux", "macos", "windows"] = ""
+    scope: list[str] = Field([], description="Further scopes, as language:go or agent:codex")
+    explain: bool = False
+
+
+class Search(Where):
+    text: str
+    limit: int = Field(10, ge=0, le=100)
+    tag: list[str] = []
+    category: str = ""
+    tool: str = ""
+
+
+class Feedback(Where):
+    verdict: Literal["useful", "false-positive", "missed"]
+    id: str = Field("", max_length=200)
+
+
+class Provenance(BaseModel):
+    url: str
+    source: str
+    lines: list[int]
+    sha256: str
+
+
+class Item(BaseModel):
+    model_config = ConfigDict(extra="allow")
+    id: str
+    title: str
+    tier: int
+    score: float
+    provenance: list[Provenance]
+
+
+class Context(BaseModel):
+    model_config = ConfigDict(extra="allow")
+    items: list[Item]
+    tokens: int
+    text: str
+
+
+class Hits(BaseModel):
+    hits: list[Item]
+
+
+class Accepted(BaseModel):
+    job_id: str
+
+
+class Job(Accepted):
+    project: str
+    status: Literal["queued", "running", "done", "failed"]
+    report: dict[str, Any] | None
+    error: str | None
+
+
+class Refusal(BaseModel):
+    detail: str
