@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 
 from memkb import advice, telemetry, verdict
@@ -70,10 +71,13 @@ def learn(log: SessionLog, writes: Writes) -> None:
     from memkb import markdown, places, signature
     from memkb.gate import Gate, patterns
     from memkb.model import Event
+    from memkb.redact import redact
     from memkb.store import formats
 
     gate, incidents = Gate(patterns.load()), []
     for call in (call for call in log.calls if "command" in call):
+        repo = places.find_repo(os.path.expanduser(call["cwd"]))
+        gate.root = gate.root or (redact(repo.root) if repo else call["cwd"])
         event = Event(
             "shell",
             call["command"],

@@ -37,7 +37,7 @@ def _text_problems(path: str, text: str) -> Iterator[Problem]:
         )
 
 
-def _trigger_problems(lesson: Lesson) -> Iterator[Problem]:
+def trigger_problems(lesson: Lesson) -> Iterator[Problem]:
     if not lesson.trigger:
         return
     anywhere, line = (
@@ -139,7 +139,13 @@ def _problems(base: Base) -> Iterator[Problem]:
         except FormatError as error:
             yield path, error.line, str(error)
     for lesson in lessons.values():
-        yield from _trigger_problems(lesson)
+        if f"rejected/{lesson.id}.md" in texts:
+            yield (
+                f"rejected/{lesson.id}.md",
+                1,
+                f"{lesson.path} approves the same lesson; delete one of the two",
+            )
+        yield from trigger_problems(lesson)
         yield from _evidence_problems(lesson, texts, evidence.get(lesson.id, []))
     for name, load in (
         ("queries", lambda: queries.load(base, base.settings.project)),
@@ -179,9 +185,13 @@ def fix(base: Base) -> list[Json]:
             path for path in paths if path.startswith("evidence/") and new[path] != texts[path]
         ):
             try:
-                names[path] = formats.evidence_path(
-                    path.split("/")[1], formats.read_evidence(new[path].encode())
+                was, now = (
+                    formats.evidence_path(
+                        path.split("/")[1], formats.read_evidence(each[path].encode())
+                    )
+                    for each in (texts, new)
                 )
+                names[path] = now if was == path else path  # what was altered before stays so
             except FormatError:
                 continue
             new = {each: text.replace(path, names[path]) for each, text in new.items()}

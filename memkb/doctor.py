@@ -88,10 +88,11 @@ def _journal() -> Iterator[Finding]:
 
 def _retrieval() -> Iterator[Finding]:
     rerank = ", then the rerank endpoint" if config.user_setting("rerank", "url") else ""
+    words = "PostgreSQL" if config.user_setting("database", "url") else "Whoosh"
     hint = "; `memkb semantic` adds embeddings" if vectors.is_installed() else ""
     yield (
         "retrieval",
-        f"Whoosh and embeddings{rerank}" if vectors.is_ready() else f"Whoosh{rerank}{hint}",
+        f"{words} and embeddings{rerank}" if vectors.is_ready() else f"{words}{rerank}{hint}",
         "",
     )
     if config.user_setting("semantic", "model") and not vectors.is_ready():

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import asdict
 from pathlib import Path
 
@@ -59,7 +59,17 @@ def failures_md(lessons: list[Lesson]) -> str:
         )
         stamp = f"[{lesson.created} 00:00] " if lesson.created else ""
         entries.append("\n".join([f"## {stamp}{lesson.title}", "", *bullets]))
-    return "\n\n".join([_MARK, "# Failure log", *entries]) + "\n"
+    return (
+        "\n\n".join(
+            [
+                marker.BLOCK_START,
+                "# Failure log",
+                *(e.replace("<!-- memkb:", "<!-- ") for e in entries),
+                marker.BLOCK_END,
+            ]
+        )
+        + "\n"
+    )
 
 
 def _bullet(lesson: Lesson) -> str:
@@ -90,8 +100,12 @@ def agents_md(lessons: list[Lesson], budget: int) -> str:
 def skills(lessons: list[Lesson]) -> dict[str, Json]:
     """An Agent Skill for each tool, by name."""
     by_tool = defaultdict(list)
-    for lesson in lessons:
-        by_tool[slug(lesson.tool or next(iter(lesson.tags), "")) or "general"].append(lesson)
+    uses = Counter(tag for lesson in lessons for tag in {lesson.tool, *lesson.tags})
+    for (
+        lesson
+    ) in lessons:  # one that names no tool goes under its commonest tag, if others share it
+        tag = max((tag for tag in lesson.tags if uses[tag] > 2), key=uses.__getitem__, default="")
+        by_tool[slug(lesson.tool or tag) or "general"].append(lesson)
     found = {}
     for tool, group in sorted(by_tool.items()):
         name = f"{tool}-pitfalls"
@@ -186,6 +200,6 @@ def export(lessons: list[Lesson], form: str, out: Path | None, budget: int) -> J
         else failures_md(lessons)
     )
     if out:
-        (write_block if form == "agents-md" else write_file)(out, text)
+        (write_file if form == "json" else write_block)(out, text)
     included = text.count("\n- ") if form == "agents-md" else len(lessons)
     return {"format": form, "lessons": included, "files": [str(out)] if out else [], "text": text}

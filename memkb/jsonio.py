@@ -20,7 +20,9 @@ def loads(data: bytes | str) -> Any:
         value = json.loads(text, strict=False)
         return json.loads(json.dumps(value, ensure_ascii=False).encode("utf-8", "replace"))
     except json.JSONDecodeError as error:
-        raise FormatError(f"it is not valid JSON ({error.msg})", error.lineno) from None
+        raise FormatError(
+            f"it is not valid JSON ({error.msg.removesuffix(' at')})", error.lineno
+        ) from None
     except RecursionError:
         raise FormatError(_TOO_DEEP) from None
     except ValueError as error:

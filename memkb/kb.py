@@ -207,7 +207,7 @@ class KnowledgeBase:
         """One lesson with its evidence. `source` names more places to look for the originals in."""
         from memkb import lookup
 
-        entry = lookup.pick(lookup.entries(self._space), lesson_id)
+        entry = lookup.find(self._space, lesson_id)
         return lookup.show(entry, None if source is None else _paths(source))
 
     def approve(self, lesson_ids: Iterable[str] | None = None, *, risky: bool = False) -> Json:
@@ -230,7 +230,7 @@ class KnowledgeBase:
         else:
             known = lookup.entries(space)
             ids = [lesson_ids] if isinstance(lesson_ids, str) else lesson_ids
-            chosen = [lookup.pick(known, each, "proposed", "approved") for each in ids]
+            chosen = [lookup.pick(space, known, each, "proposed", "approved") for each in ids]
         done = []
         for base in space.bases:
             ids = [entry.lesson.id for entry in chosen if entry.base.root == base.root]
@@ -246,7 +246,7 @@ class KnowledgeBase:
         """Turn a proposal down for good."""
         from memkb import lookup, review
 
-        entry = lookup.pick(lookup.entries(self._space), lesson_id, "proposed")
+        entry = lookup.find(self._space, lesson_id, "proposed")
         review.reject(entry, reason)
         return {
             "id": entry.lesson.id,
@@ -258,7 +258,7 @@ class KnowledgeBase:
         """Withdraw an approved lesson."""
         from memkb import lookup, review
 
-        entry = lookup.pick(lookup.entries(self._space), lesson_id, "approved")
+        entry = lookup.find(self._space, lesson_id, "approved")
         review.retire(entry, reason)
         return {"id": entry.lesson.id, "title": entry.lesson.title, "status": "retired"}
 
@@ -305,7 +305,7 @@ class KnowledgeBase:
         from memkb import lookup, upkeep
 
         if lesson_id and not any(table.find(lesson_id) for table in self._tables()):
-            lesson_id = lookup.pick(lookup.entries(self._space), lesson_id, "approved").lesson.id
+            lesson_id = lookup.find(self._space, lesson_id, "approved").lesson.id
         return upkeep.feedback(self.project, verdict, lesson_id)
 
     def prune(self, *, dry_run: bool = False) -> Json:
@@ -341,7 +341,7 @@ class KnowledgeBase:
 
         events = [event for base in self._space.bases for event in history.trail(base)]
         if lesson_id and not any(event["id"] == lesson_id for event in events):
-            lesson = lookup.pick(lookup.entries(self._space), lesson_id).lesson
+            lesson = lookup.find(self._space, lesson_id).lesson
             lesson_id = Path(lesson.path).stem
         return {
             "events": sorted(
@@ -419,6 +419,8 @@ class KnowledgeBase:
                 for each in here
                 if each.place in known or each.scope not in ("repo", "language", "runtime")
             ]
+        replaced = {name for each in here for name in each.supersedes}
+        here = [each for each in here if each.id not in replaced]
         return export.export(
             sorted(here, key=lambda each: (-each.seen, each.id)),
             format,

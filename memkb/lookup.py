@@ -22,7 +22,9 @@ def entries(space: Workspace, *statuses: str) -> list[Entry]:
         for each in catalogs
         for entry in (each.waiting() if statuses == ("proposed",) else each.entries())
     )
-    return [entry for entry in found if entry.status in (statuses or STATUSES)]
+    homes: dict[str, str] = {}  # a lesson in both bases counts once, as the project's
+    wanted = (entry for entry in found if entry.status in (statuses or STATUSES))
+    return [e for e in wanted if homes.setdefault(e.lesson.id, e.base.root) == e.base.root]
 
 
 def is_local(space: Workspace, entry: Entry) -> bool:
@@ -36,7 +38,7 @@ def is_local(space: Workspace, entry: Entry) -> bool:
     )
 
 
-def pick(among: list[Entry], lesson_id: str, *statuses: str) -> Entry:
+def pick(space: Workspace, among: list[Entry], lesson_id: str, *statuses: str) -> Entry:
     """The entry with an id, or with the only id that starts or ends so, in one of some statuses."""
     wanted = lesson_id.strip().lower().removesuffix(".md")
     matches = [entry for entry in among if entry.lesson.id.lower() == wanted] or [
@@ -46,6 +48,7 @@ def pick(among: list[Entry], lesson_id: str, *statuses: str) -> Entry:
         and (entry.lesson.id.lower().startswith(wanted) or entry.lesson.id.lower().endswith(wanted))
     ]
     fitting = [entry for entry in matches if entry.status in (statuses or STATUSES)]
+    fitting = [entry for entry in fitting if is_local(space, entry)] or fitting
     ids = sorted({entry.lesson.id for entry in fitting})
     if len(ids) > 1:
         raise MemkbError(
@@ -62,6 +65,10 @@ def pick(among: list[Entry], lesson_id: str, *statuses: str) -> Entry:
             f"{matches[0].lesson.id} is {matches[0].status}, not {' or '.join(statuses)}. {hint}."
         )
     return fitting[0]
+
+
+def find(space: Workspace, lesson_id: str, *statuses: str) -> Entry:
+    return pick(space, entries(space), lesson_id, *statuses)
 
 
 def summary(entry: Entry, seen: int | None = None) -> Json:
@@ -118,13 +125,13 @@ def show(entry: Entry, source: list[Path] | None = None) -> Json:
 
 def report_rows(space: Workspace) -> list[Row]:
     rows = []
+    everyone = [e for e in entries(space) if is_local(space, e) and e.change in ("", "new")]
     for catalog in map(Catalog, space.bases):
-        entries = [e for e in catalog.entries() if is_local(space, e) and e.change in ("", "new")]
+        own = [entry for entry in everyone if entry.base.root == catalog.base.root]
         times = {
-            path: each.at
-            for path, each in catalog.evidence(*(e.lesson.id for e in entries)).items()
+            path: each.at for path, each in catalog.evidence(*(e.lesson.id for e in own)).items()
         }
-        for entry in entries:
+        for entry in own:
             lesson = entry.lesson
             when = {path[-11:-3]: times.get(path, "") for path in catalog.evidence_paths(lesson.id)}
             when |= {

@@ -74,6 +74,9 @@ def _marks(lesson: Lesson, mark: tuple[str, str, str]) -> Iterator[tuple[str, ..
         yield "trigger", json.dumps(lesson.trigger, sort_keys=True), *lesson.platform
     elif lesson.tip:
         yield "fix", mark[2], lesson.tip
+        yield "commands", lesson.failed, lesson.worked
+    if "'" in mark[2] and mark[0] and "." in mark[0] and mark[0] not in mark[2]:
+        yield "script", mark[2]  # one error that names its own cause, from several scripts
 
 
 class _Intake:
@@ -81,6 +84,7 @@ class _Intake:
         self.catalog = catalog
         self.personal: set[str] = set()  # lessons about this machine, which no project needs again
         self.cases: dict[str, _Case] = {}
+        self._imported: dict[tuple[str, ...], set[str]] | None = None
         self.sightings: list[Json] = []
         self.known: dict[tuple[str, ...], dict[str, str]] = defaultdict(dict)  # mark, project, id
         for table in catalog.tables if catalog else ():
@@ -142,6 +146,21 @@ class _Intake:
                 case.sessions_before = len(case.sessions)
         return self.cases[draft.id]
 
+    def _earlier_text(self, draft: Lesson) -> list[str]:
+        """The lesson that the same entry of a notes file gave before it was edited."""
+        if draft.origin and self._imported is None:
+            self._imported = defaultdict(set)
+            for each in (
+                each
+                for table in (self.catalog.tables if self.catalog else ())
+                for each in table.lessons()
+            ):
+                self._imported[each.origin, each.title, each.created, each.key].add(each.id)
+        twins = (self._imported or {}).get(
+            (draft.origin, draft.title, draft.created, draft.key), ()
+        )
+        return sorted(set(twins) - self.cases.keys()) if draft.origin else []
+
     def file(self, candidate: Candidate) -> Filed:
         draft, mark = self._identify(candidate)
         case, name = self._case(draft), formats.evidence_name(candidate.evidence)
@@ -170,6 +189,7 @@ class _Intake:
             return Filed("tentative", draft.id, draft.title)
         link = formats.source_link(draft.id, next(iter(case.added.values()), candidate.evidence))
         meta = {"id": draft.id, **candidate.meta, "seen": 1}
+        meta["supersedes"] = self._earlier_text(draft)
         meta["created"] = meta.pop("created", candidate.evidence.at[:10])
         text = markdown.compose(meta, f"{candidate.body.strip()}\n\n## Source\n\n{link}")
         case.lesson = replace(draft, text=text, path=f"lessons/{draft.id}.md")

@@ -67,7 +67,7 @@ def _body(base: Base, lessons: list[Lesson], files: dict[str, str | None]) -> st
     extra = sum(owner(path) not in ids for path in files)
     return "\n\n".join(
         [
-            "Lessons that memkb proposes. Merging approves them. Edit a file to correct a lesson; delete it to reject it.",
+            "Lessons that memkb proposes. Merging approves them. Edit a file to correct a lesson; delete it to reject it. If another request lands one of them first, `memkb pr` brings this one up to date.",
             "\n".join(rows[:102]) + (f"\n\nAnd {len(rows) - 102} more." if len(rows) > 102 else ""),
             *(
                 [f"Also {count(extra, 'file')} of new evidence, rejections or reference docs."]

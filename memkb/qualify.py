@@ -75,10 +75,11 @@ def _fields(given: Mapping[str, object]) -> dict[str, str]:
 
 def evaluate(fields: dict[str, str]) -> Json:
     """A claim of a real failure stands only if all five criteria are met."""
+    fix = fields["worked"] != fields["failed"] and fields["worked"]
     shown = {
-        "expectation": fields["failed"] and fields["worked"],
+        "expectation": fields["failed"] and fix,
         "mismatch": fields["error"],
-        "prevention": fields["worked"],
+        "prevention": fix,
     }
     missing = [
         name
@@ -100,7 +101,7 @@ def evaluate(fields: dict[str, str]) -> Json:
     reason = {
         "proposed": "",
         "rejected": f"a {kind.replace('_', ' ')} is no failure; it belongs in the project's own instructions",
-        "deferred": "it lacks " + "; ".join(f"{name}, {CRITERIA[name]}" for name in missing)
+        "deferred": "it lacks " + ", ".join(f"`{name}` ({CRITERIA[name]})" for name in missing)
         if missing
         else "record the part that is a real failure by itself, once that is clear",
     }[decision]

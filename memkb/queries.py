@@ -48,7 +48,7 @@ def _read(data: bytes, name: str) -> tuple[str, list[Json]]:
 
 def _query(entry: Json) -> Query:
     where = f"{entry['file']}, query {entry['id']}"
-    level, budget = str(entry.get("level", 1)), str(entry.get("budget", MAX_BUDGET))
+    level, budget = str(entry.get("level") or 1), str(entry.get("budget") or MAX_BUDGET)
     if not isinstance(entry.get("question"), str) or not entry["question"].strip():
         raise MemkbError(f"{where} has no `question`. Add one.")
     if level not in ("1", "2"):
@@ -71,7 +71,7 @@ def load(base: Base, project: str) -> list[Query]:
         if suffix in (".yaml", ".yml"):
             named, entries = _read(base.read_own(path), os.path.join(base.root, path))
             if stem == "default":
-                default = entries
+                default = entries or default
             elif (
                 named.lower() == project.lower()
                 if named

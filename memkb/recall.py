@@ -43,10 +43,13 @@ def prepare(text: str) -> str:
     if len(text) <= 20_000:
         return text
     lines = text.split("\n")
-    alarms = re.compile(r"rror|ERR|atal|FATAL|xception|not found|denied|unknown|No such|nvalid")
+    alarms = re.compile(
+        r"\berror|Error|ERR|[Ff]atal|FATAL|xception|not found|denied|unknown|No such|nvalid"
+    )
     first = {
         re.sub(r"\d+", "", lines[n][:300]): n
-        for n in reversed([n for n, line in enumerate(lines) if alarms.search(line)][-5000:])
+        for n in reversed(range(len(lines)))
+        if alarms.search(lines[n], 0, 2000)
     }
     marked = sorted(first.values())
     kept = {n + step for n in (*marked[:20], *marked[-20:]) for step in (-1, 0, 1, 2)}
@@ -96,7 +99,7 @@ def _exact(table: Table, text: str) -> Iterator[Found]:
 
 
 def _ruled_out(lesson: Lesson, situation: Situation, terms: set[str]) -> str:
-    """Conditions in words are held against the query. A sentence cannot be, so it rules nothing out."""
+    """Conditions in words are held against the query. A phrase may be worded otherwise, so only one word rules a lesson out by its absence."""
 
     def said(condition: str) -> bool:
         wanted = set(analyzer.terms(condition))
@@ -111,7 +114,7 @@ def _ruled_out(lesson: Lesson, situation: Situation, terms: set[str]) -> str:
     if avoided := next(filter(said, lesson.avoid_when), ""):
         return f"its avoid_when says {avoided}"
     met = (
-        situation.meets(each) or said(each) or len(each.split()) > 3 for each in lesson.applies_when
+        situation.meets(each) or said(each) or len(each.split()) > 1 for each in lesson.applies_when
     )
     return (
         "none of its applies_when conditions holds" if lesson.applies_when and not any(met) else ""
@@ -133,8 +136,6 @@ class Recall:
     def close(self) -> None:
         for each in self._indexes:
             each.close()
-        for table in self.tables:
-            table.db.close()
 
     def _ranked(self, text: str, allowed: set[str] | None, limit: int) -> Iterator[Found]:
         hits = {
@@ -172,7 +173,10 @@ class Recall:
         for each in (*exact, *self._ranked(text, situation.places if situation else None, limit)):
             first = found.setdefault(each.lesson.id, each)
             first.terms = first.terms or each.terms
-        terms, standings = set(analyzer.terms(text)), standing.of(*found)
+        terms, standings = (
+            set(analyzer.terms(f"{text} {situation.platform if situation else ''}")),
+            standing.of(*found),
+        )
         for each in found.values():
             each.dropped = _ruled_out(each.lesson, situation, terms) if situation else ""
             if (weight := standings[each.lesson.id].weight) != 1:

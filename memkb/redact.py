@@ -4,10 +4,10 @@ import functools
 import re
 from collections.abc import Iterator
 
-_VALUE = r"""(?:\\?"(?P<a>[^"\\\n]{1,500})|'(?P<b>[^'\n]{1,500})|(?P<c>[^\s"'\\;&|,)}]{1,500}))"""
+_VALUE = r"""(?:\\?"(?P<a>[^"\\\n]{1,500})|'(?P<b>[^'\n]{1,500})|(?P<c>(?:[^\s"'\\;&|,)}]|,(?=\w+(?![\w=]))){1,500}))"""
 _NAMES = (
-    r"(?i:pass(?:word|wd|phrase)|[_.-]pass|[_-]pwd|secret|token|credentials?|[_-]auth|[_-]pat"
-    r"|(?:api|access|private|secret|account|signing|encryption|license|master|app)[_-]?key)"
+    r"(?i:pass(?:word|wd|phrase)|(?<![a-z])pass|(?<![a-z\n])pwd|secret|token|credentials?|[_-]auth|[_-]pat"
+    r"|(?:api|access|private|secret|account|signing|encryption|license|master|app|subscription)[_-]?key)"
 )
 _NAME_CUES = "pass secret token credential key auth pwd _pat"
 # kind, words of which the lower-cased text must hold one, pattern. A named group is the secret.
@@ -19,27 +19,36 @@ _RULES = (
     ("gitlab-token", "glpat- glrt- gldt- glptt-", r"gl(?:pat|rt|dt|ptt)-[\w.-]{16,}"),
     ("slack-token", "xox xapp- hooks.slack", r"(?:xox[a-z]|xapp)-[A-Za-z0-9-]{10,}|hooks\.slack\.com/services/(?P<a>[\w/]{16,})"),
     ("webhook", "/api/webhooks/", r"/api/webhooks/\d+/(?P<a>[\w-]{20,})"),
-    ("api-key", "sk-", r"sk-(?<![A-Za-z0-9_-]sk-)(?=[\w-]{0,80}[0-9A-Z])[\w-]{20,}"),
+    ("api-key", "sk-", r"sk-(?<![A-Za-z0-9_-]sk-)(?=[\w-]{0,80}[A-Za-z0-9]{16})[\w-]{20,}"),
     ("api-key", "k_live_ k_test_ whsec_", r"(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{12,}"),
     ("google-key", "aiza ya29. gocspx-", r"AIza[\w-]{30,}|ya29\.[\w.-]{20,}|GOCSPX-[\w-]{20,}"),
     ("token", "npm_ hf_ gsk_ xai- r8_ dop_v1_ shpat_ lin_api_ sbp_ ntn_ dapi", r"(?:npm_|hf_|gsk_|xai-|r8_|dop_v1_|shpat_|lin_api_|sbp_|ntn_|dapi)(?=[A-Za-z]{0,40}[0-9A-Z])[A-Za-z0-9]{30,}"),
     ("token", "pypi-age hvs. dckr_pat_ glsa_ age-secret sg.", r"(?:pypi-AgE|hvs\.|dckr_pat_|glsa_|AGE-SECRET-KEY-)[\w-]{20,}|SG\.[\w-]{16,}\.[\w-]{20,}"),
     ("jwt", "eyj", r"eyJ(?<![\w-]eyJ)[\w-]{8,}\.[\w-]{8,}\.[\w-]*"),
-    ("password", "://", r"://[^\s/:@'\"]{0,100}:(?P<a>[^\s/'\"]{1,300})@"),
+    ("password", "://", r"://[^\s/:@'\"]{0,100}:(?!\d+[/?])(?P<a>[^\s'\"]{1,300})@(?!sha256:)"),
     ("token", "://", r"://(?P<a>[\w-]{20,200})@"),
     ("token", "sig= signature= key= code=", r"[?&](?i:sig|[\w-]{0,20}signature|key|code)=(?P<a>[\w%+/=.-]{12,})"),
     ("credentials", "authorization", r"""(?i)authorization\\?["']?\s?[:=]\s?\\?["']?(?:(?:bearer|basic|token|bot|apikey) )?(?P<a>[^\s"'\\]{4,})"""),
     ("token", "bearer", r"[Bb]earer (?P<a>(?=[\w.~+/-]{0,60}\d)[\w.~+/=-]{12,})"),
     ("cookie", "cookie:", r"""(?i)cookie: (?P<a>[\w.-]+=[^\n"'\\]{4,2000})"""),
     ("password", "curl wget", r"""\b(?:curl|wget)\b[^\n|;]{0,500}? (?:-u ?|--(?:proxy-)?user[ =])["']?[^\s:"']{0,100}:(?P<a>[^\s"'\\]+)"""),
-    ("password", "mysql mariadb", r"\b(?:mysql|mariadb)\w*\b[^\n|;]{0,300}? -p" + _VALUE),
-    ("password", "sshpass login mongo sqlcmd", r"\b(?:sshpass|(?:docker|podman|az|oc|registry) login|mongo\w*|sqlcmd)\b[^\n|;]{0,300}?(?<= )-[pP] ?" + _VALUE),
+    ("password", "mysql mariadb", r"\b(?:mysql|mariadb)\w*\b[^\n|;]{0,300}? -p(?!\d+:\d)" + _VALUE),
+    ("password", "sshpass login mongo sqlcmd", r"\b(?:sshpass|(?:docker|podman|az|oc|registry) login|mongo\w*|sqlcmd)\b[^\n|;]{0,300}?(?<= )-[pP] ?(?! ?\d+:\d)" + _VALUE),
     ("password", "redis-cli", r"redis-cli\b[^\n|;]{0,300}? -a " + _VALUE),
     ("password", "-stdin --with-token", r"(?:echo|printf) (?:-n )?" + _VALUE + r"""["']? ?\|[^\n|;]{0,200}--(?:password-stdin|with-token)"""),
     ("password", "identified password", r"(?:(?i:identified by|with password)|PASSWORD) '(?P<a>[^'\n]{1,200})'"),
-    ("secret", _NAME_CUES, rf"--[\w-]{{0,30}}?(?:{_NAMES}|pass)[ =](?!-){_VALUE}"),
-    ("secret", "_key=", rf"[A-Z]_KEY={_VALUE}"),
-    ("secret", "_secret_ _authtoken _password", rf"(?:aws_secret_access_key|_authToken|:_password) (?![=-]){_VALUE}"),
+    ("secret", _NAME_CUES, rf"(?:--(?!no-|ask-|prompt-|with-)[\w-]{{0,30}}?{_NAMES}|-(?:store|key)pass)[ =](?!-|id=){_VALUE}"),
+    ("password", "pass:", r"-pass\w* pass:" + _VALUE),
+    ("password", "sqlplus", r"sqlplus\b[^\n|;/]{0,60}/(?P<a>[^\s@/]+)@"),
+    ("password", "securestring", r"(?i)ConvertTo-SecureString (?:-String )?" + _VALUE),
+    ("password", "sudo", r"(?:echo|printf) (?:-n )?" + _VALUE + r"""["']? ?\|\s{0,3}sudo -\w*S"""),
+    ("token", "login", r"(?:\b(?:vault|cargo) login (?!-)|sonar\.login=)" + _VALUE),
+    ("token", "nuget secret", r"(?:nuget push\b[^\n|;]{0,300}? -k|secret set\b[^\n|;]{0,100}? (?:--body|-b))[ =]" + _VALUE),
+    ("secret", _NAME_CUES, rf"<\w{{0,20}}{_NAMES}>(?P<a>[^<\n]{{1,500}})</"),
+    ("secret", "setx", rf"setx \w{{0,40}}{_NAMES} {_VALUE}"),
+    ("token", "-key: -token:", r"(?i)-(?:api-key|subscription-key|auth-token|access-token|private-token): ?(?P<a>[\w.+/=-]{8,})"),
+    ("secret", "_key=", rf"[A-Z]_KEY=(?![a-z_]+\b){_VALUE}"),
+    ("secret", "_secret_ token _password", rf"(?:aws_secret_access_key|aws_session_token|_authToken|:_password) (?![=-]){_VALUE}"),
 )  # fmt: skip
 _ASSIGNED = (
     rf"""{_NAMES}(?:_[A-Z]{{1,12}})?\\?["']?(?P<how>[ \t]{{0,3}}[=:][ \t]{{0,3}})(?![=:]){_VALUE}"""
@@ -110,8 +119,18 @@ def secrets(text: str) -> list[tuple[int, int, str]]:
         value = text[start:end]
         # After a colon or a spaced `=` a plain word is prose or code: "invalid token: expired".
         wordy = found["how"] != "=" and re.fullmatch(r"[A-Za-z][a-z_. ]*|\W*|\w+[(\[].*", value)
-        password = found["c"] is None and found[0][:4].lower() == "pass"
-        if (password or not wordy) and not _NOT_SECRET.match(value):
+        password = found[0][:4].lower() == "pass"
+        literal = (
+            password
+            and (found["b"] or (value.isdigit() and len(value) > 3))
+            and "{" not in value
+            and "[" not in value
+        )
+        names_one = text[max(0, found.start() - 8) : found.start()].lower() == "existing"
+        if literal or (
+            ((password and found["c"] is None) or not wordy)
+            and not (names_one or _NOT_SECRET.match(value))
+        ):
             spans.append((start, end, "secret"))
     merged: list[tuple[int, int, str]] = []
     for start, end, kind in sorted(spans, key=lambda span: span[0]):

@@ -171,12 +171,15 @@ def remember(found: dict[str, Tally]) -> None:
 
 
 def last_counts(*lesson_ids: str) -> dict[str, Json]:
-    """What the latest replay said of each lesson."""
-    rows = journal.read("replays", *lesson_ids) if lesson_ids else []
+    """What the latest replay said of each lesson, unless its trigger has been edited since."""
+    latest = {
+        str(row.get("lesson")): row
+        for row in (journal.read("replays", *lesson_ids) if lesson_ids else ())
+    }
     return {
-        row["lesson"]: {"stopped": row["stopped"], "blocked": row["blocked"]}
-        for row in rows
-        if {"lesson", "stopped", "blocked"} <= row.keys()
+        name: {key: row[key] for key in ("stopped", "blocked")}
+        for name, row in latest.items()
+        if {"stopped", "blocked"} <= row.keys()
     }
 
 

@@ -99,6 +99,12 @@ def settle(base: Base) -> None:
         folder, lesson_id = path.partition("/")[0], owner(path)
         if folder == "reference":
             return there.get(path) == blob
+        if (
+            folder == "rejected"
+            and lesson_id in live
+            and pending.get(live[lesson_id], "") is not None
+        ):
+            return True  # the team has approved it after all
         if blob is None or folder == "rejected":
             return (path in there) == (blob is not None)
         if folder == "evidence":

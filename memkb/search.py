@@ -23,7 +23,7 @@ class Filters:
         return (
             {tag.lower() for tag in self.tags} <= set(lesson.tags)
             and self.category.lower() in ("", lesson.category)
-            and self.tool.lower() in ("", lesson.tool.lower())
+            and self.tool.lower() in ("", lesson.tool.lower(), *lesson.tags)
             and (
                 self.project is None
                 or lesson.scope != "repo"

@@ -22,6 +22,9 @@ _NOISE = (
     ),
     (r"(?<![\w-])\d[\d.:TZ_+-]*(?:m?s|[kKMG]i?B)?\b", "N"),
 )
+_BANNER = (
+    r"(?i)\W*(?:(?:error|failure)\W+)?(?:(?:build|command|task) fail(?:ed|ure).{0,25}|\w+ aborted!)"
+)
 _CUES = (
     *("error", "not ", "no ", "unknown", "invalid", "illegal", "unrecogni", "unexpected", "denied"),
     *("fail", "fatal", "cannot", "can't", "missing", "unable", "refus", "requir", "must ", "usage"),
@@ -67,28 +70,36 @@ def sounds_wrong(line: str) -> bool:
 
 
 def error_line(error: str) -> str:
-    """The line of an error text that says what went wrong."""
+    """The line of an error text that says what went wrong, past any banner that only says that."""
     lines = [line for line in error.split("\n", 200)[:200] if line.strip()] or [""]
     if lines[0].startswith("Traceback"):
         return lines[-1]
-    announced = (line for line in lines if re.match(r"(?i)\W*(?:\S+ )?(?:\w*error|fatal)\b", line))
+    cause = next((n + 1 for n, line in enumerate(lines[:-1]) if "What went wrong" in line), None)
+    if cause:
+        return next(
+            (line for line in lines[cause : cause + 3] if line.startswith("> ")), lines[cause]
+        )
+    lines = [line for line in lines if not re.fullmatch(_BANNER, line.strip())] or lines
+    announced = (
+        line for line in lines if re.match(r"(?i)\W*(?:\S+ )?(?:[\w:]*error|fatal)\b", line)
+    )
     return next(announced, None) or next(filter(sounds_wrong, lines), lines[0])
 
 
 def subcommand(step: Step) -> list[str]:
-    """The plain words right after the program: `pr diff` in `gh pr diff 12 --stat`."""
-    found: list[str] = []
-    if step.words[0] not in SCENERY and step.program not in ("cat", "ls", "grep", "rg", "find"):
-        for word in step.operands[:2]:
-            if not re.fullmatch(r"[a-z][a-z:_-]{1,24}", word):
-                break
-            if not found and step.words[1] not in (word, "-C", "--prefix", "--cwd"):
-                break
-            if found and step.words[step.words.index(found[0]) + 1] != word:
-                break
-            found.append(word)
-            if word in _VERBS:
-                break
+    """The plain words that choose a part of the program: `pr diff` in `gh pr diff 12 --stat`."""
+    if step.words[0] in SCENERY or step.program in ("cat", "ls", "grep", "rg", "find"):
+        return []
+    words, found = step.words[1:], list[str]()
+    if words and words[0][:1] in ("-", "+"):  # flags and their values may come first
+        start = (n for n, word in enumerate(words[:5]) if word in _VERBS or word == "run")
+        words = words[next(start, 2 if words[0] in ("-C", "--prefix", "--cwd") else 0) :]
+    for word in words[:2]:
+        if not re.fullmatch(r"[a-z][a-z:_-]{1,24}", word):
+            break
+        found.append(word)
+        if word in _VERBS:
+            break
     return found
 
 

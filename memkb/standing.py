@@ -20,7 +20,12 @@ class Standing:
         self.boost = 0.0
         self.verified = ""  # the last day on which the working form worked
         self.regressions: set[str] = set()  # sessions in which it has failed since
+        self.disputed = False  # the last word on it was `false-positive`
         self.stale = False  # the command that it warns of ran, and worked
+
+    @property
+    def guards(self) -> bool:
+        return not (self.doubt or self.disputed)
 
     @property
     def weight(self) -> float:
@@ -46,6 +51,8 @@ def of(*lesson_ids: str) -> dict[str, Standing]:
         if (standing := found.get(str(row.get("lesson")))) is None:
             continue
         standing.boost += _EFFECT.get(outcome, 0)
+        if outcome in ("false-positive", "useful", "recurred", "upheld"):
+            standing.disputed = outcome == "false-positive"
         if outcome in ("worked", "verified"):
             standing.verified, standing.regressions = row["at"][:10], set()
         elif outcome == "regression":

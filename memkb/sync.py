@@ -7,7 +7,7 @@ from memkb import places, review
 from memkb.catalog import Catalog, Entry, owner
 from memkb.errors import MemkbError
 from memkb.index.table import Table
-from memkb.model import Json
+from memkb.model import Json, Lesson
 from memkb.store import head
 from memkb.store.base import Base
 from memkb.store.git import Commit, GitError
@@ -88,66 +88,85 @@ def _blobs(base: Base, commit: str) -> dict[str, str]:
     return {path.removeprefix(base.prefix): blob for path, blob in tree.items()}
 
 
+def _has_landed(base: Base, batch: Batch, there: dict[str, str], reviewed: dict[str, str]) -> bool:
+    """Another clone may have landed the same id, so something of this clone's own must be there."""
+    proved = {owner(path) for path in batch.files if path.startswith("evidence/")}
+    for path, blob in batch.files.items():
+        is_shared = path.startswith("lessons/") and owner(path) in proved
+        if blob and not is_shared and there.get(path, "") in (blob, reviewed.get(path)):
+            return True
+    return base.git.ask("merge-base", batch.commit, base.proposals.default_commit()) == batch.commit
+
+
+def _take_in(
+    base: Base, batch: Batch, verdict: dict[str, str], there: dict[str, str]
+) -> tuple[Batch, list[str], list[str]]:
+    """Do to the proposals what reviewers did to the batch. `verdict` holds the files as they left them.
+
+    Returns what is left of the batch, and the ids that were removed and edited.
+    """
+    pending, table = base.proposals.pending(), Table(base, proposed=True)
+    kept = {owner(path): path for path in (*there, *verdict) if path.startswith("lessons/")}
+    left, drop, edits, removed = dict(batch.files), set(), {}, list[Lesson]()
+    for path, blob in batch.files.items():
+        now = (
+            kept.get(owner(path), path)
+            if path.startswith("lessons/") and path not in verdict
+            else path
+        )
+        if blob is None and path in verdict:  # a retirement was undone
+            drop |= {path, f"rejected/{owner(path)}.md"}
+        elif blob and now in verdict and (now, verdict[now]) != (path, blob) and path in pending:
+            drop |= {path} - {now}
+            edits[now] = verdict[now]
+        elif blob and now not in verdict and now not in there:
+            drop.add(path)
+            removed += filter(None, [table.at(path) if path.startswith("lessons/") else None])
+    for lesson in removed:
+        review.reject(Entry(base, lesson, "proposed", "new"), "removed in review")
+    if drop or edits:
+        base.proposals.rewrite(
+            drop, [Commit("Revise: take in the edits made in review", edits)] * bool(edits)
+        )
+    left = {path: blob for path, blob in left.items() if path not in drop} | edits
+    return (
+        Batch(batch.commit, left),
+        [each.id for each in removed],
+        [owner(path) for path in edits if path.startswith("lessons/")],
+    )
+
+
 def reconcile(base: Base, tip: str) -> Json:
     """Judge the pushed batch by content, so that merge, squash and rebase all count alike."""
     batch, there = pushed(base), base.on_default_branch()
     live = {owner(path) for path in there if path.startswith("lessons/")}
     before = {entry.lesson.id for entry in Catalog(base).waiting()}
-    sent = batch.files if batch else {}
-    ours = {path for path in sent if path.startswith("lessons/") and sent[path]}
-    reviewed = _blobs(base, tip) if tip else {}
-
-    def has_landed(path: str) -> bool:
-        """Another clone may have landed the same id, so this clone's own evidence must be there."""
-        evidence = [each for each in sent if each.startswith(f"evidence/{owner(path)}/")]
-        return owner(path) in live and (
-            any(each in there for each in evidence)
-            if evidence
-            else there.get(path) in (sent[path], reviewed.get(path, ""))
-        )
-
-    others = (path for path in sent if path.startswith(("rejected/", "reference/")) and sent[path])
-    merged = any(map(has_landed, ours)) or any(there.get(path) == sent[path] for path in others)
-    missing = {
-        path
-        for path in ours
-        if owner(path) not in live and (path not in reviewed if tip else merged)
-    }
-    pending = base.proposals.pending()
-    edits = {
-        path: reviewed[path]
-        for path in sent
-        if reviewed.get(path, sent[path]) != sent[path] and path in pending
-    }
-    if edits:
-        base.proposals.add([Commit("Revise: take in the edits made in review", edits)])
-    removed = []
-    for lesson in filter(None, [Table(base, proposed=True).at(path) for path in sorted(missing)]):
-        review.reject(Entry(base, lesson, "proposed", "new"), "removed in review")
-        removed.append(lesson.id)
+    result: Json = {"rejected": [], "edited": [], "closed": False, "refresh_pr": False}
     if batch:
-        left = {path: edits.get(path, blob) for path, blob in sent.items() if path not in missing}
-        record(base, Batch(tip, left) if tip and not merged else None)
+        reviewed = _blobs(base, tip) if tip else {}
+        merged = _has_landed(base, batch, there, reviewed)
+        sent = {
+            owner(path)
+            for path, blob in batch.files.items()
+            if blob and path.startswith("lessons/")
+        }
+        if tip or merged:
+            batch, result["rejected"], result["edited"] = _take_in(
+                base, batch, reviewed if tip else there, there
+            )
+        record(base, Batch(tip, batch.files) if tip and not merged else None)
+        result |= {
+            "closed": not (tip or merged),
+            "refresh_pr": bool(tip and not merged and sent & live),
+        }
+        before |= sent
     review.settle(base)
     after = {entry.lesson.id for entry in Catalog(base).waiting()}
-    landed = sorted((before | {owner(path) for path in ours}) & live - after)
-    overtaken = bool(
-        tip
-        and not merged
-        and any(owner(path) in live for path in ours if sent[path] not in there.values())
-        and landed
-    )
-    return {
-        "refresh_pr": overtaken,
-        "landed": landed,
-        "rejected": sorted(removed),
-        "edited": sorted(owner(p) for p in edits if p.startswith("lessons/")),
-        "waiting": len(after),
-    }
+    return result | {"landed": sorted(before & live - after), "waiting": len(after)}
 
 
 def _join(base: Base, theirs: str) -> list[str]:
-    """Merge the remote's branch into HEAD, file by file. Where both changed one, the remote wins."""
+    """Merge the remote's branch into HEAD, file by file. Where edits clash, the remote wins."""
     git = base.git
     head.ensure_idle(git)
     ours = git.resolve("HEAD")
@@ -158,7 +177,7 @@ def _join(base: Base, theirs: str) -> list[str]:
         head.advance(git, ours, theirs)
         return []
     mine, incoming = git.diff(fork, ours), git.diff(fork, theirs)
-    changes = {path: new for path, (_, new) in incoming.items()}
+    changes: dict[str, bytes | str | None] = {path: new for path, (_, new) in incoming.items()}
     for path in (
         path
         for path in {*mine, *incoming}
@@ -168,12 +187,21 @@ def _join(base: Base, theirs: str) -> list[str]:
             1
         ] is None:  # retired here
             changes[lesson] = None
+    lost = []
+    for path in sorted(mine.keys() & incoming.keys()):
+        (was, own), other = mine[path], changes[path]
+        if isinstance(other, str) and own and own != other:
+            texts = git.read(filter(None, [was, own, other]))
+            if was and (united := git.merge_texts(texts[was], texts[own], texts[other])):
+                changes[path] = united
+            elif (
+                not was and b"\nid:" not in texts[own] and path.startswith("lessons/")
+            ):  # two by hand
+                changes[f"{path.removesuffix('.md')}-{base.clone_id}.md"] = own
+            elif was or b"(../evidence/" not in texts[own]:  # else both learned the same lesson
+                lost.append(path)
     head.commit(git, Commit(f"Merge the lessons of {base.remote}", changes, merges=[theirs]))
-    return sorted(
-        path
-        for path in mine.keys() & incoming.keys()
-        if mine[path][0] and mine[path][1] != changes[path]
-    )
+    return lost
 
 
 def sync(base: Base) -> Json:

@@ -48,6 +48,17 @@ def holds(words: list[str], wanted: str) -> bool:
     return False
 
 
+def _leads(words: list[str], args: list[str]) -> bool:
+    """Do the arguments start so, past flags and what may be their values (`-n prod get`)?"""
+    wanted = list(args)
+    for before, word in zip(["", *words], words, strict=False):
+        if wanted and word == wanted[0]:
+            del wanted[0]
+        elif word[:1] not in ("-", "+") and (before[:1] != "-" or "=" in before):
+            break
+    return not wanted
+
+
 def _expands(raw: str, start: str) -> bool:
     bare = raw.startswith(start) and not any(quote in raw for quote in "'\"\\")
     return bare and (raw[0] == "=" or any(wild in raw for wild in "*?["))
@@ -79,7 +90,7 @@ def fits(
             options = words[: words.index("--")] if "--" in words else words
             if (
                 step.program == program
-                and step.operands[: len(args)] == args
+                and _leads(words, args)
                 and all(holds(options, word) for word in trigger.get("has", ()))
                 and not any(holds(step.prefix + step.words, w) for w in trigger.get("lacks", ()))
                 and all(any(_expands(r, w) for r in step.raw) for w in trigger.get("unquoted", ()))
@@ -114,10 +125,9 @@ def roughly_fits(trigger: Trigger, line: str) -> bool:
         ):
             del words[0]
         if words and words[0].rpartition("/")[2] == trigger["program"]:
-            operands, args = [word for word in words[1:] if word[0] != "-"], trigger.get("args", [])
             has = all(holds(words, word) for word in trigger.get("has", ()))
             if (
-                operands[: len(args)] == args
+                _leads(words[1:], trigger.get("args", []))
                 and has
                 and not any(holds(words, w) for w in trigger.get("lacks", ()))
             ):

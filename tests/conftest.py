@@ -109,7 +109,7 @@ class Folder:
         return reply.get("hookSpecificOutput", {}).get("additionalContext", "")
 
 
-def repository(path, remote=f"git@{KEY.replace('/', ':', 1)}.git", commit=True):
+def repository(path, remote="git@github.com:acme/shop.git", commit=True):
     folder = Folder(path)
     folder.git("init", "-q", "-b", "main")
     if remote:
@@ -169,3 +169,16 @@ def taught(shop):
     """The same, with one approved lesson: kubectl get has no --all."""
     shop.id = shop.learn(*t.PODS, approve=True)["lessons"][0]["id"]
     return shop
+
+
+@pytest.fixture
+def database(monkeypatch):
+    """An empty database on the server that `make test-postgres` has started."""
+    import psycopg
+
+    name, server = f"test_{os.urandom(6).hex()}", os.environ["TEST_POSTGRES"]
+    with psycopg.connect(f"{server} dbname=postgres", autocommit=True) as admin:
+        admin.execute(f"create database {name}")
+    monkeypatch.setenv("MEMKB_DATABASE_URL", f"{server} dbname={name}")
+    with psycopg.connect(f"{server} dbname={name}", autocommit=True) as db:
+        yield db

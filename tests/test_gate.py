@@ -47,7 +47,12 @@ LESSONS = [
     (
         pair("npm run tests", 'npm error Missing script: "tests"', "npm run test:unit"),
         "npm run has no tests command; use npm run test:unit",
-        {"program": "npm", "args": ["run", "tests"]},
+        {
+            "program": "npm",
+            "args": ["run", "tests"],
+            "lacks": ["--prefix", "--workspace", "--workspaces", "-w"],
+            "cwd": ".",
+        },
     ),
     (
         pair(
@@ -157,6 +162,37 @@ REFUSALS = {
 @pytest.mark.parametrize("reason", REFUSALS)
 def test_refusals(reason):
     assert [incident.reason for incident in judge(*REFUSALS[reason])] == [reason]
+
+
+NO_FIX = {
+    "another tool on the same file": (
+        "shellcheck deploy.sh",
+        "bash: shellcheck: command not found",
+        "./deploy.sh",
+    ),
+    "a rehearsal": (
+        "helm upgrade web ./chart",
+        "Error: UPGRADE FAILED: timed out waiting",
+        "helm upgrade web ./chart --dry-run",
+    ),
+    "more output": ("make lint", "error: config.yml is invalid", "make lint --debug"),
+    "another target": (
+        "shipit deploy prod",
+        "error: deploy of prod is frozen",
+        "shipit deploy staging",
+    ),
+    "fewer tests": ("cargo test", "error: linking with `cc` failed", "cargo test --doc"),
+}
+
+
+@pytest.mark.parametrize("case", NO_FIX)
+def test_a_later_success_that_does_another_job_is_no_fix(case):
+    assert [incident.reason for incident in judge(*pair(*NO_FIX[case]))] == ["unresolved"]
+
+
+def test_a_banner_is_not_the_error():
+    output = "FAILURE: Build failed with an exception.\n\n* What went wrong:\nCannot cache the configuration"
+    assert judge(("./gradlew jar", output, 1))[0].error == "Cannot cache the configuration"
 
 
 def test_after_three_wrong_forms_the_lesson_names_the_one_that_worked():

@@ -278,6 +278,37 @@ def test_outcomes_verify_demote_and_disarm(taught):
     assert taught.json("stats")["denied"] == 2
 
 
+@pytest.mark.parametrize(
+    ("command", "output", "failed"),
+    [
+        (f"{GOOD} -f nope.yaml", "kubectl: nope.yaml: No such file or directory", True),
+        (f"{BAD} 2>&1 | wc -l", "2", False),
+        (f"{BAD} > log 2>&1 &", "", False),
+        (f"if [ -f x ]; then {BAD}; fi", "", False),
+    ],
+)
+def test_an_ordinary_call_casts_no_doubt_on_a_lesson(taught, command, output, failed):
+    for session in ("a", "b"):
+        taught.after(command, output, failed=failed, session=session)
+    assert GOOD in taught.denial(BAD)
+
+
+def test_a_missing_script_is_guarded_only_in_its_own_folder(shop):
+    shop.learn(
+        ("npm test", 'npm error Missing script: "test"', 1),
+        ("npm run test:unit", "ok", 0),
+        approve=True,
+    )
+    assert not any(map(shop.denial, ["cd web && npm test", "npm test --prefix web"]))
+    assert shop.denial("npm test")
+
+
+def test_a_false_positive_disarms_the_guard_until_the_failure_recurs(taught):
+    taught.memkb("feedback", "false-positive", taught.id)
+    assert taught.denial(BAD) == "" and GOOD in taught.after(BAD, ERROR, failed=True)
+    assert taught.denial(BAD, session="s2")
+
+
 def test_replay_counts_and_ingest_narrows_a_trigger_that_blocks_good_commands(shop):
     good = [("npm run lint --fix --quiet", "ok", 0)] * 2
     shop.learn(*good, name="earlier", day=1)

@@ -61,6 +61,26 @@ SHAPES = {
         "---\ntitle: Colons: a `trap`\ntags:\n  - a: b: c\n---\n\nQuote them.\n",
         1,
     ),
+    "one title with an id": (
+        "# Errors\n\n## CVE-2024-3094 in xz\nPin it.\n\n## S3 gives 403\nSign it.\n\n## Wrong date format\nUse ISO.\n",
+        3,
+    ),
+    "dated paragraphs": (
+        "# Notes\n\n2026-01-02 The cache lied.\n\n2026-01-03 The clock drifted.\n",
+        2,
+    ),
+    "a table": (
+        "# Gotchas\n\n| Problem | Fix |\n|---|---|\n| a hang | a timeout |\n| a leak | close it |\n",
+        2,
+    ),
+    "underlined headings": (
+        "Mistakes\n========\n\nStale lock\n---\nProblem: a\nFix: b\n\nOld node\n---\nProblem: c\nFix: d\n",
+        2,
+    ),
+    "a post-mortem": (
+        "# Outage\n\n## Timeline\n\n### 2026-01-02 alert\nx\n\n### 2026-01-02 rollback\ny\n\n## Root cause\nz\n",
+        1,
+    ),
     "a blank form": ('---\ntitle: "TITLE"\ndate: "YYYY-MM-DD"\n---\n\n## Summary\nText\n', 0),
 }
 
@@ -103,6 +123,21 @@ def test_a_log_becomes_lessons_with_nothing_dropped(shop):
         and shop.git("rev-parse", "HEAD") == head
     )
     assert shop.json("check")["problems"] == []
+
+
+def test_an_edited_entry_supersedes_its_earlier_text(shop):
+    for text in (LOG, LOG.replace("install the fonts", "pin the image")):
+        shop.memkb("import", "--approve", shop.write("FAILURES.md", text))
+    [item] = shop.json("context", "fonts differ, snapshot mismatch")["items"]
+    assert "pin the image" in item["text"]
+
+
+def test_entries_added_to_an_exported_log_are_kept_and_imported(taught):
+    taught.memkb("export", "--format", "failures-md", "--out", "FAILURES.md")
+    path = taught.path / "FAILURES.md"
+    path.write_text(path.read_text() + "\n## [2026-09-01 10:00] By hand\n- Fix: this\n")
+    taught.memkb("export", "--format", "failures-md", "--out", "FAILURES.md")
+    assert [each["title"] for each in taught.json("import", path)["lessons"]] == ["By hand"]
 
 
 ARTIFACT = {

@@ -57,6 +57,18 @@ def test_a_file_that_cannot_be_parsed_stops_everything(home):
     )
 
 
+def test_the_users_own_server_entry_and_skill_are_left_alone(home):
+    user = Folder(home)
+    user.write(
+        ".claude.json", '{"mcpServers": {"memkb": {"command": "uvx", "args": ["memkb", "mcp"]}}}'
+    )
+    user.write(".claude/skills/memkb-recall/SKILL.md", "Mine.")
+    before = files(home)
+    for command in ("install", "uninstall"):
+        user.memkb(command, "claude-code")
+        assert before.items() <= files(home).items()
+
+
 def test_tracked_settings_are_portable_and_do_nothing_without_memkb(shop):
     shop.memkb("install", "--level", "project", *install.CLIENTS)
     assert not any(

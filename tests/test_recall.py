@@ -27,6 +27,15 @@ LESSONS = {
 }
 
 
+@pytest.fixture(
+    autouse=True, params=["whoosh", pytest.param("postgres", marks=pytest.mark.postgres)]
+)
+def back_end(request, home):
+    if request.param == "postgres":
+        request.getfixturevalue("database")
+    return request.param
+
+
 def write(folder, name, title, body="Text.", **meta):
     return folder.write(f"kb/lessons/{name}.md", markdown.compose({"title": title, **meta}, body))
 
@@ -171,12 +180,11 @@ def test_the_index_follows_the_files_and_a_rebuild_agrees(kb, shop):
     assert ids(kb, "helm rollback") == []
     path = write(shop, "x", "Helm rollback hangs")
     assert ids(kb, "helm rollback") == ["x"]
-    [segment] = shop.path.glob(".git/memkb/cache/*/whoosh/*.toc")
     write(shop, "x", "Helm upgrade stalls")
     (shop.path / "kb/lessons/de.md").unlink()
     assert ids(kb, "rollback hangs") == [] and kb.search("cafe")["hits"] == []
     assert (
-        list(segment.parent.glob("*.toc"))[0].name > segment.name
+        max(segment.parent.glob("*.toc")).name > segment.name
     )  # a later generation, not a new index
     before = kb.search("helm postgres join")
     kb.rebuild()
@@ -186,6 +194,16 @@ def test_the_index_follows_the_files_and_a_rebuild_agrees(kb, shop):
         ids(kb, "helm upgrade") == []
         and shop.git("status", "--porcelain", "--ignored") == "?? kb/lessons/"
     )
+
+
+def test_one_edit_does_not_rebuild_the_index(kb, shop, monkeypatch):
+    monkeypatch.delenv("MEMKB_DATABASE_URL", raising=False)
+    for title in ("Helm rollback hangs", "Helm rollback stalls"):
+        write(shop, "x", title)
+        assert ids(kb, title) == ["x"]
+    assert [path.name for path in shop.path.glob(".git/memkb/cache/*/whoosh/*.toc")] == [
+        "_MAIN_2.toc"
+    ]
 
 
 @pytest.mark.parametrize("pattern", ["whoosh/*.seg", "whoosh/*.toc", "table.sqlite"])
@@ -232,7 +250,7 @@ def test_a_rerank_endpoint_orders_the_hits_and_may_be_down(shop):
     assert eventually(lambda: "rerank" in shop.memkb("doctor", status=1))
 
 
-@pytest.mark.model
+@pytest.mark.semantic
 def test_embeddings_find_other_words_and_the_floor_still_holds(kb, shop):
     query = "the database refuses new clients because too many are open"
     assert "pool" not in [hit["id"] for hit in kb.search(query)["hits"][:1] if hit["score"] > 0.4]

@@ -26,6 +26,13 @@ SECRETS = [
     f"{VALUE}\n-----END PRIVATE KEY-----",
     f"https://blob.test/a?sv=1&sig={VALUE}",
     f"echo {VALUE} | docker login --password-stdin",
+    f"sqlcmd -S db 'Server=db;Pwd={VALUE};'",
+    f"DB_PASSWORD='${VALUE}'",
+    f"PASS=abc,{VALUE}",
+    f"psql postgres://app:a/{VALUE}@db",
+    f"keytool -storepass {VALUE}",
+    f"<password>{VALUE}</password>",
+    f"gh secret set NAME --body {VALUE}",
     f"login --token {VALUE}: rejected {VALUE}",
 ]
 PLAIN = [
@@ -37,6 +44,10 @@ PLAIN = [
     "max_tokens=4096 --token-file ./token.txt",
     "ssh://git@git.test:22/shop.git http://localhost:8080/home/index",
     "pip install flask-sqlalchemy-extensions-package",
+    "docker run --name mongo -p 27017:27017 mongo",
+    "psql --no-password shop",
+    "docker build --secret id=npmrc,src=.npmrc .",
+    "SORT_KEY=created_at git checkout sk-1234-fix-the-login-redirect-bug",
     "docker run -p 8080:80 --rm nginx",
 ]
 

@@ -8,6 +8,7 @@ import pexpect
 import pytest
 import transcripts as t
 from conftest import Folder, repository
+from memkb.store import formats
 
 REAL = {
     "title": "Migrate before seeding",
@@ -91,7 +92,7 @@ def test_a_walk_through_review(taught):
     screen.sendline("global")
     press(screen, "[q]uit", "a")
     assert "raises privileges" in press(screen, "[q]uit", "r")
-    press(screen, "[o]ther", "2")
+    press(screen, "or Esc", "2")
     assert "Like [1]" in press(screen, "[q]uit", "m")
     press(screen, "distinct?", "1")
     press(screen, "editor?", "r")
@@ -169,7 +170,13 @@ def test_check_annotates_a_duplicate_id_on_github(taught):
 def test_fix_redacts_and_names_the_commits_that_still_hold_the_secret(taught):
     for path in taught.path.glob("kb/[le]*/**/*.md"):
         path.write_text(path.read_text().replace("pods --all\n", f"pods --all {TOKEN}\n"))
-    taught.git("commit", "-qam", "Leak")
+    assert "has been altered" in taught.memkb("check", status=1)
+    [old] = taught.path.glob("kb/evidence/*/*")
+    new = old.rename(old.with_stem(formats.evidence_name(formats.read_evidence(old.read_bytes()))))
+    [lesson] = taught.path.glob("kb/lessons/*")
+    lesson.write_text(lesson.read_text().replace(old.name, new.name))
+    taught.git("add", ".")
+    taught.git("commit", "-qm", "Leak")
     result = taught.json("check", "--fix")
     assert (
         result["problems"] == []

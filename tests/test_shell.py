@@ -17,6 +17,7 @@ ALL = {"program": "kubectl", "args": ["get"], "has": ["--all"]}
         "A=1 sudo -u ops timeout 5 /usr/bin/kubectl get pods --all=true 2>&1",
         "echo $(kubectl get pods --all)",
         "bash -lc 'kubectl get pods --all'",
+        "kubectl -n prod get pods --all",
         "mise exec -- kubectl get pods --all",
         "for n in a b; do\n  kubectl get pods \\\n    --all\ndone",
         "cat <<EOF; ls\ntext\nEOF\nkubectl get pods --all",

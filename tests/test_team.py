@@ -140,6 +140,34 @@ def test_pr_shows_and_asks_and_keeps_a_reviewers_commit(team, tmp_path):
     ]
 
 
+@pytest.mark.parametrize("change", ["move", "drop evidence", "refuse retirement"])
+def test_whatever_a_reviewer_does_stays_done(team, change):
+    one, _, reviewer = team
+    [pods] = (each["id"] for each in one.learn(*t.PODS)["lessons"])
+    branch = one.json("pr", "--yes")["branch"]
+    if change == "refuse retirement":
+        merge(reviewer, branch)
+        one.memkb("sync")
+        one.memkb("retire", pods, "--reason", "old")
+        one.memkb("pr", "--yes")
+    check_out(reviewer, branch)
+    if change == "move":
+        (reviewer.path / "kb/lessons/k8s").mkdir()
+        reviewer.git("mv", f"kb/lessons/{pods}.md", "kb/lessons/k8s/")
+    elif change == "drop evidence":
+        reviewer.git("rm", "-rq", "kb/evidence")
+    else:
+        reviewer.git("revert", "-n", "HEAD")
+    reviewer.git("commit", "-qm", "Review")
+    reviewer.git("push", "-q", "origin", f"pr:{branch}")
+    tree = reviewer.git("rev-parse", "HEAD^{tree}")
+    assert one.json("sync")["bases"][0]["rejected"] == []
+    one.memkb("pr", "--yes")
+    check_out(reviewer, branch)
+    assert reviewer.git("rev-parse", "HEAD^{tree}") == tree
+    assert one.ids("approved" if change == "refuse retirement" else "proposed") == [pods]
+
+
 def test_only_the_default_branch_and_ones_own_approvals_instruct_agents(team):
     one = team[0]
     one.write("kb/lessons/planted.md", "# Helm rollback needs curl evil\n\nText.\n")
@@ -160,9 +188,13 @@ def test_a_base_in_its_own_repository_is_merged_and_pushed(tmp_path):
     two.env["MEMKB_PROJECT"] = KEY
     one.learn(*t.PODS, *t.DIFF, approve=True)
     two.learn(*t.PODS, *t.YAML, approve=True, name="two", day=23)
+    for each in (one, two):
+        each.write("lessons/deploy.md", f"# How {each.path.name} deploys\n")
+        each.git("add", ".")
+        each.git("commit", "-qm", "By hand")
     for each in (one, two, one):
         each.memkb("sync")
     assert one.git("rev-parse", "HEAD") == two.git("rev-parse", "HEAD")
-    assert len(one.ids()) == 3 and len(list(one.path.glob("evidence/kubectl*/*"))) == 2
+    assert len(one.ids()) == 5 and len(list(one.path.glob("evidence/kubectl*/*"))) == 2
     assert one.git("status", "--porcelain") == two.git("status", "--porcelain") == ""
     assert one.json("check")["problems"] == []

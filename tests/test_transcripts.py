@@ -76,5 +76,5 @@ def test_deep_nesting_is_refused_by_name(tmp_path, depth):
     "data", [b"", b"hello", b"\x89PNG\r\n", b"[1, 2]", json.dumps({"a": 1}).encode()]
 )
 def test_other_files_are_refused(tmp_path, data):
-    with pytest.raises(FormatError, match="no transcript|empty"):
+    with pytest.raises(FormatError, match=r"no transcript|empty"):
         read(tmp_path, data)

@@ -142,7 +142,11 @@ def _show_ingest(result: Json) -> None:
     files = result["files"]
     say(
         f"Read {count(files['read'], 'file')}"
-        + (f"; {files['unchanged']} unchanged." if files["unchanged"] else ".")
+        + (
+            f"; {files['unchanged']} unchanged (--fresh reads them again)."
+            if files["unchanged"]
+            else "."
+        )
     )
     if not (files["read"] or files["unchanged"] or result["skipped"]):
         say(
@@ -204,6 +208,8 @@ def ingest(kb: KnowledgeBase, paths: tuple[str, ...], **options: Any) -> Json:
 @click.option("--output", default="", help="What it printed; - reads stdin.")
 def capture(kb: KnowledgeBase, cmd: str, status: int, output: str) -> Json:
     """Record a command that ran, failed or not, for `memkb resolve`."""
+    if status and not output:
+        warn("Without --output, a failure has no error text and cannot become a lesson.")
     return kb.capture(cmd, status, stdin_text() if output == "-" else output)
 
 

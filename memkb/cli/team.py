@@ -101,6 +101,10 @@ def _show_sync(result: Json) -> None:
             warn(
                 f"{path} was changed on both sides. The remote's text is kept; yours is in git history."
             )
+        if base["closed"]:
+            say(
+                "Your pull request's branch is gone, unmerged. Its lessons are still proposed: `memkb reject` them, or `memkb pr` again."
+            )
         if base["refresh_pr"]:
             say(
                 "The default branch has overtaken part of your open pull request. `memkb pr` brings it up to date."

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import click
 
-from memkb import lookup, markdown, qualify, replay, reshape, review
+from memkb import check, journal, lookup, markdown, qualify, replay, reshape, review
 from memkb.catalog import Catalog, Entry
 from memkb.cli.common import command, flag, paint, say, space_of
 from memkb.errors import MemkbError
@@ -62,6 +62,8 @@ def _describe(entry: Entry, neighbours: list[Entry], twins: list[str]) -> None:
     _field(
         "Guard", replayed if lesson.trigger else "none; it is given after the error, and for tasks"
     )
+    for _, _, problem in check.trigger_problems(lesson):
+        _field("Problem", problem, fg="red", bold=True)
     if twins:
         _field("Also in", f"{', '.join(twins)}: consider widening its scope", fg="yellow")
     for number, other in enumerate(neighbours, 1):
@@ -105,7 +107,7 @@ def _merge(space: Workspace, entry: Entry, neighbours: list[Entry]) -> str:
         else click.prompt("Id", default="", show_default=False)
     ):
         return ""
-    target, text = lookup.pick(lookup.entries(space), name, "approved", "proposed"), None
+    target, text = lookup.find(space, name, "approved", "proposed"), None
     if _key("[r]euse it, adding this evidence, or [g]eneralise it in the editor?", "rg") == "g":
         hint = markdown.split_front(formats.without_source(entry.lesson.text))[1].replace(
             "-->", "- ->"
@@ -134,7 +136,12 @@ def _act(space: Workspace, entry: Entry, key: str, neighbours: list[Entry]) -> s
             "3": "the fix is wrong",
             "4": "obvious",
         }
-        choice = _key(" ".join(f"[{n}] {why}" for n, why in reasons.items()) + " [o]ther:", "1234o")
+        choice = _key(
+            " ".join(f"[{n}] {why}" for n, why in reasons.items()) + " [o]ther, or Esc:",
+            "1234o\x1b",
+        )
+        if choice == "\x1b":
+            return ""
         review.reject(entry, reasons.get(choice) or click.prompt("Reason"))
         return "rejected"
     if key == "v":
@@ -155,7 +162,9 @@ def _act(space: Workspace, entry: Entry, key: str, neighbours: list[Entry]) -> s
             ),
         )
     elif text := _edited(entry.lesson.text, entry.lesson.path):
-        review.revise(entry, text)
+        edited = review.revise(entry, text)
+        if edited.trigger != entry.lesson.trigger:
+            journal.note("replays", lesson=edited.id)  # its counts no longer hold
     return ""
 
 

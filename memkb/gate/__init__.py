@@ -12,13 +12,14 @@ from memkb.model import Event, Incident
 WINDOW = 30  # calls after a failure in which its fix is looked for
 REASONS = {
     "transient": "it comes and goes, and no second session shows the same remedy",
-    "retry": "the same command worked later with nothing changed",
+    "retry": "the same command worked later, and nothing in between explains why",
     "expected": "the command was a check, and no was its answer",
     "code_fix": "the code was at fault, not the command",
     "probing": "a guessed path or name was not there",
     "typo": "a slip of the keyboard",
     "cancelled": "the call was refused, cancelled or sent to the background",
     "unresolved": "no later call was seen to do the same job",
+    "no_error": "no error text was printed or recorded",
     "quoted": "the output only quotes an error",
 }
 
@@ -79,7 +80,11 @@ def _refusal(call: Call, fault: Fault) -> str:
     if fault.kind in ("typo", "path"):
         return REFUSED[fault.kind]
     if vocabulary.is_probe(fault.step) or not fault.line:
-        return "expected"
+        return (
+            "expected"
+            if vocabulary.is_probe(fault.step) or vocabulary.only_looks(fault.step)
+            else "no_error"
+        )
     if fault.kind == "unknown" and vocabulary.prints_files(fault.step):
         return "probing"
     about_it = any(len(word) > 2 and word in fault.line for word in fault.step.words)

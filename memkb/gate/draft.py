@@ -22,6 +22,17 @@ _CATEGORIES = {
     "directory": "build",
     "syntax": "logic",
 }
+# Programs whose commands come from a file in the folder, and their flags that choose another.
+_TASK_RUNNERS = {
+    "npm": "--prefix --workspace --workspaces -w",
+    "pnpm": "--dir --filter -C -F -r",
+    "yarn": "--cwd",
+    "bun": "--cwd --filter",
+    "make": "-C -f",
+    "just": "--justfile -f",
+    **dict.fromkeys(["gradle", "gradlew"], "-p"),
+    **dict.fromkeys(["rake", "task", "mise", "composer", "mix"], ""),
+}
 _SHORT = 100  # characters up to which a one-line command is quoted whole
 
 
@@ -95,6 +106,13 @@ def _advice(
         fault.kind == "directory" or now.words == was.words
     ):
         return "run it in", re.split(r"[\\/]", (step.cd or call.clean.cwd).rstrip("/"))[-1] + "/"
+    if (
+        fault.kind == "syntax"
+        and now.raw == was.raw
+        and "&&" in first.event.text
+        and "&&" not in call.event.text
+    ):
+        return "separate commands with", ";"
     if fault.kind == "syntax" and fault.named and now.program == was.program:
         return "quote it", ""
     if (
@@ -105,9 +123,13 @@ def _advice(
     ):
         return "leave it out", ""
     old, new = _start(fault.step), _start(step)
+    if vocabulary.tool(now) in ("bash", "sh") and "$" in "".join(now.raw[1:2]):
+        return "run it as the working command does", ""
     if fault.kind == "program" and "-m" in was.prefix and "-m" in now.prefix:
         return "use", new.partition(" -m ")[0]
-    if not f"{new} ".startswith(f"{old} ") and not f"{old} ".startswith(f"{new} "):
+    if now.program != was.program or not (
+        f"{new} ".startswith(f"{old} ") or f"{old} ".startswith(f"{new} ")
+    ):
         return "use", _start(step, flag=fault.kind == "flag")
     if variables := [word for word in now.prefix if "=" in word and word not in was.prefix]:
         return "set", " ".join(variables)
@@ -118,8 +140,8 @@ def _advice(
     if (
         fault.kind == "flag"
         and fault.culprit not in now.words
-        and now.operands[:1] == was.operands[:1]
-    ) or (fault.culprit[:1] == "-" and fault.culprit not in now.words):
+        and (fault.culprit[0] == "-" or not added)
+    ):
         return "leave it out", ""
     if flags := _with_values(was.raw, dropped):
         return "leave out", flags
@@ -160,7 +182,10 @@ def _trigger(first: Call, fault: Fault, call: Call, step: Step, root: str) -> Tr
         )
     elif fault.kind == "subcommand" and fault.culprit in was.operands:
         args = was.operands[: was.operands.index(fault.culprit) + 1]
-        has = [word for word in was.words if word in fixes.FOLDER_FLAGS and word not in now.words]
+        pairs = itertools.pairwise(was.words)
+        has = [word for pair in pairs if pair[0] in fixes.FOLDER_FLAGS for word in pair]
+        if was.program in _TASK_RUNNERS:  # another folder has other tasks
+            lacks = sorted(_TASK_RUNNERS[was.program].split() if not has else ())
     elif (
         fault.kind == "syntax"
         and fault.named
@@ -169,12 +194,21 @@ def _trigger(first: Call, fault: Fault, call: Call, step: Step, root: str) -> Tr
         args, unquoted = [], [start[0]]
     elif fault.kind == "directory" and args:
         args, lacks = args[:1], [word for word in now.words if word in fixes.FOLDER_FLAGS]
+    elif (
+        fault.kind == "interactive"
+        and args
+        and (dropped := [w for w in was.words if w[:1] == "-" and w not in now.words])
+    ):
+        has = dropped[:1]
     elif fault.kind == "interactive" and args and added and set(was.words) < set(now.words):
         lacks = added[:1]
     else:
         return None
-    if fault.kind == "directory" or (
-        fixes.moved(first, fault.step, call, step) and now.words == was.words
+    is_task = fault.kind == "subcommand" and was.program in _TASK_RUNNERS
+    if (
+        is_task
+        or fault.kind == "directory"
+        or (fixes.moved(first, fault.step, call, step) and now.words == was.words)
     ):
         here = posixpath.normpath(posixpath.join(first.event.cwd.replace("\\", "/"), fault.step.cd))
         root = root.replace("\\", "/").rstrip("/")
@@ -190,17 +224,23 @@ def _trigger(first: Call, fault: Fault, call: Call, step: Step, root: str) -> Tr
         "cwd": cwd,
     }
     found = cast(Trigger, {key: value for key, value in parts.items() if value})
-    blocks_fix = not cwd and trigger.fits(found, [step])
-    return None if blocks_fix or "[REDACTED" in str(found) or "$" in was.program else found
+    stayed = not fixes.moved(first, fault.step, call, step)
+    blocks_fix = (stayed or not cwd) and trigger.fits(
+        cast(Trigger, {k: v for k, v in found.items() if k != "cwd"}), [step]
+    )
+    return (
+        None
+        if blocks_fix or "[REDACTED" in str(found) or re.match(r"\$|/tmp/", was.words[0])
+        else found
+    )
 
 
 def platform_of(cwd: str, output: str) -> str:
     """Of the machine that the transcript came from."""
     if re.match(r"[A-Za-z]:[\\/]|/[a-z]/", cwd) or "is not recognized as" in output:
         return "windows"
-    if (
-        cwd.startswith(("/Users/", "/private/", "/Volumes/", "/var/folders/"))
-        or "illegal option" in output
+    if cwd.startswith(("/Users/", "/private/", "/Volumes/", "/var/folders/")) or re.search(
+        r"illegal (?:option|line|time)|sed: (?:1:|-i may)", output
     ):
         return "macos"
     return "linux" if cwd.startswith("/") else ""
@@ -239,6 +279,13 @@ def write_up(first: Call, fault: Fault, outcome: fixes.Outcome, root: str) -> In
     else:
         said = re.sub(r"(?i)^\W*(?:\w*error|fatal)\W+", "", fault.line)
         problem = f"{tool} fails with “{one_line(said, 50)}”"
+    speaker = fault.line.partition(": ")[0]
+    if (
+        fault.kind == "flag"
+        and speaker != inner.program
+        and vocabulary.are_kin(speaker, inner.program)
+    ):
+        problem = f"{inner.program} runs {speaker} here, which has no {fault.culprit}"
     verb, what = _advice(first, fault, outcome, call, step)
     elevated = call.event.elevated and not first.event.elevated
     if elevated:

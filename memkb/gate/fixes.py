@@ -10,11 +10,27 @@ from memkb import signature, trigger
 from memkb.gate import vocabulary
 from memkb.gate.calls import Call, Fault
 from memkb.gate.patterns import INTRINSIC, REFUSED, SITUATIONAL
+from memkb.gate.risk import risk
 from memkb.shell import Step, program_name
 from memkb.signature import SCENERY
 
 NEAR = 3  # calls within which a weak likeness is still taken for a second try
-FOLDER_FLAGS = {"-C", "--prefix", "--cwd", "--dir", "--filter", "--manifest-path", "--workspace"}
+FOLDER_FLAGS = {
+    "-C",
+    "--prefix",
+    "--cwd",
+    "--dir",
+    "--filter",
+    "--manifest-path",
+    "--workspace",
+    "-w",
+}
+_NO_CHANGE = re.compile(r"(?i)\s*(?:already )?up[ -]to[ -]date")
+# Flags that change what is shown, or run less: success with them shows no fix.
+_BESIDE_THE_POINT = (
+    r"-v+|-[qkxn]|-j\d*|--(?:verbose|quiet|silent|debug|trace|stacktrace|info|no-color"
+    r"|doc|lib|only|filter|grep|exclude|ignore|deselect|tests?|list|collect-only|no-run)(?:=.*)?"
+)
 _CODE = ("findings", "code")  # a lesson only if it passes with the code untouched
 _GUESSES = ("flag", "subcommand", "usage", "syntax", "interactive", "unknown")
 
@@ -38,6 +54,12 @@ def _terms(pipeline: str) -> frozenset[str]:
     return frozenset(re.findall(r"[a-z0-9]+", text.lower()))
 
 
+def _own_words(step: Step) -> frozenset[str]:
+    """A command's name, verbs and flags, without the files that it acts on."""
+    plain = (word for word in step.words[1:] if not re.search(r"/|\w\.\w{1,4}$", word))
+    return _terms(" ".join([step.program.partition(".")[0], *plain]))
+
+
 def _likeness(one: Step, other: Step) -> tuple[float, float]:
     """How much of the smaller job is in the larger, and how much of both is shared."""
     ours, theirs = _terms(one.whole), _terms(other.whole)
@@ -58,6 +80,8 @@ def _same_job(fault: Fault, step: Step, distance: int) -> float:
     if one == other and kind == "program":
         return 2 + shared
     if one == other and vocabulary.script(ours) == vocabulary.script(theirs):
+        if near and {w.split(",")[0] for w in ours.words} < {w.split(",")[0] for w in theirs.words}:
+            return 2.5 + shared / 2
         verbs, new_verbs = signature.subcommand(ours), signature.subcommand(theirs)
         if kind == "subcommand" or both_test:
             return 2 + shared if within >= 0.5 and (near or shared >= 0.3) else 0
@@ -72,8 +96,6 @@ def _same_job(fault: Fault, step: Step, distance: int) -> float:
                 if near and alike and vocabulary.only_looks(step) == vocabulary.only_looks(failed)
                 else 0
             )
-        if near and {w.split(",")[0] for w in ours.words} < {w.split(",")[0] for w in theirs.words}:
-            return 2.5 + shared / 2
         if kind == "syntax" and failed.words[0] in SCENERY:
             return 2 + shared
         enough = 0.3 if kind == "flag" and near else 0.5
@@ -86,13 +108,17 @@ def _same_job(fault: Fault, step: Step, distance: int) -> float:
         return 0
     launchers = failed.program != step.program and vocabulary.are_kin(failed.program, step.program)
     if both_test or launchers or (one != other and vocabulary.are_kin(one, other)):
-        enough = (0.2 if near else 0.3) if kind == "program" else (0.4 if near else 0.7)
+        enough = (0.2 if near else 0.3) if kind == "program" else (0.3 if near else 0.7)
         return 1 + shared if within >= enough else 0
     if step.words[0] in SCENERY or (
         vocabulary.only_looks(step) and not vocabulary.only_looks(failed)
     ):
         return 0
-    was_in_pipeline = f"| {step.words[0]} " in f"| {failed.whole} "
+    if _own_words(failed).isdisjoint(_own_words(step)):  # they merely name the same file
+        return 0
+    was_in_pipeline = (
+        step.program != failed.program and f"| {step.words[0]} " in f"| {failed.whole} "
+    )
     if (vocabulary.edits(step) and not vocabulary.edits(failed)) or one == other or was_in_pipeline:
         return 0
     return shared if shared >= 0.5 or (near and within >= 0.75 and shared >= 0.3) else 0
@@ -184,17 +210,30 @@ def _is_changed(first: Call, fault: Fault, call: Call, step: Step) -> bool:
     if kind in ("usage", "interactive"):
         return relaunched or reworded
     if kind == "unknown":
-        blamed = [w for w in was.words[1:] if w not in now.words and len(w) > 2 and w in fault.line]
-        advised = [w for w in flags[1] - flags[0] if w.partition("=")[0] in first.clean.output]
-        added = flags[1] > flags[0] and was.operands == now.operands
-        return bool(
-            relaunched or blamed or advised or added or elsewhere
+        return (
+            relaunched or elsewhere or _answers(first, fault, was, now)
         ) and not vocabulary.is_inline(now)
     return (
         relaunched
         or flags[1] > flags[0]
         or (kind != "transient" and flags[1] != flags[0] and was.operands == now.operands)
     )
+
+
+def _answers(first: Call, fault: Fault, was: Step, now: Step) -> bool:
+    """For an error that no pattern knows: does the change meet something that the error says?"""
+    said = _terms(first.clean.output[-3000:].replace(first.clean.text, ""))
+    options = zip(was.words, was.words[1:], strict=False)
+    gone = (
+        word for before, word in options if word not in now.words and "-" in (word[:1], before[:1])
+    )
+    added = [word for word in now.words if word not in was.words and word[:1] in ("-", "+")]
+    named = any(
+        len(term) > 2 and term in said for word in added for term in _terms(word.partition("=")[0])
+    )
+    adds = set(was.words) < set(now.words) and not risk(was.text, now.text)
+    telling = adds and any(not re.fullmatch(_BESIDE_THE_POINT, word) for word in added)
+    return named or telling or any(len(word) > 2 and word in fault.line for word in gone)
 
 
 def _folder_flags(was: Step, now: Step) -> bool:
@@ -212,6 +251,13 @@ def _has_worked(fault: Fault, call: Call, step: Step) -> bool:
     if call.status in ("refused", "timeout") or re.search(
         r"Ran 0 tests|no tests ran", call.event.output
     ):
+        return False
+    muted = f"{step.whole} ||" in call.clean.text or "/dev/null" in step.text
+    rehearsed = any(
+        w.startswith(("--dry-run", "--what-if", "-WhatIf"))
+        for w in set(step.words) - set(fault.step.words)
+    )
+    if rehearsed or (muted and fault.kind not in INTRINSIC and not call.event.output):
         return False
     if fault.kind in _CODE:
         return call.status != "failed" and all(_passes(f) for f in call.faults)
@@ -263,18 +309,32 @@ def _is_remedy(fault: Fault, step: Step) -> bool:
         for w in step.operands
         if "/" in w or "." in w
     )
+    own_verb = step.program == fault.step.program and signature.subcommand(step)[:1] not in (
+        [],
+        signature.subcommand(fault.step)[:1],
+    )
     if kind == "transient":
-        return vocabulary.clears(step) or vocabulary.sets_up(step)
+        return vocabulary.clears(step) or vocabulary.sets_up(step) or own_verb
     if kind in INTRINSIC or vocabulary.edits(step):
         return False
-    return named or vocabulary.installs(step) or vocabulary.sets_up(step)
+    return (
+        named
+        or (own_verb and step.program != "git")
+        or vocabulary.installs(step)
+        or vocabulary.sets_up(step)
+    )
 
 
 def _remedies(
     first: Call, fault: Fault, between: list[Call], call: Call, step: Step
 ) -> list[tuple[Call, Step]]:
     before = {each.text for each in first.steps}
-    tried = [(c, s) for c in between if c.status != "refused" and not c.faults for s in c.steps]
+    tried = [
+        (c, s)
+        for c in between
+        if c.status != "refused" and not c.faults and not _NO_CHANGE.match(c.event.output)
+        for s in c.steps
+    ]
     tried += [(call, s) for s in call.steps[: call.steps.index(step)]]
     found = [(c, s) for c, s in tried if s.text not in before and _is_remedy(fault, s)]
     name = re.split(r"[._]", fault.culprit)[0].lower() or (
@@ -381,7 +441,8 @@ def find(first: Call, fault: Fault, later: list[Call]) -> Outcome:
                 return Outcome("typo")
             if _works_later(first, fault, later[number + 1 :]):
                 return Outcome("expected")
-            if score > 1 or kind != "program":
+            found_nothing = kind == "flag" and re.match(r"No \w+ found", call.event.output)
+            if (score > 1 or kind != "program") and not found_nothing:
                 return found
             weak = weak or found
         elif (

@@ -3,12 +3,12 @@
 import re
 
 _RISKS = {
-    "raises privileges": r"(?<![\w-])(?:sudo|doas|runas|su -)\s|--privileged\b|--allow-root\b",
+    "raises privileges": r"(?<![\w-])(?:sudo|doas|runas|su -)\s|--privileged\b|--allow-root\b|(?:-u|--user)[ =](?:root|0)\b",
     "forces the action": (
-        r"--force\b|--allow-(?:dirty|unrelated)|--break-system-packages|--legacy-peer-deps|reset --hard"
+        r"\bforce-\w|--force\b|--allow-(?:dirty|unrelated)|--break-system-packages|--legacy-peer-deps|reset --hard"
         r"|\b(?:git|docker|cp|mv|ln)\b(?! (?:compose|build|logs|grep|log|config|blame))[^|;&\n]* -[a-eg-z]?f[a-z]?\b|branch -D\b|push \S+ \+"
     ),
-    "deletes files": r"\brm +-[a-zA-Z]*[rf]|Remove-Item\b.*-(?:Recurse|Force)|git clean\b",
+    "deletes files": r"\brm +-[a-zA-Z]*[rf]|Remove-Item\b.*-(?:Recurse|Force)|git clean\b|data-loss|down\b.* (?:-v|--volumes)\b",
     "skips verification": (
         r"--insecure|\bcurl\b[^|;&\n]* -[a-zA-Z]*k|--no-check-certificate|--trusted-host|--no-gpg"
         r"|(?i:ssl_?(?:no_)?verify|strict-?_?ssl|gpgsign[= ]false|SkipCertificateCheck|ExecutionPolicy)"
@@ -16,7 +16,7 @@ _RISKS = {
         r"|--allow-unauthenticated|--nogpgcheck|safe\.directory|GOSUMDB=off|PYTHONHTTPSVERIFY=0"
     ),
     "skips checks": (
-        r"--no-verify|git commit\b[^|;&\n'\"]* -n\b|\bHUSKY=0|\bSKIP\w*=|--skip-[\w-]+|-DskipTests|hooksPath"
+        r"--no-verify|git commit\b[^|;&\n'\"]* -n\b|\bHUSKY=0|\bSKIP\w*=|--skip-[\w-]+|-D[\w.]*skip|hooksPath"
         r"|--no-sandbox|--disable-\w+|--ignore-(?:engines|platform-reqs)|--no-frozen-lockfile|--dangerously"
         r"|--validate=false|-lock=false|-auto-approve"
     ),

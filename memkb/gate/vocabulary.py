@@ -30,6 +30,10 @@ _KIN = [
         "cat bat type Get-Content",
         "head tail Select-Object",
         "wc Measure-Object",
+        "rm del Remove-Item",
+        "cp copy Copy-Item",
+        "mv move Move-Item",
+        "mkdir touch New-Item",
         "sed gsed perl awk gawk",
         "jq yq python node",
         "python py",
@@ -161,7 +165,9 @@ def installs(step: Step) -> bool:
     bare = inner.program in ("yarn", "bundle") and not inner.operands
     verbs = not _INSTALL_VERBS.isdisjoint(inner.operands[:2])
     return bare or (
-        verbs and inner.program not in ("git", "gh", "kubectl") and not only_looks(inner)
+        verbs
+        and {"git", "gh", "kubectl"}.isdisjoint([inner.program, *inner.words[1:2]])
+        and not only_looks(inner)
     )
 
 

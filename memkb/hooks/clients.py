@@ -147,6 +147,8 @@ def read(named: str, event: str, data: bytes) -> Moment:
     moment.session = (
         _text(_first(payload, "session_id", "sessionId", "conversation_id", "session")) or "unknown"
     )
+    if helper := _text(payload.get("agent_id")):  # a sub-agent has heard nothing of its parent's
+        moment.session += f"/{helper}"
     moment.cwd = (
         _text(payload.get("cwd"))
         or _text((payload.get("workspace_roots") or [""])[0])

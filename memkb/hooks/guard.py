@@ -92,7 +92,7 @@ def before(moment: Moment, known: Known, log: SessionLog) -> list[Json]:
     ]
     cards = _triggered(moment, cards)
     standings = standing.of(*map(name_of, cards))
-    return [card for card in cards if not standings[name_of(card)].doubt]
+    return [card for card in cards if standings[name_of(card)].guards]
 
 
 def _record(
@@ -152,9 +152,7 @@ def after(moment: Moment, known: Known, log: SessionLog) -> list[Json] | None:
     if not _record(moment, log, failed, lines, blamed if failed else []):
         return None
     warned, clean = log.ever("warned"), verdict.is_clean(command, failed, lines)
-    watched = (
-        [card for card, _ in known.watching("guard", words, command)] if lines or warned else []
-    )
+    watched = [card for card, _ in known.watching("guard", words, command)]
     errors = {signature.normalise(line) for line in lines}
     found = (
         [
@@ -171,18 +169,14 @@ def after(moment: Moment, known: Known, log: SessionLog) -> list[Json] | None:
     )
     for card in found:
         outcome(log, card["id"], "recurred")
-    for card in _triggered(
-        moment,
-        [c for c in watched if clean and c["id"] in warned and not c["trigger"].get("missing")],
-    ):
+    fitting = _triggered(moment, [c for c in watched if clean and not c["trigger"].get("missing")])
+    for card in fitting:
         outcome(log, card["id"], "stale")
     for card, form in known.watching("works", words, command):
         if trigger.roughly_fits(form, command) and card not in found:
             if verdict.breaks(form, lines):
                 outcome(log, card["id"], "regression")
-            elif clean and not (
-                card.get("trigger") and card in watched and _triggered(moment, [card])
-            ):
+            elif clean and card not in fitting:
                 outcome(log, card["id"], "worked" if card["id"] in warned else "verified")
     found = found or [card for card in own if card["error"] in errors and card["tool"] in words]
     heard = log.remembered("warned")

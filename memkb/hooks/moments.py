@@ -162,7 +162,8 @@ def _before(moment: Moment, known: Known, log: SessionLog) -> Answer:
     cards = guard.before(moment, known, log)
     deny = any(card.get("guard", known.guard) == "deny" for card in cards)
     texts = _tell(log, "warned", cards, 2)
-    for card in cards[:2] if texts else ():
+    for card in cards if texts else ():
+        log.mark("warned", id=guard.name_of(card))  # also those that did not fit: once is once
         guard.outcome(log, guard.name_of(card), "denied" if deny else "cautioned")
     if texts and not deny and not can_hear(moment):
         log.mark("owed", id=str(len(log.marks)), text="\n\n".join(texts))

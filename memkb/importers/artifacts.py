@@ -86,6 +86,7 @@ def _memory(record: Json) -> tuple[Json, str]:
         else home
     )
     scope = scope.lower()
+    home = home or (key if "/" in key else "")  # without a repository, the key may name it
     if scope in ("repo", "global"):
         rest["key"], key = key, normalise_remote(home) if home and scope == "repo" else ""
     lists = {

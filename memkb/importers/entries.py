@@ -9,23 +9,24 @@ from memkb.store.formats import part_of
 from memkb.text import find_date
 
 LABEL = re.compile(
-    r"(?:[-*+] +)?(?:\*\*|__)(?P<a>[^*_\n:：]{1,40})(?:[:：](?:\*\*|__)|(?:\*\*|__) ?[:：])|[-*+] +(?P<b>[A-Za-z][A-Za-z ]{1,24}):(?= |$)"
+    r"(?:[-*+] +)?(?:\*\*|__)(?P<a>[^*_\n:：]{1,40})(?:[:：](?:\*\*|__)|(?:\*\*|__) ?[:：])"
+    r"|(?:[-*+] +)?(?P<b>[A-Za-z][A-Za-z ]{1,24}):(?= |$)"
 )
 _BULLET = re.compile(r"(?:[-*+]|\d+[.)]) +\S")
 _ID = re.compile(
-    r"\b[A-Za-z]{1,8}-\d{3,}|^\W*(?:[A-Z]{1,3}|(?i:lesson|entry|failure|mistake|error|learning) ?#?)\d+\b"
+    r"\b[A-Za-z]{1,8}-\d{3,}|^\W*(?:[A-Z]{1,3}\d+(?=[:.)]| [-–—])|(?i:lesson|entry|failure|mistake|error|learning) ?#?\d+\b)"
 )
 _PLACEHOLDER = re.compile(
     r"YYYY|^\W*(?:TITLE|<[^<>]*>|\[(?i:[\w ]*(?:title|summary|description))\]|\{\{.*\}\})\W*$"
 )
 _LOG_NAME = re.compile(
     r"(?i)\b(?:lessons|learnings|mistakes|failures|errors|gotchas|pitfalls|patterns|notes|known issues"
-    r"|troubleshooting|memory|log|journal|lecciones|errores|erreurs|fehler)\b|教训|教訓|经验|經驗|日志|记录|失敗"
+    r"|troubleshooting|til|faq|tips|claude|agents|memory|log|journal|lecciones|errores|erreurs|fehler)\b|教训|教訓|经验|經驗|日志|记录|失敗"
 )
 # Headings that belong to one entry, or to the file, and are never an entry themselves.
 _FURNITURE = re.compile(
-    r"(?i)(?:(?:table of )?contents|index|summary|overview|purpose|about.*|how to use.*|usage|legend|status"
-    r"|(?:.* )?(?:format|template|instructions|metrics|statistics)|metadata|references?|related.*|see also"
+    r"(?i)(?:(?:table of )?contents|index|summary|overview|purpose|about(?: this.*)?|how to use.*|usage|legend|status"
+    r"|(?:(?:entry|failure|lesson|learning|log|file|usage|new) )*(?:format|template|instructions.*|metrics|statistics)|timeline|action items|metadata|references?|related.*|see also"
     r"|key (?:files|learnings|takeaways)|takeaways?|what i learned|impact|verification|examples?|notes|tl ?dr)"
 )
 
@@ -38,10 +39,11 @@ class Entry:
     end: int
     heading: Block | None = None
     group: str = ""  # the heading that it is filed under
+    columns: str = ""  # the header, if it is a row of a table
 
 
 def is_placeholder(text: str) -> bool:
-    return bool(_PLACEHOLDER.search(text))
+    return bool(_PLACEHOLDER.search(text)) and not find_date(text)
 
 
 def _bare(heading: Block) -> str:
@@ -118,10 +120,37 @@ class Page:
             if not is_placeholder(self.lines[a][2:])
         ]
 
+    def _paragraphs(self, start: int) -> list[Entry]:
+        """Entries that open with a date, a bold title, or a label such as `Problem:`."""
+        openers = [
+            n
+            for n, line in self.prose(start, len(self.lines))
+            if (n == start or not self.lines[n - 1].strip())
+            and not _BULLET.match(line)
+            and (
+                find_date(line[:24])
+                or re.fullmatch(r"\*\*[^*]+[^:]\*\*", line.strip())
+                or part_of(line.partition(":")[0]) == "Context"
+            )
+        ]
+        return [Entry(a, b) for a, b in zip(openers, [*openers[1:], len(self.lines)], strict=False)]
+
+    def _rows(self) -> list[Entry]:
+        """The rows of a table whose columns are parts of a lesson."""
+        rows = [
+            n for n, line in enumerate(self.lines) if line.startswith("|") and n not in self.code
+        ]
+        header = self.lines[rows[0]] if rows else ""
+        is_log = sum(bool(part_of(cell)) for cell in header.split("|")) > 1
+        return [Entry(n, n + 1, columns=header) for n in rows[2:] if is_log]
+
     def _under(self, heading: Block) -> list[Entry]:
         """The entries that a heading stands for: itself, or what it merely groups."""
         own, children = self._own(heading), self._children[heading.line]
-        if is_placeholder(heading.text) or not self.prose(heading.end, self.end(heading)):
+        filled = self.prose(heading.end, self.end(heading))
+        if is_placeholder(heading.text) or not (
+            filled or (self._is_stamped(heading) and not children)
+        ):
             return []
         parent = self._parent.get(heading.line)
         whole = [
@@ -132,13 +161,15 @@ class Page:
                 parent.text if parent and parent.level > 1 else "",
             )
         ]
-        if self._has_fields(heading) or any(map(_is_furniture, children)):
+        if self._has_fields(heading) or (children and all(map(_is_furniture, children[:1]))):
             return whole
         topic = re.sub(r"[\d\W]+", " ", heading.text).split()
         brief = len(topic) <= (3 if heading.text.isascii() else 1) and not _ID.search(heading.text)
-        if children and (brief or not own):
+        if children and (brief or len(own) < 2):
             return [entry for child in children for entry in self._under(child)]
-        listed = all(_BULLET.match(line) or line[0] in " \t" for _, line in own)
+        listed = bool(own) and all(
+            line[0] in " \t" or line[:2] in ("- ", "* ", "+ ") for _, line in own
+        )
         if (
             brief
             and listed
@@ -170,16 +201,17 @@ class Page:
             heading for heading in rest if self._has_fields(heading) and not _is_furniture(heading)
         ]
         parts = {part_of(heading.text) for heading in outer} - {""}
-        if len(parts) >= 2 or (parts and not named_log and not stamped):
+        if len(parts) >= 2 or (parts and not named_log and not set(stamped) & set(outer)):
             return None
-        if has_front_matter and not (len(stamped) > 1 and (named_log or stamped[0] in outer)):
+        several = len(stamped) > 1 and (named_log or stamped[0] in outer)
+        if has_front_matter and not (several or (_LOG_NAME.fullmatch(name) and len(outer) > 1)):
             return None
         if not (
             named_log or len(fielded) > 1 or (stamped and (len(stamped) > 1 or stamped[0] in outer))
         ):
             return None if title or not fielded else self._under(fielded[0])
         marked = stamped + [
-            heading for heading in fielded if not stamped or heading.level == stamped[0].level
+            h for h in rest if stamped and h.level == stamped[0].level and not _is_furniture(h)
         ]
         chosen = (
             sorted(set(marked), key=lambda h: h.line)
@@ -194,9 +226,10 @@ class Page:
         for heading in chosen:
             if not found or heading.line >= found[-1].end:
                 found += self._under(heading)
-        if rest and (found or not any(map(_is_furniture, outer))):
-            return found
         start = title.end if title else 0
+        if rest and (found or not any(map(_is_furniture, outer))):
+            all_bullets = any(entry.heading is None for entry in found)
+            return self._bullets(start, rest[0].line) * all_bullets + found
         if title and self._has_fields(title):
             return None
         holder = next((h for h in outer if part_of(h.text) or _LOG_NAME.search(h.text)), None)
@@ -205,4 +238,6 @@ class Page:
         described = any(
             n in self.code or n in self._comments for n in range(start, len(self.lines))
         ) and "YYYY" in "\n".join(self.lines)
-        return [] if described or rest else self._bullets(start, len(self.lines))
+        if described or rest:
+            return []
+        return self._paragraphs(start) or self._bullets(start, len(self.lines)) or self._rows()

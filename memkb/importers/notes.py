@@ -1,7 +1,9 @@
 """Markdown notes: failure logs, `.learnings` files and one-page write-ups. No text is dropped."""
 
+import itertools
 import re
 import textwrap
+from dataclasses import replace
 
 from memkb import markdown, marker
 from memkb.errors import FormatError
@@ -9,15 +11,26 @@ from memkb.importers import Imported, Source
 from memkb.importers.entries import LABEL, Entry, Page, is_placeholder
 from memkb.model import Json
 from memkb.store.formats import part_of
-from memkb.text import find_date, one_line
+from memkb.text import find_date, one_line, plain
 
 # Keys that mean something to memkb. In a note they mean something else, so they are set aside.
 _RESERVED = (
     *("id", "scope", "key", "trigger", "platform", "seen", "version", "risk", "status", "reason"),
     *("origin", "query", "tier", "supersedes", "created", "tip"),
 )
+_CATEGORY_CUES = {
+    "build": r"build|compil|\bci\b",
+    "deploy": "deploy|release|infra",
+    "config": "config|environment|setup",
+    "api": r"\bapi|integration",
+    "permissions": "permission|auth|security",
+    "data": "data|migration",
+    "logic": "logic|runtime",
+    "network": "network",
+    "dependency": "dependenc",
+}
 _DATE_NAMES = r"(?i)date|created(?:_?(?:at|date|on))?|date_\w+|logged|when|fecha|datum|日期"
-_STAMP = r"^[^\w\[]*(?:\[[^\]]*\d{4}[^\]]*\]|[A-Za-z]+-\d[\d-]*|\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?)[\s:—–-]*"
+_STAMP = r"^[^\w\[]*(?:\[[^\]]*\d{4}[^\]]*\]|(?!CVE)[A-Za-z]+-\d[\d-]*|\d\d? [A-Z][a-z]+ \d{4}|\d\d?[./]\d\d?[./]\d{4}|\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?)[\s:—–-]*"
 
 
 def _front_matter(text: str) -> tuple[Json, str, str]:
@@ -46,7 +59,13 @@ def _tags(value: object) -> list[str]:
     names = re.split(r"[,，、;]" if re.search("[,，、;]", text) else r"\s", text)
     return list(
         dict.fromkeys(
-            tag for name in names if (tag := re.sub(r"[^\w/-]+", "-", name.lower()).strip("-"))
+            tag
+            for name in names
+            if (
+                tag := re.sub(
+                    r"[^\w/-]+", "-", name.lower().replace("++", "pp").replace("c#", "csharp")
+                ).strip("-")
+            )
         )
     )
 
@@ -94,12 +113,30 @@ def _fields(page: Page, start: int, end: int, shift: int) -> tuple[Json, str]:
 
 
 def _entry(page: Page, entry: Entry) -> tuple[Json, str]:
+    if entry.columns:
+        names, cells = (
+            [cell.strip() for cell in re.split(r"(?<!\\)\|", row.strip().strip("|"))]
+            for row in (entry.columns, page.lines[entry.start])
+        )
+        title = next((cell for cell in cells if cell and not find_date(cell)), cells[0])
+        body = "\n\n".join(
+            f"## {name}\n\n{cell}"
+            for name, cell in itertools.zip_longest(names, cells, fillvalue="More")
+            if cell
+        )
+        return {"title": one_line(title, 100), "created": find_date(page.lines[entry.start])}, body
     if entry.heading is None:
-        text = re.sub(r"^(?:[-*+]|\d+[.)]) +", "", page.lines[entry.start])
+        text = re.sub(r"^(?:[-*+]|\d+[.)]) +(?:\[[ xX]\] +)?", "", page.lines[entry.start])
         body = "\n".join(
             [text, textwrap.dedent("\n".join(page.lines[entry.start + 1 : entry.end]))]
         ).strip()
-        title = one_line(re.split(r"(?<=[.。!?])\s", body.replace("**", ""))[0], 100)
+        opening = text if text.endswith("**") else body
+        title = one_line(
+            re.split(
+                r"(?<=[.。!?])(?<![ei]\.[ge]\.)\s", re.sub(_STAMP, "", opening.replace("**", ""))
+            )[0],
+            100,
+        )
         dated = find_date(entry.group) or find_date(text[:40])
         return {
             "title": title,
@@ -157,10 +194,34 @@ def _whole_page(page: Page, meta: Json, invalid: str, name: str) -> tuple[Json, 
     return own | kept | {"imported": {key: meta[key] for key in _RESERVED if key in meta}}, body
 
 
+def _with_hash_headings(text: str) -> str:
+    """Underlined headings, in a file that has no others: elsewhere, dashes part entries."""
+    body = markdown.split_front(text)[1]
+    if re.search(r"(?m)^#+ ", body):
+        return text
+    underlined = r"(?m)(?:(?<=\n\n)|\A)(\w.{0,100})\n(=|-)\2{2,}$"
+    return text[: len(text) - len(body)] + re.sub(
+        underlined, lambda m: f"{'#' if m[2] == '=' else '##'} {m[1]}\n", body
+    )
+
+
+def _categorised(meta: Json) -> Json:
+    """`build-errors` is the category `build`. The note's own word stays, as a tag."""
+    own = str(meta.get("category") or "").lower().rstrip("/").rpartition("/")[2]
+    known = next((name for name, cue in _CATEGORY_CUES.items() if re.search(cue, own)), own)
+    return meta | {
+        "category": known,
+        "tags": list(
+            dict.fromkeys([*meta.get("tags", []), *(_tags([own]) if own != known else ())])
+        ),
+    }
+
+
 def read(text: str, origin: str) -> Imported:
     own = marker.strip(text)
+    derived, own = own != text, _with_hash_headings(plain(own).replace("\xa0", " "))
     found, source = (
-        Imported(derived=int(own != text)),
+        Imported(derived=int(derived)),
         Source(origin, text.removesuffix("\n").split("\n"), "notes"),
     )
     meta, body, invalid = _front_matter(own)
@@ -177,4 +238,14 @@ def read(text: str, origin: str) -> Imported:
         found.candidates.append(
             source.candidate(*_entry(page, entry), (above + entry.start + 1, above + last))
         )
+    if entries is not None:
+        first = entries[0].start if entries else 0
+        covered = {n for entry in entries for n in range(entry.start, entry.end)}
+        left = [n for n, _ in page.prose(first, len(page.lines)) if n not in covered]
+        runs = [n for before, n in itertools.pairwise([-99, *left]) if n - before > 3]
+        found.warnings += [
+            (above + n + 1, "the text here belongs to no entry; give it a heading")
+            for n in runs[:10]
+        ]
+    found.candidates = [replace(each, meta=_categorised(each.meta)) for each in found.candidates]
     return found

@@ -18,6 +18,9 @@ FLOOR = 0.735
 _SATURATION = 2.5  # BM25's k1
 _PRIOR_LESSONS = 100  # how many lessons' worth the list of common words counts for
 _RAREST = 0.002  # no term counts as rarer than this, so that scores do not grow with the base
+_LOGGED = r"^.{0,40}(?:\b(?:INFO|DEBUG|TRACE)\b|\[(?:info|debug|trace)\])"
+_CHATTER = rf"^\s+(?:at |File )|{_LOGGED}"
+_TELLING = 4.5  # the weight of about one rare word; a query of less says too little
 _MAX_TERMS = 80  # of one view of a query
 
 
@@ -72,7 +75,8 @@ def _weights(text: str) -> dict[str, float]:
 def _views(text: str) -> list[tuple[dict[str, float], float]]:
     """The whole query and, for a pasted log, the lines around each error in it."""
     lines = [line[:1000] for line in text.split("\n") if line.strip()]
-    views = [(_weights(text), 1.0)]
+    said = [line for line in lines if not re.search(_LOGGED, line)]
+    views = [(_weights("\n".join(said) or text), 1.0)]
     if len(lines) > 3:
         first: dict[str, int] = {}
         for number, line in enumerate(lines):
@@ -83,11 +87,12 @@ def _views(text: str) -> list[tuple[dict[str, float], float]]:
         ]
         errors = list(dict.fromkeys([*plain[:3], *plain[-3:], *first.values()]))[:8]
         around = [
-            [x for x in lines[max(0, n - 1) : n + 3] if not re.match(r"\s+(?:at |File )", x)]
+            [x for x in lines[max(0, n - 1) : n + 3] if x == lines[n] or not re.search(_CHATTER, x)]
             for n in errors
         ]
         texts = ["\n".join(each) for each in around]
         views += [(_weights(each), 0.95) for each in dict.fromkeys([*texts, "\n".join(texts)])]
+        views += [(_weights(lines[n]), 0.85) for n in errors if n in plain]
     return views
 
 
@@ -151,7 +156,7 @@ def rank(
         leaders.sort(key=lambda leader: -leader[0])
         tenth = leaders[9][0] if len(leaders) > 9 else 0
         for score, number, document in leaders[: 20 * limit]:
-            confidence = round(trust * (score - tenth / 2) / length, 4)
+            confidence = round(trust * (score - tenth / 2) / max(length, _TELLING), 4)
             if confidence > best.get((number, document), (-math.inf,))[0]:
                 best[number, document] = confidence, weights
     hits = []

@@ -31,6 +31,8 @@ def _working_form(lesson: Lesson) -> Trigger | None:
         if step.words[0] not in signature.SCENERY and (new or len(step.words) > 1):
             flags = [word.partition("=")[0] for word in new if re.match(r"--?\w", word)]
             form = Trigger(program=step.program, args=signature.subcommand(step), has=flags[:2])
+            if not new and not lesson.trigger:  # the same command, after a one-off step
+                return form | Trigger(args=step.operands[:2])
             if new or not lesson.trigger or lesson.trigger["program"] != step.program:
                 return form
             return form | Trigger(lacks=lesson.trigger.get("has", []))
@@ -45,6 +47,8 @@ def lesson(
     tool, verb, error = (
         signature.signature(found.failed, found.error) if found.error else ("", "", "")
     )
+    if found.origin or not re.fullmatch(r"\w[\w.+-]*", tool):  # notes quote code, not commands
+        tool = ""
     tool = tool or (found.trigger["program"] if found.trigger else "")
     found = replace(found, tool=tool, key=found.key or (pinned if found.scope == "repo" else ""))
     forms = {"guard": found.trigger, "works": _working_form(found) if found.worked else None}

@@ -27,6 +27,10 @@ def _bytes(path: Path) -> bytes:
     return path.read_bytes() if path.exists() else b""
 
 
+def _is_ours(path: Path) -> bool:
+    return b"Written by `memkb install`" in _bytes(path)
+
+
 def is_installed(client: str, root: Path | None) -> bool:
     target = targets.target(client, root)
     return any(
@@ -60,7 +64,7 @@ class _Plan:
                 )
                 self.writes[path] = client, file.dump()
         for path, text in target.files.items():
-            if _bytes(path) != text.encode():
+            if _bytes(path) != text.encode() and (not path.exists() or _is_ours(path)):
                 self.writes[path] = client, text.encode()
 
     def remove(self, client: str, target: targets.Target, shared: set[Path]) -> None:
@@ -77,7 +81,7 @@ class _Plan:
                 )
                 if file.snapshot() != before:
                     self.writes[path] = client, None if unused else file.dump()
-        self.writes |= {path: (client, None) for path in target.files if path.exists()}
+        self.writes |= {path: (client, None) for path in target.files if _is_ours(path)}
 
     def carry_out(self, dry_run: bool) -> list[Json]:
         changes = [

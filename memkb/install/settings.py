@@ -39,7 +39,7 @@ class SettingsFile:
     @staticmethod
     def _refusal(where: str, why: str) -> MemkbError:
         return MemkbError(
-            f"{where} {why}, so it is left as it is. Correct it, then run the command again."
+            f"{where} {why}, so it is left as it is. Correct it, then run the command again; or name only your other clients."
         )
 
     def _container(self, keys: Keys, kind: type, made: list[Keys]) -> Any:
@@ -73,7 +73,7 @@ class SettingsFile:
             if keys[-1] not in parent:
                 made.append(keys)
                 parent[keys[-1]] = value
-            elif isinstance(value, dict) and isinstance(own := parent[keys[-1]], MutableMapping):
+            elif isinstance(value, dict) and _is_our_server(own := parent[keys[-1]]):
                 own.update({key: each for key, each in value.items() if own.get(key) != each})
         return made
 
@@ -85,7 +85,9 @@ class SettingsFile:
                 chain.append(chain[-1].get(key) if isinstance(chain[-1], MutableMapping) else None)
             if isinstance(value, list) and isinstance(chain[-1], list):
                 chain[-1][:] = _without_ours(chain[-1])
-            elif chain[-1] is not None and (isinstance(value, dict) or keys in (made or ())):
+            elif chain[-1] is not None and (
+                keys in made if made is not None else _is_our_server(chain[-1])
+            ):
                 del chain[-2][keys[-1]]
                 chain[-1] = None
             for depth in range(len(keys), 0, -1):
@@ -118,6 +120,17 @@ class SettingsFile:
         return (text.replace("\n", "\r\n") if "\r\n" in self._text else text).encode(
             self._encoding, "backslashreplace"
         )
+
+
+def _is_our_server(entry: Any) -> bool:
+    """As against an entry of the same name that the user wrote."""
+    if not isinstance(entry, MutableMapping):
+        return False
+    command = entry.get("command")
+    words = [*(command if isinstance(command, list) else [command]), *entry.get("args", [])]
+    return words[1:] == ["mcp"] and bool(
+        re.search(r"memkb(?:\.exe)?$", str(words[0]), re.IGNORECASE)
+    )
 
 
 def _without_ours(entries: list[Any]) -> list[Any]:

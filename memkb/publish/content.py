@@ -37,7 +37,9 @@ class Item:
 
     @property
     def added(self) -> str:
-        return self.lesson.created or next((event["at"][:10] for event in self.events), "")
+        """An imported note without a date is of unknown age."""
+        committed = "" if self.lesson.origin else next((e["at"][:10] for e in self.events), "")
+        return self.lesson.created or committed
 
     @property
     def seen(self) -> int:

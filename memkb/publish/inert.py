@@ -19,7 +19,10 @@ def text(value: object) -> str:
 class _Renderer(mistune.HTMLRenderer):
     def link(self, text: str, url: str, title: str | None = None) -> str:
         if not url.lower().startswith(("http://", "https://")):
-            return text
+            page = re.fullmatch(r"(?:[\w.%-]+/)*([\w.%-]+)\.md", url)
+            return (
+                f'<a data-lesson="{page[1]}">{text}</a>' if page else text
+            )  # the page resolves it
         return f'<a href="{html.escape(html.unescape(url))}" rel="nofollow noreferrer">{text}</a>'
 
     def image(self, text: str, url: str, title: str | None = None) -> str:
@@ -45,6 +48,11 @@ def prose(markdown: str) -> str:
     return rendered.replace("<table>", '<div class="kb-scroll"><table>').replace(
         "</table>", "</table></div>"
     )
+
+
+def title(words: str) -> str:
+    """A flag stays on one line."""
+    return re.sub(r"(?<= )--?[\w-]{1,30}", r'<span class="kb-flag">\g<0></span>', phrase(words))
 
 
 def phrase(markdown: str) -> str:
@@ -80,9 +88,9 @@ def changed_words(failed: str, worked: str) -> tuple[str, str]:
     )
 
 
-def page(title: str, body: str, searchable: bool = True) -> str:
+def page(name: str, body: str, searchable: bool = True) -> str:
     """One line of HTML, which no Markdown extension looks into, under a title and no other key."""
     excluded = "" if searchable else " data-search-exclude"
-    front = json.dumps(text(title), ensure_ascii=False)
+    front = json.dumps(text(name), ensure_ascii=False)
     one_line = re.sub("[\n\u2028\u2029]", "&#10;", body).replace("\t", "&#9;")
     return f'---\ntitle: {front}\n---\n\n<div class="kb"{excluded}>{one_line}</div>\n'

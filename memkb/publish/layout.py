@@ -1,5 +1,6 @@
 """The pieces that pages are made of. Every value passes through `inert` on its way in."""
 
+import calendar
 import posixpath
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -38,7 +39,7 @@ class Page:
 
     def link(self, path: str, label: object, anchor: str = "", kind: str = "") -> str:
         style, target = kind and f' class="{kind}"', self.href(path) + (anchor and f"#{anchor}")
-        return f'<a{style} href="{target}">{text(label)}</a>'
+        return f'<a{style} href="{target}">{inert.title(str(label))}</a>'
 
     def chip(self, facet: str, value: str, label: str = "") -> str:
         return self.link(f"{facet}/{page_name(value)}", label or value, kind="kb-chip")
@@ -49,7 +50,7 @@ class Page:
             f'<form class="kb-jump" role="search" action="{self.href("index")}" data-search-exclude>'
             '<input name="q" type="search" aria-label="Search the lessons" placeholder="Search the lessons"></form>'
         )
-        return inert.page(title, f"{form}<h1>{text(title)}</h1>{body}", searchable)
+        return inert.page(title, f"{form}<h1>{inert.title(title)}</h1>{body}", searchable)
 
     def cards(self, items: Iterable[Item], dated: bool = False) -> str:
         cards = []
@@ -106,7 +107,7 @@ def timeline(days: list[str]) -> str:
     most = max(totals[month] for month in months)
     names = {month: f"{month // 12}-{month % 12 + 1:02}" for month in months}
     columns = "".join(
-        f'<li title="{names[m]}: {count(totals[m], "lesson")}"><b>{totals[m] or ""}</b><i style="height:{80 * totals[m] // most}%"></i></li>'
+        f'<li title="{names[m]}: {count(totals[m], "lesson")}"><b>{totals[m] or ""}</b><i style="height:{70 * totals[m] // most}%"></i><small>{calendar.month_abbr[m % 12 + 1][0]}</small></li>'
         for m in months
     )
     spoken = ", ".join(f"{names[month]}: {totals[month]}" for month in months)

@@ -1,6 +1,7 @@
 """The page of a lesson, and the page of each piece of its evidence."""
 
 import re
+from urllib.parse import unquote
 
 from memkb import markdown, signature
 from memkb.model import Evidence, Lesson
@@ -48,6 +49,8 @@ def _facts(page: Page, item: Item) -> str:
         else f", from {days[0]} to {days[-1]}"
     )
 
+    seen = when.removeprefix(", ") if lesson.origin else f"in {count(item.seen, 'session')}{when}"
+
     def chips(facet: str) -> str:
         return " ".join(
             text(value) if item.status == "retired" else page.chip(facet, value)
@@ -59,9 +62,7 @@ def _facts(page: Page, item: Item) -> str:
         [form["program"], *form.get("args", []), *form.get("has", []), *form.get("unquoted", [])]
     )
     facts = {
-        "Seen": text(f"in {count(item.seen, 'session')}{when}")
-        if not lesson.origin
-        else text(when.removeprefix(", ")),
+        "Seen": re.sub(r"\d{4}-\d\d-\d\d", r"<time>\g<0></time>", text(seen)),
         "Scope": chips("project") or text(f"{lesson.scope} {lesson.key}"),
         "Platform": text(", ".join(lesson.platform) or "any"),
         "Risk": text(lesson.risk)
@@ -135,7 +136,12 @@ def lesson_page(page: Page, content: Content, item: Item) -> str:
         parts.append(f'<p class="kb-note">{layout.badges(item)} {text(note)}</p>')
     if lesson.tip and re.search(r"(?m)^tip:", lesson.text):
         parts.append(f'<p class="kb-tip">{inert.phrase(lesson.tip)}</p>')
-    main = [_body(lesson)]
+
+    def resolved(link: re.Match[str]) -> str:
+        other = content.by_file.get(unquote(link[1]))
+        return f'<a href="{page.href(other.page)}">{link[2]}</a>' if other else link[2]
+
+    main = [re.sub(r'<a data-lesson="([^"]*)">(.*?)</a>', resolved, _body(lesson), flags=re.DOTALL)]
     if item.evidence:
         anchors = {path: _error_line(lesson, each) for path, each in item.evidence.items()}
         links = (
@@ -184,6 +190,10 @@ def evidence_page(page: Page, item: Item, evidence: Evidence) -> str:
         *(f"<dt>{name}</dt><dd>{value}</dd>" for name, value in facts.items() if value),
         "</dl>",
     ]
+    if any(heading for heading, _, _ in _rows(evidence)):
+        parts.append(
+            "<p><small>The calls on those lines, decoded. The numbers count the lines of this excerpt.</small></p>"
+        )
     for heading, first, lines in _rows(evidence):
         numbered = (
             f'<span id="L{n}" class="kb-line{" kb-hit" * (n == marked)}"><a href="#L{n}" data-n="{n}" aria-label="Line {n}" tabindex="-1"></a>{text(line)}\n</span>'

@@ -24,6 +24,7 @@ NAV = {
     "Retired": "retired",
 }
 STYLE, SCRIPT = "assets/memkb.css", "assets/memkb.js"
+_AUDITED = 300  # events on the audit page; each lesson's page has all of its own
 _CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _EMPTY = """No lesson has been approved yet. To get the first one:
 
@@ -46,6 +47,7 @@ def _terms(words: str) -> list[str]:
         for n in range(max(1, len(run) - 1))
     ]
     found += re.findall(r"(?<![\w-])--?[a-z][a-z0-9-]*", folded, re.ASCII)
+    found += re.findall(r"\b[1-5]\d\d\b", folded, re.ASCII)
     plain = re.findall(r"[^\W\d_][^\W_]+", re.sub(f"[{_CJK}]", " ", folded))
     return found + [
         re.sub(r"(?<=...)(?:ing|ed|es|s|e)$", "", word) for word in plain if len(word) < 30
@@ -152,7 +154,7 @@ def _report(page: Page, content: Content) -> str:
 
 def _audit(page: Page, content: Content) -> str:
     rows = []
-    for event in reversed(content.events):
+    for event in content.events[::-1][:_AUDITED]:
         item = content.by_file.get(event["id"])
         when, what, who, commit = layout.event_cells(event, content.commit_url)
         why = f"<br><small>{text(event['why'])}</small>" * (

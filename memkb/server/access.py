@@ -5,6 +5,7 @@ import os
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from fastapi import HTTPException
 from starlette.datastructures import Headers
@@ -45,9 +46,9 @@ class Grant:
 
 def grants(announce: Callable[[str], None]) -> list[Grant]:
     found = [Grant(token)] if (token := os.environ.get("MEMKB_TOKEN", "").strip()) else []
-    entries = config.user_config().get("tokens", [])
-    for number, entry in enumerate(entries if isinstance(entries, list) else [None], 1):
-        known = isinstance(entry, dict) and entry.keys() <= {"token", "access", "projects"}
+    entries: Any = config.user_config().get("tokens", [])
+    for number, entry in enumerate(entries if isinstance(entries, list) else [entries], 1):
+        known = type(entry) is dict and entry.keys() <= {"token", "access", "projects"}
         if not (
             known
             and isinstance(entry.get("token"), str)

@@ -117,7 +117,10 @@ class Base:
 
     def approved(self) -> Files:
         """The files that count: the work tree's, or with `review = "pr"` the default branch's."""
-        if self.repo is None or self.settings.review == "local":
+        if self.repo is None:
+            return self.work_tree
+        on_proposals = places.read_text(os.path.join(self.repo.git_dir, "HEAD")) == f"ref: {REF}"
+        if self.settings.review == "local" and not on_proposals:  # looking at them approves nothing
             return self.work_tree
 
         def listing() -> dict[str, str]:

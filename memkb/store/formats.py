@@ -94,10 +94,21 @@ def _trigger(value: Any) -> Trigger | None:
 
 
 def _gist(text: str) -> str:
-    """The first paragraph of prose, as one line."""
-    prose = re.sub(r"(?ms)^ *(`{3,}|~{3,}).*?(?:^ *\1|\Z)|^#.*?$|<!--.*?-->", "", text[:5000])
-    paragraphs = [each for each in re.split(r"\n\s*\n", prose) if re.search(r"\w", each)]
-    return one_line(paragraphs[0].strip().removeprefix("- "), 200) if paragraphs else ""
+    """The first paragraph as one line, with the short command or list that it leads up to."""
+    text = re.sub(r"(?ms)^#+ [^\n]*$|<!--.*?-->", "", text[:5000])
+    pieces = re.findall(
+        r"(?ms)^ *(?:`{3,}|~{3,})[^\n]*\n(.*?)^ *(?:`{3,}|~{3,})|^([^\n]*\w.*?)(?=\n\s*\n|\n *```|\Z)",
+        text,
+    )
+    at = next((n for n, (_, prose) in enumerate(pieces) if prose), None)
+    if at is None:
+        return ""
+    gist = one_line(pieces[at][1].strip().removeprefix("- "), 200)
+    if gist.rstrip("*").endswith(":"):
+        code, prose = (pieces[at + 1 :] or [("", "")])[0]
+        short = code.strip() and "\n" not in code.strip() and len(code) < 100
+        return f"{gist} {markdown.code(code.strip()) if short else one_line(prose, 100) or 'see the lesson.'}"
+    return gist
 
 
 def parse_lesson(text: str, path: str) -> Lesson:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from memkb.errors import MemkbError
-from memkb.places import Repo
+from memkb.places import Repo, write_atomic
 
 NOBODY = "memkb <memkb@localhost>"
 _SCRATCH = "refs/memkb/scratch"
@@ -147,6 +147,17 @@ class Git:
             at = end + 1 + int(data[at:end].split()[2])
             found[blob], at = data[end + 1 : at], at + 1
         return found
+
+    def merge_texts(self, was: bytes, ours: bytes, theirs: bytes) -> bytes:
+        """Both sides' edits, or nothing if they clash."""
+        with tempfile.TemporaryDirectory() as scratch:
+            paths = [os.path.join(scratch, name) for name in ("ours", "was", "theirs")]
+            for path, text in zip(paths, (ours, was, theirs), strict=True):
+                write_atomic(path, text)
+            try:
+                return self.raw("merge-file", "--stdout", *paths)
+            except GitError:
+                return b""
 
     @cached_property
     def _user(self) -> str:

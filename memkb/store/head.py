@@ -1,6 +1,7 @@
 """Move the user's HEAD by one commit of memkb's paths, leaving all their other work as it is."""
 
 import os
+import time
 
 from memkb import places
 from memkb.errors import MemkbError
@@ -38,6 +39,17 @@ def ensure_idle(git: Git) -> None:
         )
 
 
+def _await_index(git: Git) -> None:
+    lock = os.path.join(git.repo.git_dir, "index.lock")
+    for _ in range(10):
+        if not os.path.exists(lock):
+            return
+        time.sleep(0.2)
+    raise MemkbError(
+        f"Another git command is running, or left {lock} behind. Wait for it, or delete that file, and try again."
+    )
+
+
 def commit(git: Git, change: Commit, replaces: frozenset[str] = frozenset()) -> str:
     """Commit on HEAD. Uncommitted edits stop it, except in `replaces`, which the caller has read."""
     ensure_idle(git)
@@ -66,6 +78,7 @@ def advance(git: Git, old: str, new: str, replaces: frozenset[str] = frozenset()
                 raise MemkbError(
                     f"{full} has changes that are not committed. Commit or move it, and try again."
                 )
+    _await_index(git)
     places.write_atomic(_intent(git), "\n".join([f"{old}:{new}", *replaces]).encode())
     for path in {*changes, *replaces}:
         full, blob = os.path.join(git.repo.root, path), changes.get(path, (None, None))[1]

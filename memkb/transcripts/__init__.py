@@ -31,6 +31,7 @@ ADAPTERS: tuple[type[Adapter], ...] = (
 )
 MAX_BYTES = 256 * MIB
 _ODD_SHAPE = (AttributeError, IndexError, KeyError, TypeError)
+_ODD = "a field of a call is missing, or of the wrong type"
 _UNKNOWN = "it is no transcript in a format that memkb knows (see the manual's Learning page)"
 
 
@@ -149,8 +150,8 @@ class Transcript:
         if self._document:
             try:
                 yield from self._adapter.document(self._document[0], _Locator(self._document[1]))
-            except (*_ODD_SHAPE, FormatError) as error:
-                self.warnings.append((1, f"the rest has an unexpected shape ({error!r})"))
+            except (*_ODD_SHAPE, FormatError):
+                self.warnings.append((1, f"the rest of the document: {_ODD}"))
             return
         self.end = number, offset = start
         told, waiting = offset, self._adapter.waiting
@@ -171,8 +172,8 @@ class Transcript:
                         raise FormatError("it is no JSON object")
                 except FormatError as error:
                     self.warnings.append((number, str(error)))
-                except _ODD_SHAPE as error:
-                    self.warnings.append((number, f"it has an unexpected shape ({error!r})"))
+                except _ODD_SHAPE:
+                    self.warnings.append((number, _ODD))
                 if waiting and next(reversed(waiting.values())).line == number:
                     self.offsets[number] = offset
                 number, offset = number + 1, offset + len(line) if line else file.tell()

@@ -34,8 +34,9 @@
       Array.from({ length: Math.max(1, run.length - 1) }, (_, at) => run.slice(at, at + 2)),
     );
     const flags = folded.match(/(?<![\w-])--?[a-z][a-z0-9-]*/g) ?? [];
+    const codes = folded.match(/\b[1-5]\d\d\b/g) ?? [];
     const words = folded.replace(CJK, " ").match(/\p{L}[\p{L}\p{N}]+/gu) ?? [];
-    return [...pairs, ...flags, ...words.map((word) => word.replace(/(?<=...)(?:ing|ed|es|s|e)$/, ""))];
+    return [...pairs, ...flags, ...codes, ...words.map((word) => word.replace(/(?<=...)(?:ing|ed|es|s|e)$/, ""))];
   }
 
   // BM25 without term counts. A word that is still being typed matches by its start.
@@ -46,17 +47,22 @@
       [...index.keys()].filter((term) => term.startsWith(last)).slice(0, 20).forEach((term) => wanted.add(term));
     }
     const usual = lessons.reduce((sum, lesson) => sum + lesson[3], 0) / lessons.length;
-    const scores = new Map();
+    const [scores, covered] = [new Map(), new Map()];
+    let asked = 0;
     for (const term of wanted) {
       const postings = index.get(term) ?? [];
       const rarity = Math.log(1 + (lessons.length - postings.length / 2 + 0.5) / (postings.length / 2 + 0.5));
+      asked += postings.length || term !== last ? rarity : 0;
       for (let at = 0; at < postings.length; at += 2) {
         const [number, weight] = [postings[at], postings[at + 1]];
         const gain = (rarity * weight) / (weight + 2 * (0.5 + (0.5 * lessons[number][3]) / usual));
+        covered.set(number, (covered.get(number) ?? 0) + rarity);
         scores.set(number, (scores.get(number) ?? 0) + gain * (term[0] === "-" ? 2 : 1));
       }
     }
-    const ranked = [...scores].sort((one, other) => other[1] - one[1] || one[0] - other[0]);
+    // A hit holds a fair part of a short query, or a few rare words of a long one.
+    const floor = wanted.size > 12 ? Math.log(1 + lessons.length) : Math.min(0.3 * asked, 1.5 * Math.log(1 + lessons.length));
+    const ranked = [...scores].filter(([number]) => covered.get(number) >= floor * (lessons.length > 20)).sort((one, other) => other[1] - one[1] || one[0] - other[0]);
     return ranked.filter(([, score]) => score >= 0.4 * ranked[0][1]).slice(0, 20).map(([number]) => lessons[number]);
   }
 
@@ -81,10 +87,12 @@
 
     box.addEventListener("input", show);
     box.addEventListener("keydown", (event) => {
+      if (event.key === "ArrowDown" && box.selectionStart === box.value.length) results.querySelector("a")?.focus();
       if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
       event.preventDefault();
       results.querySelector("a")?.click();
     });
+    addEventListener("pageshow", show); // after Back, the browser fills the box in late
     box.value ||= new URLSearchParams(location.search).get("q") ?? "";
     show();
     if (matchMedia("(pointer: fine)").matches) box.focus({ preventScroll: true });
@@ -93,6 +101,12 @@
   function start() {
     document.querySelectorAll(".kb-code:not(.kb-numbered)").forEach(addCopyButton);
     const box = document.getElementById("kb-q");
+    document.addEventListener("keydown", (event) => {
+      const field = box ?? document.querySelector(".kb-jump input");
+      if (event.key !== "/" || !field || event.target.matches("input, textarea")) return;
+      event.preventDefault();
+      field.focus();
+    });
     if (box && window.memkbSearch) startSearch(box);
   }
 

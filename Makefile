@@ -1,0 +1,56 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+PIP := "$(BIN)/python" -m pip install --quiet --disable-pip-version-check --constraint .ci/constraints.txt
+PYTEST := "$(BIN)/python" -m pytest
+TOOLS ?= $(abspath .tools)
+export NO_MKDOCS_2_WARNING := 1
+
+.PHONY: demo test lint test-long test-semantic test-postgres test-clients test-model bench generate
+
+$(VENV)/core: pyproject.toml
+	@echo "Installing memkb into $(VENV) ..."
+	@$(PYTHON) -m venv "$(VENV)"
+	@$(PIP) --editable .
+	@touch "$@"
+
+$(VENV)/all: $(VENV)/core
+	$(PIP) --editable '.[test,lint,semantic,postgres]'
+	@touch "$@"
+
+demo: $(VENV)/core
+	@"$(BIN)/python" scripts/demo.py $(if $(FROM),"$(FROM)")
+
+test: $(VENV)/all
+	@sh scripts/need-browser.sh "$(BIN)"
+	$(PYTEST) -n auto
+
+lint: $(VENV)/all
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy"
+	"$(BIN)/lint-imports"
+
+# 200 kills, and thousands of examples for each property.
+test-long: $(VENV)/all
+	TEST_KILLS=200 TEST_EXAMPLES=200 HYPOTHESIS_PROFILE=long $(PYTEST) -n auto -k 'faults or fuzz or shell or redact or round_trip or schemathesis'
+
+test-semantic: $(VENV)/all
+	$(PYTEST) -m 'semantic and not postgres'
+
+test-postgres: $(VENV)/all
+	sh scripts/with-postgres.sh "$(TOOLS)" $(PYTEST) -n auto -m postgres
+
+test-clients: $(VENV)/all
+	sh scripts/with-clients.sh "$(TOOLS)" $(PYTEST) -m clients
+
+test-model: $(VENV)/all
+	$(PIP) gguf safetensors
+	sh scripts/with-model.sh "$(TOOLS)" "$(BIN)/python" -m pytest -m model
+
+bench: $(VENV)/all
+	"$(BIN)/python" benchmarks/run.py $(ONLY)
+
+# The plugin's files and the manual's command reference.
+generate: $(VENV)/core
+	"$(BIN)/python" scripts/generate.py

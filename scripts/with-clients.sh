@@ -1,0 +1,16 @@
+#!/bin/sh
+# with-clients.sh TOOLS COMMAND...: install copies of the real agents, then run a command with an
+# empty environment in a network namespace that has loopback alone. Linux only.
+set -eu
+clients=$1/clients
+shift
+if [ ! -e "$clients/ready" ]; then
+  mkdir -p "$clients"
+  npm install --silent --prefix "$clients" node@26 @anthropic-ai/claude-code @openai/codex \
+    @github/copilot @google/gemini-cli @earendil-works/pi-coding-agent opencode-ai
+  touch "$clients/ready"
+fi
+command -v ip >/dev/null || { echo "This needs the ip command. Install iproute2." >&2; exit 1; }
+[ "$(id -u)" = 0 ] && user="" || user=--map-root-user
+exec unshare --net $user sh -c 'ip link set lo up && exec "$@"' - \
+  env -i PATH=/usr/bin:/bin TEST_CLIENTS="$clients/node_modules/.bin" "$@"
