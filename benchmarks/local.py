@@ -20,23 +20,44 @@ query = Or([Term(field, term) for field in ("title", "tags", "error", "body") fo
 query.matcher_type = query.ARRAY_MATCHER
 print([hit["key"] for hit in index.searcher().search(query)])
 """
-BARE_MARKDOWN = "import mistune, sys; mistune.create_markdown(renderer=None)(open(sys.argv[1]).read())"
+BARE_MARKDOWN = (
+    "import mistune, sys; mistune.create_markdown(renderer=None)(open(sys.argv[1]).read())"
+)
 
 
 def start_up(bench: Bench) -> Iterator[Row]:
-    yield Row("`memkb --help` / `python -c pass`", "", [bench.ratio(["memkb", "--help"], PYTHON, 20)], 6)
+    yield Row(
+        "`memkb --help` / `python -c pass`", "", [bench.ratio(["memkb", "--help"], PYTHON, 20)], 6
+    )
 
 
 def hook(bench: Bench) -> Iterator[Row]:
-    call = {"session_id": "s", "tool_name": "Bash", "tool_input": {"command": "cd app && git status --short | head"}}
+    call = {
+        "session_id": "s",
+        "tool_name": "Bash",
+        "tool_input": {"command": "cd app && git status --short | head"},
+    }
     for name, event in (("before", "PreToolUse"), ("after", "PostToolUse")):
         ratios = []
         for lessons in (1000, 10_000):
-            payloads = [json.dumps(call | {"hook_event_name": event, "tool_response": {"stdout": data.task(n)}}) for n in range(30)]
-            costs = [[bench.once(*argv, stdin=p, MEMKB_KB=bench.base(lessons)).cpu for argv in (["memkb-hook", "claude-code"], PYTHON)] for p in payloads]
+            payloads = [
+                json.dumps(
+                    call | {"hook_event_name": event, "tool_response": {"stdout": data.task(n)}}
+                )
+                for n in range(30)
+            ]
+            costs = [
+                [
+                    bench.once(*argv, stdin=p, MEMKB_KB=bench.base(lessons)).cpu
+                    for argv in (["memkb-hook", "claude-code"], PYTHON)
+                ]
+                for p in payloads
+            ]
             ours, floor = (sorted(column)[len(column) // 2] for column in zip(*costs, strict=True))
             ratios.append(ours / floor)
-        yield Row(f"hook {name} a command / `python -c pass`", "1,000 and 10,000 lessons", ratios, 3)
+        yield Row(
+            f"hook {name} a command / `python -c pass`", "1,000 and 10,000 lessons", ratios, 3
+        )
 
 
 def context(bench: Bench) -> Iterator[Row]:
@@ -45,8 +66,18 @@ def context(bench: Bench) -> Iterator[Row]:
     def ask(base: Path) -> list[object]:
         return ["memkb", "--kb", base, "context", data.task(7)]
 
-    yield Row("cold `context` / the same at 100 lessons", sizes, [bench.ratio(ask(base), ask(bench.base(100)), 9) for base in bases], 2)
-    bare = [bench.ratio(ask(base), [sys.executable, "-W", "ignore", "-c", BARE_WHOOSH, base, data.task(7)], 9) for base in bases]
+    yield Row(
+        "cold `context` / the same at 100 lessons",
+        sizes,
+        [bench.ratio(ask(base), ask(bench.base(100)), 9) for base in bases],
+        2,
+    )
+    bare = [
+        bench.ratio(
+            ask(base), [sys.executable, "-W", "ignore", "-c", BARE_WHOOSH, base, data.task(7)], 9
+        )
+        for base in bases
+    ]
     yield Row("cold `context` / a bare Whoosh script", sizes, bare, 1.5)
     shares = []
     for base in bases:
@@ -56,7 +87,9 @@ def context(bench: Bench) -> Iterator[Row]:
 
 
 def _ingest(bench: Bench, path: Path, runs: int = 3) -> Cost:
-    return min(bench.once("memkb", "ingest", path, MEMKB_KB=bench.empty_base()) for _ in range(runs))
+    return min(
+        bench.once("memkb", "ingest", path, MEMKB_KB=bench.empty_base()) for _ in range(runs)
+    )
 
 
 def ingest(bench: Bench) -> Iterator[Row]:
@@ -65,13 +98,23 @@ def ingest(bench: Bench) -> Iterator[Row]:
 
     def against_loads(path: Path, runs: int) -> tuple[float, Cost]:
         cost = _ingest(bench, path, runs)
-        return (cost.cpu - fixed) / (min(bench.once(*LOADS, path).cpu for _ in range(runs)) - bench.once(*PYTHON).cpu), cost
+        return (cost.cpu - fixed) / (
+            min(bench.once(*LOADS, path).cpu for _ in range(runs)) - bench.once(*PYTHON).cpu
+        ), cost
 
     fixed = _ingest(bench, made(2, huge=13)).cpu  # start-up: imports, and the writing of one lesson
-    (small, first), (large, second) = against_loads(made(11_000), 3), against_loads(made(110_000), 2)
+    (small, first), (large, second) = (
+        against_loads(made(11_000), 3),
+        against_loads(made(110_000), 2),
+    )
     yield Row("`ingest` / `json.loads`, start-up aside", "50 and 500 MB", [small, large], 4)
     yield Row("`ingest`, peak memory in MB", "50 and 500 MB", [first.memory, second.memory], 200)
-    yield Row("`ingest` of ten times the calls / of the usual", "11,000 calls", [second.cpu / first.cpu], 12)
+    yield Row(
+        "`ingest` of ten times the calls / of the usual",
+        "11,000 calls",
+        [second.cpu / first.cpu],
+        12,
+    )
     usual, tenfold = (_ingest(bench, made(calls, failing=1), 1).cpu for calls in (1000, 10_000))
     yield Row("the same, when every call fails", "1,000 calls", [tenfold / usual], 12)
     usual, tenfold = (_ingest(bench, made(2, huge=size), 1).cpu for size in (10**6, 10**7))
@@ -95,7 +138,13 @@ def notes(bench: Bench) -> Iterator[Row]:
     ratios = []
     for entries in (200, 2000):
         (path := bench.folder / "FAILURES.md").write_text(data.notes(entries))
-        ratios.append(bench.ratio(["memkb", "--kb", bench.empty_base(), "import", path], [sys.executable, "-c", BARE_MARKDOWN, path], 1))
+        ratios.append(
+            bench.ratio(
+                ["memkb", "--kb", bench.empty_base(), "import", path],
+                [sys.executable, "-c", BARE_MARKDOWN, path],
+                1,
+            )
+        )
     yield Row("`import` / parsing the same file with mistune", "200 and 2,000 entries", ratios)
 
 
@@ -103,5 +152,7 @@ def site(bench: Bench) -> Iterator[Row]:
     bases = [bench.base(200), bench.base(2000)]
     usual, tenfold = (bench.once("memkb", "--kb", base, "site", "build").cpu for base in bases)
     yield Row("`site build` of 2,000 lessons / of 200", "", [tenfold / usual], 12)
-    usual, tenfold = (sum(path.stat().st_size for path in (base / "public").rglob("*")) for base in bases)
+    usual, tenfold = (
+        sum(path.stat().st_size for path in (base / "public").rglob("*")) for base in bases
+    )
     yield Row("the same, in bytes of output", "", [tenfold / usual], 12)

@@ -11,13 +11,26 @@ import local
 from measure import Bench, Row
 from service import service
 
-ALL = [local.start_up, local.hook, local.context, local.ingest, local.first_run, local.notes, local.site, service]
+ALL = [
+    local.start_up,
+    local.hook,
+    local.context,
+    local.ingest,
+    local.first_run,
+    local.notes,
+    local.site,
+    service,
+]
 PAGE = Path(__file__).parent.parent / "site" / "benchmarks.md"
 
 
 def line(row: Row) -> str:
     values = [f"{value:.3g}" for value in row.values]
-    target = "" if row.bound is None else f"≤ {row.bound:g}" + " **missed**" * (row.values[-1] > row.bound)
+    target = (
+        ""
+        if row.bound is None
+        else f"≤ {row.bound:g}" + " **missed**" * (row.values[-1] > row.bound)
+    )
     return f"| {row.what} | {row.sizes} | {values[0]} | {''.join(values[1:])} | {target} |"
 
 
@@ -32,7 +45,9 @@ def main(names: list[str]) -> None:
     if not names:
         machine = f"{platform.system()} {platform.machine()}, {len(os.sched_getaffinity(0))} cores, Python {platform.python_version()}"
         table = "\n".join(["<!-- table -->", f"Measured on {machine}.", "", *lines, "<!-- end -->"])
-        PAGE.write_text(re.sub(r"(?s)<!-- table -->.*<!-- end -->", lambda _: table, PAGE.read_text()))
+        PAGE.write_text(
+            re.sub(r"(?s)<!-- table -->.*<!-- end -->", lambda _: table, PAGE.read_text())
+        )
 
 
 if __name__ == "__main__":

@@ -14,7 +14,9 @@ from measure import Bench, Row
 CLIENTS = 16
 
 
-def _ask(connection: http.client.HTTPConnection, path: str, body: bytes | None = None) -> tuple[bool, str]:
+def _ask(
+    connection: http.client.HTTPConnection, path: str, body: bytes | None = None
+) -> tuple[bool, str]:
     connection.request("POST" if body else "GET", path, body, {"Authorization": "Bearer bench"})
     reply = connection.getresponse()
     return reply.status < 300, reply.read().decode()
@@ -33,7 +35,9 @@ def _load(port: int, lessons: int, requests: int, bodies: list[bytes]) -> list[f
         for n in range(number, requests, CLIENTS):
             if bodies and number == 0 and n % (requests // 10) < CLIENTS:
                 assert _ask(connection, f"/memory/ingest?project={data.PROJECT}", bodies.pop())[0]
-            path = "/memory/context?" + urlencode({"task": data.task(n % lessons), "project": data.PROJECT})
+            path = "/memory/context?" + urlencode(
+                {"task": data.task(n % lessons), "project": data.PROJECT}
+            )
             started = time.monotonic()
             answered = _ask(connection, path)[0]
             times.append(time.monotonic() - started if answered else None)
@@ -46,13 +50,22 @@ def _load(port: int, lessons: int, requests: int, bodies: list[bytes]) -> list[f
 def _figures(bench: Bench, lessons: int, requests: int) -> list[float]:
     base = bench.base(lessons)
     cold = min(bench.once("memkb", "--kb", base, "context", data.task(n)).cpu for n in range(5))
-    bodies = [data.write_transcript(bench.folder / "job.jsonl", 2000, seed=seed).read_bytes() for seed in range(10)]
+    bodies = [
+        data.write_transcript(bench.folder / "job.jsonl", 2000, seed=seed).read_bytes()
+        for seed in range(10)
+    ]
     command = ["memkb", "--kb", str(base), "serve", "--port", "0"]
-    with subprocess.Popen(command, env=bench.env | {"MEMKB_TOKEN": "bench"}, stdout=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen(
+        command, env=bench.env | {"MEMKB_TOKEN": "bench"}, stdout=subprocess.PIPE, text=True
+    ) as server:
         try:
             port = int(server.stdout.readline().rpartition(":")[2])
             _load(port, lessons, 480, [])
-            before, times, after = _gauges(port), _load(port, lessons, requests, bodies), _gauges(port)
+            before, times, after = (
+                _gauges(port),
+                _load(port, lessons, requests, bodies),
+                _gauges(port),
+            )
         finally:
             server.terminate()
     good = sorted(filter(None, times))

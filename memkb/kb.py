@@ -93,8 +93,8 @@ class KnowledgeBase:
         progress: Progress | None = None,
     ) -> Json:
         """Learn from transcripts. With no path, from this project's in each client's usual place."""
-        from memkb import ingest
-        from memkb.filing import Options
+        from memkb.learn import ingest
+        from memkb.learn.filing import Options
 
         options = Options(
             dry_run=dry_run or estimate,
@@ -110,7 +110,7 @@ class KnowledgeBase:
             estimate=estimate,
         )
         if self._server and not options.dry_run:
-            from memkb import upload
+            from memkb.learn import upload
 
             return upload.ingest(self._space, _paths(paths), options)
         return ingest.ingest(self._space, _paths(paths), options)
@@ -119,8 +119,8 @@ class KnowledgeBase:
         self, *, queries: Sequence[str] = (), dry_run: bool = False, estimate: bool = False
     ) -> Json:
         """Have a model propose broader lessons and a digest from the approved ones."""
-        from memkb import model_tier
-        from memkb.filing import Options
+        from memkb.learn import model_tier
+        from memkb.learn.filing import Options
 
         return model_tier.synthesize(
             self._space, Options(dry_run or estimate, queries=tuple(queries), estimate=estimate)
@@ -128,7 +128,7 @@ class KnowledgeBase:
 
     def capture(self, command: str, status: int, output: str = "") -> Json:
         """Record a command that ran, for `resolve`."""
-        from memkb import capture
+        from memkb.learn import capture
 
         capture.record(self.project, self._space.cwd, command, status, output)
         return {"project": self.project, "path": str(capture.path(self.project))}
@@ -142,8 +142,8 @@ class KnowledgeBase:
         explain: bool = False,
     ) -> Json:
         """Put captured commands through the gate."""
-        from memkb import capture
-        from memkb.filing import Report
+        from memkb.learn import capture
+        from memkb.learn.filing import Report
 
         path, space = capture.path(self.project), self._space
         if not path.exists():
@@ -162,28 +162,28 @@ class KnowledgeBase:
         progress: Progress | None = None,
     ) -> Json:
         """Turn existing notes into proposals."""
-        from memkb import importing
-        from memkb.filing import Options
+        from memkb.learn import importing
+        from memkb.learn.filing import Options
 
         options = Options(dry_run, approve, risky, progress=progress)
         return importing.import_notes(self._space, _paths(paths), scope, options)
 
     def add(self, fields: Mapping[str, object], *, by: str = "person") -> Json:
         """Record a failure. It becomes a proposal only if it qualifies as a real one."""
-        from memkb import qualify
+        from memkb.learn import qualify
 
         return qualify.add(self._space, fields, by)
 
     def add_reference(self, folder: StrPath, *, name: str = "") -> Json:
         """Copy cheat sheets or a manual into the base."""
-        from memkb import importing
+        from memkb.learn import importing
 
         return importing.add_reference(self._space, Path(folder), name)
 
     def lessons(self, status: str = "", *, all_projects: bool = False) -> Json:
         """What `list` shows: by default, approved and proposed lessons."""
-        from memkb import lookup
         from memkb.catalog import Catalog
+        from memkb.curate import lookup
 
         statuses = () if status == "all" else (status,) if status else ("proposed", "approved")
         catalogs = {base.root: Catalog(base) for base in self._space.bases}
@@ -205,14 +205,14 @@ class KnowledgeBase:
 
     def show(self, lesson_id: str, *, source: Iterable[StrPath] | None = None) -> Json:
         """One lesson with its evidence. `source` names more places to look for the originals in."""
-        from memkb import lookup
+        from memkb.curate import lookup
 
         entry = lookup.find(self._space, lesson_id)
         return lookup.show(entry, None if source is None else _paths(source))
 
     def approve(self, lesson_ids: Iterable[str] | None = None, *, risky: bool = False) -> Json:
         """Approve some proposals, or with None all of this project's that carry no risk."""
-        from memkb import lookup, review
+        from memkb.curate import lookup, review
 
         space, held = self._space, []
         if lesson_ids is None:
@@ -244,7 +244,7 @@ class KnowledgeBase:
 
     def reject(self, lesson_id: str, reason: str) -> Json:
         """Turn a proposal down for good."""
-        from memkb import lookup, review
+        from memkb.curate import lookup, review
 
         entry = lookup.find(self._space, lesson_id, "proposed")
         review.reject(entry, reason)
@@ -256,7 +256,7 @@ class KnowledgeBase:
 
     def retire(self, lesson_id: str, reason: str) -> Json:
         """Withdraw an approved lesson."""
-        from memkb import lookup, review
+        from memkb.curate import lookup, review
 
         entry = lookup.find(self._space, lesson_id, "approved")
         review.retire(entry, reason)
@@ -270,7 +270,8 @@ class KnowledgeBase:
         all_projects: bool = False,
     ) -> Json:
         """Count the failures that each trigger would have stopped, and the good commands blocked."""
-        from memkb import lookup, replay
+        from memkb.curate import lookup
+        from memkb.learn import replay
 
         entries = lookup.entries(self._space, "approved", *["proposed"] * proposed)
         lessons = {
@@ -282,19 +283,19 @@ class KnowledgeBase:
 
     def pr(self, confirm: Callable[[Json], bool]) -> Json:
         """Push the proposals for review, if `confirm` agrees to what it is shown."""
-        from memkb import pullrequest
+        from memkb.curate import pullrequest
 
         return pullrequest.publish(self._space.first_base(), confirm)
 
     def sync(self) -> Json:
         """Fetch and reconcile each base, and push one that is a repository of its own."""
-        from memkb import sync
+        from memkb.curate import sync
 
         return {"bases": [sync.sync(base) for base in self._space.bases]}
 
     def check(self, *, fix: bool = False) -> Json:
         """Check the base's files. `fix` first redacts secrets that were missed."""
-        from memkb import check
+        from memkb.curate import check
 
         base = self._space.first_base()
         fixed = check.fix(base) if fix else []
@@ -302,7 +303,7 @@ class KnowledgeBase:
 
     def feedback(self, verdict: str, lesson_id: str = "") -> Json:
         """Record that a lesson was `useful`, a `false-positive`, or `missed`."""
-        from memkb import lookup, upkeep
+        from memkb.curate import lookup, upkeep
 
         if lesson_id and not any(table.find(lesson_id) for table in self._tables()):
             lesson_id = lookup.find(self._space, lesson_id, "approved").lesson.id
@@ -310,7 +311,7 @@ class KnowledgeBase:
 
     def prune(self, *, dry_run: bool = False) -> Json:
         """Propose to retire what is contradicted, list what is unverified, drop stale proposals."""
-        from memkb import upkeep
+        from memkb.curate import upkeep
 
         found = [upkeep.prune(base, dry_run) for base in self._space.bases]
         return {
@@ -320,7 +321,9 @@ class KnowledgeBase:
 
     def report(self) -> Json:
         """What keeps going wrong in this project, and what would end it."""
-        from memkb import journal, lookup, report
+        from memkb import journal
+        from memkb.curate import lookup
+        from memkb.insight import report
 
         repo = places.find_repo(self._space.cwd)
         return report.report(
@@ -331,13 +334,13 @@ class KnowledgeBase:
 
     def stats(self) -> Json:
         """Whether the lessons help, from this user's journal."""
-        from memkb import stats
+        from memkb.insight import stats
 
         return stats.stats(self._space.bases)
 
     def log(self, lesson_id: str = "") -> Json:
         """The audit trail of one lesson or of all, oldest first."""
-        from memkb import history, lookup
+        from memkb.curate import history, lookup
 
         events = [event for base in self._space.bases for event in history.trail(base)]
         if lesson_id and not any(event["id"] == lesson_id for event in events):
@@ -368,7 +371,7 @@ class KnowledgeBase:
                 return remote.context(text, situation, budget, limit, explain)
             except MemkbError as error:  # what is at hand must do
                 down = [{"source": "MEMKB_URL", "line": 0, "reason": str(error).rstrip(".")}]
-        from memkb.recall import Recall
+        from memkb.recall.answer import Recall
 
         with closing(Recall(self._tables())) as recall:
             answer = recall.context(text, situation, budget, limit, explain)
@@ -387,8 +390,8 @@ class KnowledgeBase:
         limit: int = 10,
     ) -> Json:
         """A ranked list of approved lessons."""
-        from memkb.recall import Recall
-        from memkb.search import Filters, search
+        from memkb.recall.answer import Recall
+        from memkb.recall.search import Filters, search
 
         filters = Filters(
             tuple(tags), category, tool, None if all_projects else self._space.focus or None
@@ -402,7 +405,8 @@ class KnowledgeBase:
 
     def export(self, format: str, *, out: StrPath | None = None, budget: int = 1000) -> Json:
         """This project's approved lessons as failures-md, agents-md, skills or json."""
-        from memkb import export, lookup
+        from memkb.curate import lookup
+        from memkb.recall import export
 
         here = [
             e.lesson

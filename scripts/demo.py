@@ -43,12 +43,31 @@ def record(path: Path) -> None:
     """Run the session, and write it down as Claude Code would."""
     rows = []
     for number, command in enumerate(SESSION):
-        done = subprocess.run(command, shell=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        done = subprocess.run(
+            command, shell=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        )
         output = f"Exit code {done.returncode}\n" * bool(done.returncode) + done.stdout
-        call = {"type": "tool_use", "id": str(number), "name": "Bash", "input": {"command": command}}
-        result = {"type": "tool_result", "tool_use_id": str(number), "content": output, "is_error": bool(done.returncode)}
-        common = {"cwd": os.getcwd(), "sessionId": "demo", "timestamp": datetime.now(UTC).isoformat()}
-        rows += [{"type": kind, "message": {"content": [block]}, **common} for kind, block in (("assistant", call), ("user", result))]
+        call = {
+            "type": "tool_use",
+            "id": str(number),
+            "name": "Bash",
+            "input": {"command": command},
+        }
+        result = {
+            "type": "tool_result",
+            "tool_use_id": str(number),
+            "content": output,
+            "is_error": bool(done.returncode),
+        }
+        common = {
+            "cwd": os.getcwd(),
+            "sessionId": "demo",
+            "timestamp": datetime.now(UTC).isoformat(),
+        }
+        rows += [
+            {"type": kind, "message": {"content": [block]}, **common}
+            for kind, block in (("assistant", call), ("user", result))
+        ]
     path.write_text("".join(json.dumps(row) + "\n" for row in rows))
 
 
@@ -56,14 +75,29 @@ def main(source: str) -> None:
     scratch = Path(tempfile.mkdtemp(prefix="memkb-demo-"))
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     os.environ.clear()  # the user's own bases and settings stay out of it
-    os.environ.update(PATH=path, HOME=str(scratch / "home"), LANG="C.UTF-8", MEMKB_PROJECT="example.com/demo/shop", PYTHONDONTWRITEBYTECODE="1")
+    os.environ.update(
+        PATH=path,
+        HOME=str(scratch / "home"),
+        LANG="C.UTF-8",
+        MEMKB_PROJECT="example.com/demo/shop",
+        PYTHONDONTWRITEBYTECODE="1",
+    )
     (scratch / "shop").mkdir()
     os.chdir(scratch / "shop")
     for name, text in FILES.items():
         Path(name).write_text(text)
     run("git", "init", "-q", "-b", "main")
     run("git", "add", ".")
-    run("git", "-c", "user.name=Demo", "-c", "user.email=demo@example.com", "commit", "-qm", "Start the shop")
+    run(
+        "git",
+        "-c",
+        "user.name=Demo",
+        "-c",
+        "user.email=demo@example.com",
+        "commit",
+        "-qm",
+        "Start the shop",
+    )
     run("memkb", "init")
     if not source:
         record(scratch / "session.jsonl")

@@ -28,7 +28,10 @@ def files() -> dict[str, str]:
         "With `--json`, stdout holds JSON alone. Colour is left out of pipes, and when `NO_COLOR` is set.",
     ]
     for job, names in COMMANDS.items():
-        parts += [f"## {job}", *(text for name in names for text in helps(cli.get_command(top, name), top))]
+        parts += [
+            f"## {job}",
+            *(text for name in names for text in helps(cli.get_command(top, name), top)),
+        ]
     return plugin.files() | {"site/commands.md": "\n\n".join(parts) + "\n"}
 
 

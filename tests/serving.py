@@ -5,7 +5,6 @@ import os
 import subprocess
 
 import httpx
-
 from conftest import KEY, eventually
 
 TOKEN = "test-token"

@@ -3,11 +3,11 @@
 import json
 
 import pytest
-
 import transcripts as t
 from conftest import eventually, state
-from memkb import journal, telemetry
 from models import HANG, Model, in_turn
+
+from memkb import journal, telemetry
 
 FAIL = {
     "command": "make deploy",

@@ -6,7 +6,6 @@ import socket
 from pathlib import Path
 
 import pytest
-
 from conftest import Folder, eventually, idle, repository
 from models import Model
 

@@ -10,7 +10,6 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-
 import transcripts as t
 from conftest import KEY, Folder, idle, repository, state
 from serving import finished, post, serve
@@ -31,7 +30,11 @@ main()
 
 
 def pitfall(number):
-    return (f"tool{number} get --old", "error: unknown flag: --old", 1), (f"tool{number} get --new", "ok", 0)
+    return (f"tool{number} get --old", "error: unknown flag: --old", 1), (
+        f"tool{number} get --new",
+        "ok",
+        0,
+    )
 
 
 @pytest.fixture
@@ -47,17 +50,36 @@ def busy(shop):
 def assert_sound(app, lessons, status="MM app.py\n?? notes.txt"):
     app.memkb("approve", "--all")
     app.git("fsck", "--strict")
-    assert app.json("check")["problems"] == [] and len(app.ids()) == lessons and app.ids("proposed") == []
+    assert (
+        app.json("check")["problems"] == []
+        and len(app.ids()) == lessons
+        and app.ids("proposed") == []
+    )
     assert len(app.json("search", "--limit", 99, "--", "--old")["hits"]) == lessons
     assert app.git("status", "--porcelain") == status
-    assert not status or (app.git("show", ":app.py"), (app.path / "app.py").read_text()) == ("staged", "unstaged\n")
+    assert not status or (app.git("show", ":app.py"), (app.path / "app.py").read_text()) == (
+        "staged",
+        "unstaged\n",
+    )
 
 
 def kill_during(app, rng, *argv):
     """At a counted operation, or by the clock, which can also strike while git is at work."""
     by_clock = rng.random() < 0.3
-    command = [sys.executable, "-c", DOOMED, str(10**6 if by_clock else rng.randrange(60 if argv[0] != "rebuild" else 12)), *map(str, argv)]
-    with subprocess.Popen(command, cwd=app.path, env=os.environ | app.env, stdout=subprocess.DEVNULL, start_new_session=True) as process:
+    command = [
+        sys.executable,
+        "-c",
+        DOOMED,
+        str(10**6 if by_clock else rng.randrange(60 if argv[0] != "rebuild" else 12)),
+        *map(str, argv),
+    ]
+    with subprocess.Popen(
+        command,
+        cwd=app.path,
+        env=os.environ | app.env,
+        stdout=subprocess.DEVNULL,
+        start_new_session=True,
+    ) as process:
         if by_clock:
             time.sleep(rng.uniform(0.2, 1))
             os.killpg(process.pid, 9)
@@ -88,7 +110,9 @@ def test_kill_9(request, tmp_path, seed):
     app = request.getfixturevalue("busy")
     app.learn(*pitfall(0), approve=victim == "rebuild", name="acknowledged")
     path = app.transcript(*pitfall(1))
-    kill_during(app, rng, victim, *{"ingest": ["--approve", path], "approve": ["--all"]}.get(victim, []))
+    kill_during(
+        app, rng, victim, *{"ingest": ["--approve", path], "approve": ["--all"]}.get(victim, [])
+    )
     app.memkb("ingest", path)
     assert_sound(app, 2)
 
@@ -115,8 +139,18 @@ def test_a_full_disk(busy, command, room):
     busy.learn(*pitfall(0), name="acknowledged")
     path = busy.transcript(*pitfall(1))
     argv = ["memkb", command, *(["--approve", path] if command == "ingest" else ["--all"])]
-    done = subprocess.run(argv, cwd=busy.path, capture_output=True, text=True, env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)))
-    assert "Traceback" not in done.stderr and (done.returncode, done.stderr[:6]) in ((0, ""), (1, "Error:"))
+    done = subprocess.run(
+        argv,
+        cwd=busy.path,
+        capture_output=True,
+        text=True,
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
+    )
+    assert "Traceback" not in done.stderr and (done.returncode, done.stderr[:6]) in (
+        (0, ""),
+        (1, "Error:"),
+    )
     busy.memkb("ingest", path)
     assert_sound(busy, 2)
 
@@ -140,10 +174,19 @@ def test_a_failing_signing_key_changes_nothing_and_commit_hooks_do_not_run(busy,
     busy.write(".git/hooks/pre-commit", "#!/bin/sh\ngit stash -q\nexit 1\n").chmod(0o755)
     signer = Folder(tmp_path).write("signer", "#!/bin/sh\nexit 2\n")
     signer.chmod(0o755)
-    for key, value in {"commit.gpgsign": "true", "gpg.program": signer, "user.name": "T", "user.email": "t@example.com"}.items():
+    for key, value in {
+        "commit.gpgsign": "true",
+        "gpg.program": signer,
+        "user.name": "T",
+        "user.email": "t@example.com",
+    }.items():
         busy.git("config", key, value)
-    assert "Repair commit signing" in busy.error("approve", "--all") and len(busy.ids("proposed")) == 1
-    signer.write_text("#!/bin/sh\ncat >/dev/null\nprintf '\\n[GNUPG:] SIG_CREATED \\n' >&2\necho SIGNED\n")
+    assert (
+        "Repair commit signing" in busy.error("approve", "--all") and len(busy.ids("proposed")) == 1
+    )
+    signer.write_text(
+        "#!/bin/sh\ncat >/dev/null\nprintf '\\n[GNUPG:] SIG_CREATED \\n' >&2\necho SIGNED\n"
+    )
     assert_sound(busy, 1)
     assert "gpgsig SIGNED" in busy.git("cat-file", "commit", "HEAD")
 
@@ -176,7 +219,9 @@ def test_links_out_of_the_base_are_neither_read_nor_written(shop, tmp_path):
     link.unlink()
     [lesson] = shop.learn(*pitfall(1), name="two")["lessons"]
     (link := shop.path / "kb/evidence" / lesson["id"]).symlink_to(outside.path)
-    assert "through a link" in shop.error("approve", "--all") and list(outside.path.iterdir()) == [secret]
+    assert "through a link" in shop.error("approve", "--all") and list(outside.path.iterdir()) == [
+        secret
+    ]
     link.unlink()
     assert_sound(shop, 2, status="")
 
@@ -194,16 +239,28 @@ def test_an_id_or_key_with_dots_stays_inside(shop, tmp_path):
 def test_a_newer_format_is_refused_and_left_as_it_is(taught):
     taught.write("kb/memkb.toml", "format = 2\n")
     refs, path = taught.git("for-each-ref"), taught.transcript(*t.DIFF, name="two")
-    for command in (["list"], ["ingest", path], ["context", "x"], ["init"], ["rebuild"], ["check", "--fix"]):
+    for command in (
+        ["list"],
+        ["ingest", path],
+        ["context", "x"],
+        ["init"],
+        ["rebuild"],
+        ["check", "--fix"],
+    ):
         assert "Upgrade memkb" in taught.error(*command)
-    assert taught.git("for-each-ref") == refs and taught.git("status", "--porcelain") == "M kb/memkb.toml"
+    assert (
+        taught.git("for-each-ref") == refs
+        and taught.git("status", "--porcelain") == "M kb/memkb.toml"
+    )
 
 
 def test_a_file_where_the_lessons_belong(shop):
     shop.write("kb/lessons", "oops")
     assert shop.hook("Stop", transcript_path=str(shop.transcript(*t.PODS))) == {}
     idle()
-    assert "must be a real folder" in shop.memkb("check", status=1) and "kb/lessons" in shop.error("approve", "--all")
+    assert "must be a real folder" in shop.memkb("check", status=1) and "kb/lessons" in shop.error(
+        "approve", "--all"
+    )
 
 
 LIMITS = {
@@ -211,7 +268,13 @@ LIMITS = {
     "document": ("ingest", "a.json", '{\n"a": "\n', 257, "256 MiB"),
     "notes": ("import", "a.md", "# Notes\n", 11, "10 MiB"),
     "lesson": ("list", "kb/lessons/a.md", "# Big\n", 300, "10 MiB"),
-    "nesting": ("list", "kb/lessons/a.md", "---\ntitle: " + "[" * 100_000 + "\n---\n", 0, "200 deep"),
+    "nesting": (
+        "list",
+        "kb/lessons/a.md",
+        "---\ntitle: " + "[" * 100_000 + "\n---\n",
+        0,
+        "200 deep",
+    ),
 }
 
 
@@ -222,9 +285,17 @@ def test_each_limit_is_a_refusal_under_a_memory_cap(tmp_path, limit):
     app.memkb("init")
     os.truncate(app.write(name, head), max(len(head), mib << 20))
     cap = (200 << 20,) * 2
-    done = subprocess.run(["memkb", command, "--json", *[name] * (command != "list")], cwd=app.path, capture_output=True, text=True, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, cap))
+    done = subprocess.run(
+        ["memkb", command, "--json", *[name] * (command != "list")],
+        cwd=app.path,
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, cap),
+    )
     assert message in str(json.loads(done.stdout)), done.stderr
 
 
 def test_a_huge_hook_payload_is_cut_and_not_refused(taught):
-    assert t.PODS[1][0] in taught.after(t.PODS[0][0], "x" * 20_000_000 + "\n" + t.PODS[0][1], failed=True)
+    assert t.PODS[1][0] in taught.after(
+        t.PODS[0][0], "x" * 20_000_000 + "\n" + t.PODS[0][1], failed=True
+    )

@@ -3,14 +3,20 @@
 import contextlib
 import json
 
+import transcripts as t
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from test_gate import LESSONS, REFUSALS
+from test_import_export import ARTIFACT, LOG, SHAPES
+from test_model_tier import FIX, yes
+from test_site import HOSTILE
+from test_store import HAND
 
-import transcripts as t
-from memkb import MemkbError, markdown, queries
+from memkb import MemkbError, markdown
 from memkb.gate import Gate, patterns
 from memkb.hooks import clients
 from memkb.importers import artifacts, notes
+from memkb.learn import queries
 from memkb.llm import loop
 from memkb.llm.client import NoAnswer
 from memkb.model import Event
@@ -18,13 +24,35 @@ from memkb.publish import inert
 from memkb.store import formats
 from memkb.store.setup import template
 from memkb.transcripts import Transcript
-from test_gate import LESSONS, REFUSALS
-from test_import_export import ARTIFACT, LOG, SHAPES
-from test_model_tier import FIX, yes
-from test_site import HOSTILE
-from test_store import HAND
 
-SCRAPS = st.sampled_from(["", "\n", " ", "''", '"', "'", "---\n", "```", "## ", ": ", "[", "{", "}", "- ", "|", "&&", "$(", "<<A\n", "\\", "\x00", "=", "-", "**", "é连"])
+SCRAPS = st.sampled_from(
+    [
+        "",
+        "\n",
+        " ",
+        "''",
+        '"',
+        "'",
+        "---\n",
+        "```",
+        "## ",
+        ": ",
+        "[",
+        "{",
+        "}",
+        "- ",
+        "|",
+        "&&",
+        "$(",
+        "<<A\n",
+        "\\",
+        "\x00",
+        "=",
+        "-",
+        "**",
+        "é连",
+    ]
+)
 VALUES = st.sampled_from([None, 0, -1, 1.5, True, "", "x", [], [None], ["x"], {}, {"x": 1}])
 
 
@@ -48,7 +76,12 @@ def retyped(draw, value):
     return copy
 
 
-@given(damaged(HAND, "---\ntitle: a\ntrigger: {program: git, has: [-x]}\nseen: 2\nscope: repo\n---\n## Worked\n```\nls\n```"))
+@given(
+    damaged(
+        HAND,
+        "---\ntitle: a\ntrigger: {program: git, has: [-x]}\nseen: 2\nscope: repo\n---\n## Worked\n```\nls\n```",
+    )
+)
 def test_lessons(text):
     with contextlib.suppress(MemkbError):
         assert formats.parse_lesson(text, "lessons/a.md").title.strip()
@@ -61,7 +94,24 @@ def test_notes(text):
         assert 1 <= each.evidence.lines[0] <= each.evidence.lines[1] <= text.count("\n") + 1
 
 
-@given(st.one_of(damaged(t.jsonl([ARTIFACT] * 2), json.dumps([ARTIFACT], indent=1)), retyped({"version": 1, "records": [{"scope": "repo", "lesson": "x", "repository": {"key": "a"}, "appliesWhen": ["b"]}]}).map(json.dumps)))
+@given(
+    st.one_of(
+        damaged(t.jsonl([ARTIFACT] * 2), json.dumps([ARTIFACT], indent=1)),
+        retyped(
+            {
+                "version": 1,
+                "records": [
+                    {
+                        "scope": "repo",
+                        "lesson": "x",
+                        "repository": {"key": "a"},
+                        "appliesWhen": ["b"],
+                    }
+                ],
+            }
+        ).map(json.dumps),
+    )
+)
 def test_artifacts(text):
     with contextlib.suppress(MemkbError):
         found = artifacts.parse(text, "a.json", "p")
@@ -80,17 +130,26 @@ def test_transcripts(tmp_path, write, data):
     (path := tmp_path / "a.jsonl").write_text(text, "utf-8")
     with contextlib.suppress(MemkbError):
         for event in Transcript(path).events():
-            assert all(isinstance(each, str) for each in (event.text, event.output, event.cwd, event.at, event.agent))
+            assert all(
+                isinstance(each, str)
+                for each in (event.text, event.output, event.cwd, event.at, event.agent)
+            )
 
 
 @given(st.sampled_from([row[0] for row in LESSONS] + list(REFUSALS.values())), st.data())
 def test_the_gate(calls, data):
     gate, found = Gate(patterns.load()), []
     for n, (command, output, code) in enumerate(calls):
-        command, output = (data.draw(st.one_of(st.just(text), damaged(text))) for text in (command, output))
-        found += gate.feed(Event("shell", command, (n, n), output, "failed" if code else "ok", "/x"))
+        command, output = (
+            data.draw(st.one_of(st.just(text), damaged(text))) for text in (command, output)
+        )
+        found += gate.feed(
+            Event("shell", command, (n, n), output, "failed" if code else "ok", "/x")
+        )
     for incident in (each for each in (*found, *gate.close()) if not each.reason):
-        assert formats.parse_lesson(markdown.compose(incident.meta, incident.body), "lessons/a.md").worked
+        assert formats.parse_lesson(
+            markdown.compose(incident.meta, incident.body), "lessons/a.md"
+        ).worked
 
 
 @given(damaged(template("default.yaml")))
@@ -105,7 +164,18 @@ def test_model_replies(text):
         assert all(entry["title"] for entry in loop.parse(text).memory or ())
 
 
-@given(st.sampled_from(clients.CLIENTS), retyped({"hook_event_name": "PostToolUse", "cwd": "/x", "tool_name": "Bash", "tool_input": {"command": "ls"}, "tool_response": {"stdout": "a"}}))
+@given(
+    st.sampled_from(clients.CLIENTS),
+    retyped(
+        {
+            "hook_event_name": "PostToolUse",
+            "cwd": "/x",
+            "tool_name": "Bash",
+            "tool_input": {"command": "ls"},
+            "tool_response": {"stdout": "a"},
+        }
+    ),
+)
 def test_hook_payloads(client, payload):
     if isinstance(payload, dict):
         moment = clients.read(client, "", json.dumps(payload).encode())
@@ -115,4 +185,6 @@ def test_hook_payloads(client, payload):
 @given(damaged(HOSTILE))
 def test_page_text(text):
     html = inert.page("t", inert.prose(text)).split("---\n\n", 1)[1]
-    assert html.count("\n") == 1 and not any(live in html for live in ("<script", "<img", "<iframe", 'href="javascript', "{:"))
+    assert html.count("\n") == 1 and not any(
+        live in html for live in ("<script", "<img", "<iframe", 'href="javascript', "{:")
+    )

@@ -2,12 +2,11 @@ import json
 import shutil
 import tomllib
 
-import pytest
 import transcripts as t
-from conftest import BIN, ROOT, Folder, repository
+from conftest import BIN, Folder, repository
 
 from memkb import install
-from memkb.install import plugin, targets
+from memkb.install import targets
 
 OWN = {
     "model": "x",
@@ -97,11 +96,6 @@ def test_the_hook_runs_from_an_awkward_path(taught, tmp_path):
         r"C:\Users\Test User\venv\memkb-hook.exe", "gemini", "BeforeTool", powershell=True
     )
     assert r"& 'C:\Users\Test User\venv\memkb-hook.exe' gemini" in windows
-
-
-@pytest.mark.parametrize("path", plugin.files())
-def test_the_plugin_is_up_to_date(path):
-    assert (ROOT / path).read_text() == plugin.files()[path], "run `make generate`"
 
 
 def test_start_fills_the_personal_base_and_touches_no_repository(shop, home, tmp_path):

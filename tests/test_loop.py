@@ -16,7 +16,7 @@ def test_a_failure_and_its_fix_give_one_lesson_with_both_commands(shop):
         "proposed",
     )
     assert report["queries"] == [
-        {"id": "tool-failures", "chunks": 1, "updates": 1, "update_rate": 1.0}
+        {"id": "tool-failures", "tier": "rules", "chunks": 1, "updates": 1, "update_rate": 1.0}
     ]
     assert shop.memkb("context", t.PODS[0][1]) == ""
     shop.memkb("approve", lesson["id"])

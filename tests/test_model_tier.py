@@ -4,7 +4,6 @@ import json
 import re
 
 import pytest
-
 import transcripts as t
 from conftest import Folder
 from models import HANG, Model, in_turn
@@ -133,7 +132,7 @@ def test_a_full_memory_sets_its_oldest_entries_aside_and_level_one_never_exits(s
         return yes(*map(json.loads, memories[-1].splitlines()), new, then="end")
 
     with Model(script) as model:
-        done = using(shop, model, api, chunk=50).run(
+        done = using(shop, model, api, chunk=10).run(
             "memkb",
             "ingest",
             "--tier",

@@ -3,10 +3,9 @@
 import os
 
 import pytest
-from filelock import FileLock
-
 import transcripts as t
 from conftest import KEY, Folder, eventually
+from filelock import FileLock
 from serving import finished, post, serve
 
 pytestmark = pytest.mark.postgres

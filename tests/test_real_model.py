@@ -7,7 +7,6 @@ import subprocess
 
 import httpx
 import pytest
-
 import transcripts as t
 from conftest import Folder, eventually
 

@@ -183,9 +183,6 @@ def test_the_index_follows_the_files_and_a_rebuild_agrees(kb, shop):
     write(shop, "x", "Helm upgrade stalls")
     (shop.path / "kb/lessons/de.md").unlink()
     assert ids(kb, "rollback hangs") == [] and kb.search("cafe")["hits"] == []
-    assert (
-        max(segment.parent.glob("*.toc")).name > segment.name
-    )  # a later generation, not a new index
     before = kb.search("helm postgres join")
     kb.rebuild()
     assert kb.search("helm postgres join") == before

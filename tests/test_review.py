@@ -8,6 +8,7 @@ import pexpect
 import pytest
 import transcripts as t
 from conftest import Folder, repository
+
 from memkb.store import formats
 
 REAL = {

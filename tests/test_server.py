@@ -4,12 +4,11 @@ import os
 
 import httpx2
 import pytest
+import transcripts as t
+from conftest import KEY, Folder, eventually, repository, state
 from filelock import FileLock
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
-
-import transcripts as t
-from conftest import KEY, Folder, eventually, repository, state
 from serving import TOKEN, finished, post, serve
 
 TOKENS = f'[[tokens]]\ntoken = "reader"\nprojects = ["{KEY}"]\n[[tokens]]\ntoken = "other"\naccess = "write"\nprojects = ["x/y"]\n'

@@ -45,6 +45,13 @@ def test_calls_that_never_ran_are_told_from_failures(tmp_path, text, status):
     assert read(tmp_path, t.claude([("ls", text, None)]).encode())[1][0].status == status
 
 
+def test_gemini_takes_its_folder_from_the_file_beside_its_chats(tmp_path):
+    (tmp_path / "chats").mkdir()
+    (tmp_path / ".project_root").write_text("/work/app")
+    text = t.gemini_lines(t.PODS).replace("[current working directory /work/shop]", "")
+    assert read(tmp_path / "chats", text.encode())[0].session.cwd == "/work/app"
+
+
 def test_parallel_calls_pair_by_id(tmp_path):
     head, use1, result1, use2, result2 = t.claude(t.PODS).splitlines()
     events = read(tmp_path, "\n".join([head, use1, use2, result2, result1]).encode())[1]

@@ -72,10 +72,10 @@ class _Lazy(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _HOMES:
             return None
-        members = vars(importlib.import_module(f"memkb.cli.{_HOMES[cmd_name]}")).values()
-        return next(
-            each for each in members if isinstance(each, click.Command) and each.name == cmd_name
-        )
+        members = vars(importlib.import_module(f"memkb.cli.{_HOMES[cmd_name]}"))
+        name = cmd_name.replace("-", "_")
+        found: click.Command = members.get(f"{name}_") or members[name]  # as in `import_`
+        return found
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for job, group in COMMANDS.items():

@@ -9,7 +9,7 @@ from memkb.text import count
 
 
 def _show_report(result: Json) -> None:
-    from memkb.report import as_markdown
+    from memkb.insight.report import as_markdown
 
     say(as_markdown(result).rstrip())
 

@@ -221,7 +221,7 @@ def capture(kb: KnowledgeBase, cmd: str, status: int, output: str) -> Json:
 @click.argument("argv", metavar="-- COMMAND...", nargs=-1, required=True, type=click.UNPROCESSED)
 def run(kb: KnowledgeBase, argv: tuple[str, ...]) -> None:
     """Run a command and record it for `memkb resolve`. Its output and exit status pass through."""
-    from memkb import capture
+    from memkb.learn import capture
 
     line, status, output = capture.run(argv)
     try:

@@ -54,7 +54,7 @@ def _show_score(result: Json) -> None:
 )
 def score_model(kb: KnowledgeBase) -> Json:
     """Score your model on ten short, made-up sessions, five of which hold a lesson."""
-    from memkb.model_score import score
+    from memkb.learn.model_score import score
 
     return score()
 
@@ -73,8 +73,9 @@ def _show_bank(result: Json) -> None:
 @flag("--step", "Run a step first. Its reminder reaches the agent at the next hook.")
 def bank_(kb: KnowledgeBase, session_id: str, step: bool) -> Json:
     """Show the task bank of an agent session, by default the one that ran a command last."""
-    from memkb import bank, session, telemetry
+    from memkb import session, telemetry
     from memkb.hooks import jobs, model_step
+    from memkb.learn import bank
 
     log = session.SessionLog(session_id or session.latest())
     if not log.calls:

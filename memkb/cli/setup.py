@@ -124,7 +124,7 @@ def _show_checks(result: Json) -> None:
 @command("doctor", "memkb doctor", _show_checks, lambda result: result["problems"])
 def doctor(kb: KnowledgeBase) -> Json:
     """Check the bases, indexes, journal, retrieval mode and hooks, and name each remedy."""
-    from memkb.doctor import doctor
+    from memkb.insight.doctor import doctor
 
     return doctor(space_of(kb))
 
@@ -165,7 +165,8 @@ def start(kb: KnowledgeBase, yes: bool) -> Json:
 
     Lessons go to your personal base. None of your repositories is touched.
     """
-    from memkb import firstrun, install
+    from memkb import install
+    from memkb.learn import firstrun
 
     context = click.get_current_context()
     quiet, home = context.meta["json"], firstrun.workspace(space_of(kb))

@@ -6,13 +6,15 @@ from contextlib import closing
 
 import click
 
-from memkb import check, journal, lookup, markdown, qualify, replay, reshape, review
+from memkb import journal, markdown
 from memkb.catalog import Catalog, Entry
 from memkb.cli.common import command, flag, paint, say, space_of
+from memkb.curate import check, lookup, reshape, review
 from memkb.errors import MemkbError
 from memkb.index.table import Table
 from memkb.kb import KnowledgeBase
-from memkb.recall import Recall
+from memkb.learn import qualify, replay
+from memkb.recall.answer import Recall
 from memkb.store import formats
 from memkb.text import count, ends
 from memkb.workspace import Workspace

@@ -134,6 +134,9 @@ def _has_culprit(fault: Fault, step: Step) -> bool:
         return fault.culprit in step.raw or (
             fault.culprit[0] == "=" and any(r[:2] == "==" for r in step.raw)
         )
+    if fault.kind == "subcommand" and fault.culprit in fault.step.operands:
+        at = fault.step.operands.index(fault.culprit)  # further on, it is only an argument
+        return step.program == fault.step.program and step.operands[at : at + 1] == [fault.culprit]
     same_tool = step.layers[-1].program == fault.step.layers[-1].program
     words = [part for word in step.words[1:] for part in (word, *word.split(","))]
     return fault.named and same_tool and trigger.holds(words, fault.culprit)

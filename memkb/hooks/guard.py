@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import zlib
 
-from memkb import bank, journal, places, signature, standing, trigger, verdict
+from memkb import journal, places, signature, standing, trigger, verdict
 from memkb.hooks import model_step
+from memkb.learn import bank
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -6,8 +6,9 @@ import json
 import os
 import time
 
-from memkb import bank, places, telemetry
+from memkb import places, telemetry
 from memkb.hooks import jobs
+from memkb.learn import bank
 from memkb.session import SessionLog
 
 TYPE_CHECKING = False

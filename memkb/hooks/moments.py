@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 import time
 
-from memkb import advice, bank, journal, marker, places, standing
+from memkb import advice, journal, marker, places, standing
 from memkb.hooks import guard, jobs, model_step
 from memkb.hooks.clients import Answer, Moment, can_hear
 from memkb.hooks.known import Known
+from memkb.learn import bank
 from memkb.session import SessionLog
 
 TYPE_CHECKING = False
@@ -91,8 +92,8 @@ def _upload(moment: Moment) -> None:
     import tempfile
     from pathlib import Path
 
-    from memkb import upload
-    from memkb.filing import Options
+    from memkb.learn import upload
+    from memkb.learn.filing import Options
     from memkb.transcripts import discover
     from memkb.workspace import Workspace
 
@@ -114,7 +115,7 @@ def _ask_bases(prompt: str, known: Known) -> list[Json]:
         return []
     from memkb.index import fulltext
     from memkb.index.table import Table
-    from memkb.recall import Recall
+    from memkb.recall.answer import Recall
     from memkb.store.base import Base
 
     tables = [Table(Base(root)) for root in known.roots]

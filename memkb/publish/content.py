@@ -5,8 +5,10 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from urllib.parse import quote, unquote
 
-from memkb import history, places, pullrequest, report, sync
+from memkb import places
 from memkb.catalog import Catalog, owner
+from memkb.curate import history, pullrequest, sync
+from memkb.insight import report
 from memkb.model import Evidence, Json, Lesson
 from memkb.store.base import Base
 

@@ -11,7 +11,8 @@ from pathlib import Path
 import uvicorn
 from filelock import FileLock, Timeout
 
-from memkb import config, places, sync
+from memkb import config, places
+from memkb.curate import sync
 from memkb.errors import MemkbError
 from memkb.server import access, app
 from memkb.server.jobs import FolderQueue, Queue

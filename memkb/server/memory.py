@@ -10,7 +10,7 @@ from memkb import places
 from memkb.errors import FormatError
 from memkb.index.table import Table
 from memkb.model import Evidence, Json, Lesson
-from memkb.recall import Recall
+from memkb.recall.answer import Recall
 from memkb.store import formats
 from memkb.store.base import Base
 

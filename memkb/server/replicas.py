@@ -13,7 +13,8 @@ from procrastinate.exceptions import AlreadyEnqueued
 from psycopg.rows import dict_row
 from psycopg.types.json import Jsonb
 
-from memkb import config, places, pullrequest, sync
+from memkb import config, places
+from memkb.curate import pullrequest, sync
 from memkb.errors import MemkbError
 from memkb.index import postgres
 from memkb.model import Json

@@ -12,12 +12,15 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPBearer
 
-from memkb import export, markdown, stats, upkeep
+from memkb import markdown
 from memkb.catalog import Catalog
+from memkb.curate import upkeep
 from memkb.errors import MemkbError
+from memkb.insight import stats
 from memkb.model import Json, Lesson
+from memkb.recall import export
+from memkb.recall.search import Filters, search
 from memkb.scope import Situation
-from memkb.search import Filters, search
 from memkb.server import memory, schema
 from memkb.server.access import Grant
 from memkb.server.jobs import Queue

@@ -94,6 +94,7 @@ class Transcript:
         self._document: tuple[Json, bytes] | None = None
         with _open(path) as file:
             self._adapter = self._detect(file)()
+        self._adapter.consult(path)
 
     @property
     def session(self) -> Session:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from memkb import marker
@@ -73,6 +74,9 @@ class Adapter:
     def knows(record: Json) -> bool:
         """Is this row, or whole document, in the adapter's format?"""
         raise NotImplementedError
+
+    def consult(self, path: Path) -> None:
+        """Learn what the files around a transcript say of it."""
 
     def row(self, row: Json, line: int) -> Iterator[Event]:
         """The events that one row of a JSONL transcript completes."""

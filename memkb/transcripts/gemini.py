@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
+from memkb import places
 from memkb.model import Event, Json, Status
 from memkb.transcripts.adapter import Adapter, Call, Locate, by_code, cut, dig, text_of
 
@@ -31,6 +33,11 @@ class Gemini(Adapter):
     @staticmethod
     def knows(record: Json) -> bool:
         return {"sessionId", "projectHash"} <= record.keys() or record.get("type") == "gemini"
+
+    def consult(self, path: Path) -> None:
+        """Newer versions name the folder only in a file beside `chats`."""
+        for folder in path.resolve().parents[1:3]:
+            self.describe(cwd=places.read_text(str(folder / ".project_root")))
 
     def document(self, document: Json, locate: Locate) -> Iterator[Event]:
         yield from self.row(document, 1)

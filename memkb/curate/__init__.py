@@ -1,0 +1,1 @@
+"""Decide on lessons: review, pull requests, checks, history and upkeep."""

@@ -1,0 +1,1 @@
+"""Say how things stand: the failure report, statistics and health."""

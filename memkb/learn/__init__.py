@@ -1,0 +1,1 @@
+"""Bring knowledge in: from transcripts, notes, captures, people and models."""

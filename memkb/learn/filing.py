@@ -1,0 +1,128 @@
+"""What every run that learns has in common: its options, its report, and approval without review."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from memkb.catalog import Catalog
+from memkb.curate import review
+from memkb.learn import propose
+from memkb.learn.propose import Filed
+from memkb.model import TOOL_FAILURES, Candidate, Json
+from memkb.store.base import Base
+
+Progress = Callable[[int, int], None]  # how much is done, and how much there is
+RECURRING = 3  # sessions after which `approve = "recurring"` needs no reviewer
+
+
+@dataclass(frozen=True)
+class Options:
+    dry_run: bool = False
+    approve: bool = False
+    risky: bool = False
+    explain: bool = False
+    fresh: bool = False
+    all_projects: bool = False
+    since: float = 0  # leave out files last changed before this time
+    progress: Progress | None = None
+    tier: str = "rules"
+    queries: tuple[str, ...] = ()  # the only ones to put to a model
+    estimate: bool = False
+
+
+@dataclass
+class Report:
+    incidents: list[Json] = field(default_factory=list)
+    lessons: list[Json] = field(default_factory=list)
+    chunks: Counter[tuple[str, str]] = field(default_factory=Counter)
+    updates: Counter[tuple[str, str]] = field(default_factory=Counter)
+    rejected: Counter[str] = field(default_factory=Counter)
+    decisions: list[Json] = field(default_factory=list)
+    warnings: list[Json] = field(default_factory=list)
+    skipped: list[Json] = field(default_factory=list)
+    files: Counter[str] = field(default_factory=Counter)
+    evidence: int = 0
+    unjudged: int = 0
+    unjudged_reasons: list[Json] = field(default_factory=list)
+    derived_excluded: int = 0
+
+    def skip(self, path: Path, error: Exception) -> None:
+        reason = (
+            f"it cannot be read: {error.strerror}" if isinstance(error, OSError) else str(error)
+        )
+        self.skipped.append({"source": str(path), "reason": reason})
+
+    def json(self, explain: bool = False) -> Json:
+        rates = [
+            {
+                "id": name[0],
+                "tier": name[1],
+                "chunks": n,
+                "updates": self.updates[name],
+                "update_rate": round(self.updates[name] / n, 4) if n else 0.0,
+            }
+            for name, n in self.chunks.items()
+        ]
+        return {
+            "incidents": self.incidents,
+            "lessons": self.lessons,
+            "evidence": self.evidence,
+            "queries": rates,
+            "rejected": dict(self.rejected.most_common()),
+            "unjudged": self.unjudged,
+            "unjudged_reasons": self.unjudged_reasons,
+            "derived_excluded": self.derived_excluded,
+            "files": {"read": self.files["read"], "unchanged": self.files["unchanged"]},
+            "warnings": self.warnings,
+            "skipped": self.skipped,
+        } | (
+            {"decisions": sorted(self.decisions, key=lambda d: (d["source"], d["lines"]))}
+            if explain
+            else {}
+        )
+
+
+def conclude(
+    base: Base, candidates: list[Candidate], filed: list[Filed], options: Options, report: Report
+) -> None:
+    """Approve what the options and the base allow, and report the new lessons."""
+    touched = {each.id for each in filed if each.result in ("new", "evidence", "known")}
+    approved: set[str] = set()
+    recurring = base.is_personal and base.settings.approve == "recurring"
+    if touched and not options.dry_run and (options.approve or recurring):
+        new = [
+            e.lesson
+            for e in Catalog(base).waiting()
+            if e.change == "new" and e.lesson.id in touched and not e.lesson.by_model
+        ]
+        if options.approve:
+            approved = {each.id for each in new if options.risky or not each.risk}
+        else:
+            approved = {
+                e.id for e in new if e.seen >= RECURRING and e.query == TOOL_FAILURES and not e.risk
+            }
+        if approved or options.approve:
+            review.approve(base, approved)
+    for candidate, each in zip(candidates, filed, strict=True):
+        report.evidence += each.result == "evidence"
+        if each.result == "new":
+            facts = {
+                "project": candidate.meta.get("key", ""),
+                "risk": candidate.meta.get("risk") or "",
+                "base": base.root,
+            }
+            report.lessons.append(
+                {
+                    "id": each.id,
+                    "title": each.title,
+                    "status": "approved" if each.id in approved else "proposed",
+                    **facts,
+                }
+            )
+
+
+def file_candidates(
+    base: Base, candidates: list[Candidate], options: Options, report: Report
+) -> None:
+    conclude(base, candidates, propose.submit(base, candidates, options.dry_run), options, report)

@@ -1,0 +1,1 @@
+"""Give knowledge out: to agents, to people and to other tools."""

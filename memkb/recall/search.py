@@ -1,0 +1,115 @@
+"""A ranked list for people: no floor and no budget, but filters and highlights."""
+
+import re
+from dataclasses import dataclass
+
+from memkb import markdown
+from memkb.index import analyzer
+from memkb.model import Json, Lesson
+from memkb.recall.answer import Found, Recall, prepare
+from memkb.text import visible
+
+_SNIPPET = 160
+
+
+@dataclass(frozen=True)
+class Filters:
+    tags: tuple[str, ...] = ()
+    category: str = ""
+    tool: str = ""
+    project: str | None = None  # None for every project's lessons
+
+    def admit(self, lesson: Lesson) -> bool:
+        return (
+            {tag.lower() for tag in self.tags} <= set(lesson.tags)
+            and self.category.lower() in ("", lesson.category)
+            and self.tool.lower() in ("", lesson.tool.lower(), *lesson.tags)
+            and (
+                self.project is None
+                or lesson.scope != "repo"
+                or lesson.key.lower() == self.project.lower()
+            )
+        )
+
+
+def _spans(line: str, terms: set[str]) -> list[list[int]]:
+    spans = [
+        list(m.span())
+        for m in re.finditer(r"-{0,2}\w+(?:[./-]\w+)*", line)
+        if m[0].isascii() and not terms.isdisjoint(analyzer.terms(m[0]))
+    ]
+    for found in re.finditer(r"[^\x00-\x7f\W]\w*|\w+[^\x00-\x7f\W]\w*", line):
+        inner = [
+            [m.start() + found.start(), m.end() + found.start()]
+            for t in terms
+            if not t.isascii()
+            for m in re.finditer(re.escape(t), found[0])
+        ]
+        spans += inner or (
+            [list(found.span())] if not terms.isdisjoint(analyzer.terms(found[0])) else []
+        )
+    return sorted(spans)
+
+
+def _snippet(lesson: Lesson, terms: set[str]) -> tuple[str, list[list[int]]]:
+    """The line that has most of the query's terms, and where they stand in it."""
+    lines = [
+        line.strip()
+        for line in markdown.split_front(lesson.text)[1]
+        .partition("\n## Source\n")[0][:20_000]
+        .split("\n")
+    ]
+    lines = [visible(line) for line in lines if line and not line.startswith(("#", "```"))] or [""]
+    best = max(lines, key=lambda line: len(terms.intersection(analyzer.terms(line))))
+    first = next(iter(_spans(best, terms)), [0])[0]
+    start = best.rfind(" ", 0, max(0, first - 30)) + 1 if len(best) > _SNIPPET else 0
+    text = (
+        ("…" if start else "")
+        + best[start : start + _SNIPPET]
+        + ("…" if len(best) > start + _SNIPPET else "")
+    )
+    return text, _spans(text, terms)
+
+
+def search(recall: Recall, text: str, filters: Filters, limit: int) -> list[Json]:
+    """With no text, the lessons that pass the filters, most repeated first."""
+    text = prepare(text)
+    if text.strip():
+        found = recall.lessons(text, None, 10 * limit)
+        if sum(filters.admit(each.lesson) for each in found) < limit and len(found) >= 10 * limit:
+            found = recall.lessons(text, None, 100_000)
+    else:
+        found = [
+            Found(table, lesson, 2, 0, "") for table in recall.tables for lesson in table.lessons()
+        ]
+        found.sort(key=lambda each: -each.lesson.seen)
+    hits = []
+    for each in [each for each in found if filters.admit(each.lesson)][:limit]:
+        lesson, (snippet, highlights) = each.lesson, _snippet(each.lesson, set(each.terms))
+        evidence = sorted(each.table.files.stamps(f"evidence/{lesson.id}"))
+        ranked = {
+            "id": lesson.id,
+            "title": lesson.title,
+            "tier": each.tier,
+            "score": round(each.score, 3),
+            "why": each.why,
+        }
+        about = {
+            "tool": lesson.tool,
+            "category": lesson.category,
+            "tags": lesson.tags,
+            "scope": lesson.scope,
+            "key": lesson.key,
+        }
+        hits.append(
+            ranked
+            | about
+            | {
+                "snippet": snippet,
+                "highlights": highlights,
+                "path": each.path,
+                "origin": lesson.origin or None,
+                "evidence": evidence,
+            }
+        )
+    return hits
