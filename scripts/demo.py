@@ -12,8 +12,8 @@ from pathlib import Path
 # The sample session. Each command really runs, so its output is what git and Python print here.
 SESSION = [
     "git status --branch --short",
-    "git log --max 1",
-    "git log --max-count 1",
+    "git branch --current",
+    "git branch --show-current",
     "python3 -m unittest -q",
     "python3 -c \"open('shop.py', 'w').write('total = sum')\"",
     "python3 -m unittest -q",
@@ -110,7 +110,7 @@ def main(source: str) -> None:
     show("memkb", "approve", first["id"])
     show("git", "log", "--oneline", "--name-only", "-1")
     error = json.loads(run("memkb", "show", "--json", first["id"]))["error"]
-    show("memkb", "context", error if source else "limit git log to a max count")
+    show("memkb", "context", error if source else "print the current git branch")
     show("memkb", "site", "build")
     print(f"\nOpen {Path('kb/public/index.html').resolve().as_uri()}")
 
