@@ -43,7 +43,10 @@ def main(names: list[str]) -> None:
                 lines.append(line(row))
                 print(lines[-1], flush=True)
     if not names:
-        machine = f"{platform.system()} {platform.machine()}, {len(os.sched_getaffinity(0))} cores, Python {platform.python_version()}"
+        machine = (
+            f"{platform.system()} {platform.machine()}, "
+            f"{len(os.sched_getaffinity(0))} cores, Python {platform.python_version()}"
+        )
         table = "\n".join(["<!-- table -->", f"Measured on {machine}.", "", *lines, "<!-- end -->"])
         PAGE.write_text(
             re.sub(r"(?s)<!-- table -->.*<!-- end -->", lambda _: table, PAGE.read_text())

@@ -21,7 +21,10 @@ SESSION = [
 ]
 FILES = {
     "shop.py": "total = max\n",
-    "test_shop.py": "import unittest, shop\n\nclass Shop(unittest.TestCase):\n    def test_total(self):\n        self.assertEqual(shop.total([1, 2]), 3)\n",
+    "test_shop.py": (
+        "import unittest, shop\n\nclass Shop(unittest.TestCase):\n"
+        "    def test_total(self):\n        self.assertEqual(shop.total([1, 2]), 3)\n"
+    ),
 }
 
 

@@ -216,7 +216,10 @@ def test_a_flag_that_the_session_was_building_is_no_lesson():
 
 
 def test_a_long_command_is_cut_to_the_part_that_matters():
-    wrap = "cd /srv/deployments/production && echo 'checking the state of the cluster now' && {} | tail -20; date".format
+    wrap = (
+        "cd /srv/deployments/production && echo 'checking "
+        "the state of the cluster now' && {} | tail -20; date"
+    ).format
     [lesson] = judge((wrap(t.PODS[0][0]), t.PODS[0][1], 0), (wrap(t.PODS[1][0]), "ok", 0))
     assert "```sh\nkubectl get pods --all | tail -20\n```" in lesson.body
     assert wrap(t.PODS[0][0]) in lesson.excerpt

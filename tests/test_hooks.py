@@ -220,7 +220,10 @@ def test_a_pulled_lesson_is_noticed(taught, tmp_path):
 
 def test_the_reply_stays_small_when_thirty_long_lessons_match(shop):
     for n in range(30):
-        body = f"## Failed\n```\n{BAD}\n```\n## Error\n```\n{ERROR}\n{'log ' * 10_000}\n```\n## Worked\n```\n{GOOD}\n```"
+        body = (
+            f"## Failed\n```\n{BAD}\n```\n## Error\n```\n{ERROR}\n"
+            f"{'log ' * 10_000}\n```\n## Worked\n```\n{GOOD}\n```"
+        )
         shop.write(
             f"kb/lessons/l{n}.md", markdown.compose({"title": f"Lesson {n}", "seen": n + 1}, body)
         )

@@ -41,7 +41,8 @@ SHAPES = {
         3,
     ),
     "entries under categories": (
-        "# Mistakes\n\n## Build\n\n### Quote paths\n**Mistake**: a\n**Fix**: b\n\n### Pin node\n**Mistake**: c\n**Fix**: d\n",
+        "# Mistakes\n\n## Build\n\n### Quote paths\n**Mistake**: "
+        "a\n**Fix**: b\n\n### Pin node\n**Mistake**: c\n**Fix**: d\n",
         2,
     ),
     "entries under days": (
@@ -49,7 +50,8 @@ SHAPES = {
         2,
     ),
     "numbered learnings": (
-        "## [LRN-20260301-001] insight\n\n### Summary\nPin it\n\n### Details\nx\n\n---\n## [LRN-20260301-002] insight\n\n### Summary\nTest it\n",
+        "## [LRN-20260301-001] insight\n\n### Summary\nPin it\n\n### Details\n"
+        "x\n\n---\n## [LRN-20260301-002] insight\n\n### Summary\nTest it\n",
         2,
     ),
     "a legend": ("# Learnings\n\n## Priorities\n\n| a | b |\n|---|---|\n| 1 | 2 |\n", 0),

@@ -32,7 +32,8 @@ def test_a_failure_and_its_fix_give_one_lesson_with_both_commands(shop):
 def test_a_task_in_other_words_gets_the_lesson_above_the_cheat_sheet(taught):
     taught.write(
         "sheets/kubectl.md",
-        "# kubectl\n\n## Listing pods\n\n`kubectl get pods` lists the pods of one namespace.\n\n## Logs\n\n`kubectl logs NAME`\n",
+        "# kubectl\n\n## Listing pods\n\n`kubectl get pods` lists the "
+        "pods of one namespace.\n\n## Logs\n\n`kubectl logs NAME`\n",
     )
     taught.write("sheets/tar.md", "# tar\n\nUnpack an archive with `tar xf`.\n")
     taught.memkb("reference", "add", "sheets")

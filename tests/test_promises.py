@@ -64,6 +64,9 @@ def surface(shop):
                 f"{method} {path} {name}".strip()
                 for name in ("", *(each["name"] for each in route.get("parameters", ())))
             )
+    shop.git("init", "-q", "--bare", "../remote.git")
+    shop.git("remote", "set-url", "origin", "../remote.git")
+    shop.git("push", "-q", "origin", "HEAD")
     path = shop.transcript(*t.PODS)
     calls = [
         ["ingest", "--approve", path],
@@ -97,7 +100,7 @@ def test_a_base_in_format_1_opens_whole(tmp_path):
     base = Folder(tmp_path / "base", MEMKB_PROJECT="github.com/acme/shop")
     base.git("init", "-q")
     listed = base.json("list", "--status", "all")
-    assert [each["status"] for each in listed["lessons"]] == ["approved"] * 3 + [
+    assert [each["status"] for each in listed["lessons"]] == ["approved"] * 4 + [
         "retired",
         "rejected",
     ]
@@ -113,7 +116,7 @@ def test_a_base_in_format_1_opens_whole(tmp_path):
         item["kind"] for item in base.json("context", "list the pods in every namespace")["items"]
     ] == ["lesson", "reference"]
     assert base.json("show", "by-hand")["platform"] == ["macos"] and base.denial(t.PODS[0][0])
-    assert base.learn(*t.PODS, *t.DIFF, *t.SUDO, day=28)["lessons"] == []
+    assert base.learn(*t.PODS, *t.DIFF, *t.SUDO, *t.YAML, day=28)["lessons"] == []
 
 
 @pytest.mark.parametrize(("path", "text"), generate.files().items(), ids=generate.files())

@@ -15,7 +15,8 @@ from memkb.text import tokens
 LESSONS = {
     "pool": (
         "Postgres connections run out under gunicorn",
-        "Each worker opens its own pool. Put pgbouncer in front.\n\n## Error\n```\nFATAL: remaining connection slots are reserved\n```",
+        "Each worker opens its own pool. Put pgbouncer in front.\n\n"
+        "## Error\n```\nFATAL: remaining connection slots are reserved\n```",
     ),
     "path": (
         "os.path.join drops the base",

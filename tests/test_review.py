@@ -22,7 +22,10 @@ REAL = {
 
 
 def editor(folder, old, new):
-    code = f"#!{sys.executable}\nimport os, sys\np = sys.argv[1]\nt = open(p).read().replace({old!r}, {new!r}, 1)\nopen(p, 'w').write(t)\nos.utime(p, (1, 1))\n"
+    code = (
+        f"#!{sys.executable}\nimport os, sys\np = sys.argv[1]\n"
+        f"t = open(p).read().replace({old!r}, {new!r}, 1)\nopen(p, 'w').write(t)\nos.utime(p, (1, 1))\n"
+    )
     path = Folder(folder.path.parent).write("editor", code)
     path.chmod(0o755)
     return {"EDITOR": str(path)}

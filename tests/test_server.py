@@ -11,7 +11,10 @@ from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 from serving import TOKEN, finished, post, serve
 
-TOKENS = f'[[tokens]]\ntoken = "reader"\nprojects = ["{KEY}"]\n[[tokens]]\ntoken = "other"\naccess = "write"\nprojects = ["x/y"]\n'
+TOKENS = (
+    f'[[tokens]]\ntoken = "reader"\nprojects = ["{KEY}"]\n[[tokens]]\n'
+    'token = "other"\naccess = "write"\nprojects = ["x/y"]\n'
+)
 
 
 @pytest.fixture

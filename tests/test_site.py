@@ -96,7 +96,8 @@ def test_paste_an_error_open_the_hit_and_follow_the_evidence(page, url):
     page.goto(f"{url}/index.html")
     page.fill(
         "#kb-q",
-        "Traceback (most recent call last):\n  File \"/srv/x/job.py\", line 88\nModuleNotFoundError: No module named 'yaml'",
+        'Traceback (most recent call last):\n  File "/srv/x/job.py", line 88\n'
+        "ModuleNotFoundError: No module named 'yaml'",
     )
     expect(page.locator("#kb-results a").first).to_contain_text("cannot find yaml")
     page.fill("#kb-q", "--all")

@@ -19,7 +19,8 @@ def _show_list(result: Json) -> None:
         notes += f" [risk: {lesson['risk']}]" if lesson["risk"] else ""
         status = paint(lesson["status"].ljust(8), fg=_COLOURS.get(lesson["status"]))
         click.echo(
-            f"{status} {lesson['seen']:>3}× {paint(lesson['id'].ljust(width), fg='cyan')}  {paint(lesson['title'])}{paint(notes, fg='red')}"
+            f"{status} {lesson['seen']:>3}× {paint(lesson['id'].ljust(width), fg='cyan')} "
+            f" {paint(lesson['title'])}{paint(notes, fg='red')}"
         )
     if not result["lessons"]:
         say("No lessons. `memkb ingest` learns from transcripts.")
@@ -141,7 +142,8 @@ def _show_log(result: Json) -> None:
             f" in {event['commit'][:8]}" if event["commit"] else "",
         )
         click.echo(
-            f"{when}  {paint(event['action'].ljust(8), bold=True)} {paint(event['id'], fg='cyan')} by {paint(event['who'])}{commit}"
+            f"{when}  {paint(event['action'].ljust(8), bold=True)} "
+            f"{paint(event['id'], fg='cyan')} by {paint(event['who'])}{commit}"
         )
         if event["why"]:
             say(f"{'':18}{event['why']}", dim=True)

@@ -34,7 +34,8 @@ def _show_stats(result: Json) -> None:
         say("Sessions with each failure, before and after its lesson:", bold=True)
     for each in result["failures"]:
         say(
-            f"  {_percent(each['before']):>4} of {each['sessions_before']:<4} {_percent(each['after']):>4} of {each['sessions_after']:<4} {each['id']}"
+            f"  {_percent(each['before']):>4} of {each['sessions_before']:<4} "
+            f"{_percent(each['after']):>4} of {each['sessions_after']:<4} {each['id']}"
         )
     for query in result["queries"]:
         say(

@@ -90,7 +90,8 @@ def _show_next(result: Json) -> None:
         )
     if any(lesson["status"] == "proposed" for lesson in result["lessons"]):
         say(
-            f"Next: `memkb review{' --all-projects' * (len({each['project'] for each in personal}) > 1)}`, or `memkb show ID` and `memkb approve ID`."
+            f"Next: `memkb review{' --all-projects' * (len({each['project'] for each in personal}) > 1)}`, "
+            "or `memkb show ID` and `memkb approve ID`."
         )
 
 
@@ -98,7 +99,8 @@ def show_model_run(result: Json) -> None:
     cost = result["cost"]
     if "cap" in cost:
         say(
-            f"{count(cost['requests'], 'request')} to {cost['model']}: at most {cost['most_tokens_in']:,} tokens in and {cost['most_tokens_out']:,} out. A run stops at {cost['cap']:,}."
+            f"{count(cost['requests'], 'request')} to {cost['model']}: at most {cost['most_tokens_in']:,} "
+            f"tokens in and {cost['most_tokens_out']:,} out. A run stops at {cost['cap']:,}."
         )
         return
     say(f"{count(cost['requests'], 'request')} to {cost['model']}, {cost['tokens']:,} tokens.")
@@ -162,7 +164,8 @@ def _show_ingest(result: Json) -> None:
         say(f"  {number:>4} {reason:<11} {reasons.get(reason, '')}".rstrip())
     for query in (query for query in result["queries"] if query["chunks"]):
         say(
-            f"Update rate of {query['id']}{' by the model' * (query['tier'] == 'llm')}: {query['update_rate']:.2f} ({query['updates']} of {count(query['chunks'], 'chunk')})"
+            f"Update rate of {query['id']}{' by the model' * (query['tier'] == 'llm')}: "
+            f"{query['update_rate']:.2f} ({query['updates']} of {count(query['chunks'], 'chunk')})"
         )
         if query["tier"] == "llm" and query["update_rate"] > _LOOSE:
             warn(

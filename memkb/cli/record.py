@@ -67,7 +67,8 @@ def _from_stdin() -> Json:
 def _show(result: Json) -> None:
     for row in result.get("evaluations", ()):
         say(
-            f"{row['at'][:10]} {row.get('decision'):<8} {row.get('classification'):<18} {row.get('fields', {}).get('title')}"
+            f"{row['at'][:10]} {row.get('decision'):<8} "
+            f"{row.get('classification'):<18} {row.get('fields', {}).get('title')}"
         )
     if "evaluations" in result:
         return
@@ -75,7 +76,8 @@ def _show(result: Json) -> None:
         say(f"Proposed {result['id']}. `memkb review` approves it.")
     else:
         say(
-            f"{result['decision'].capitalize()} ({result['id'] or result['classification']}): {result['reason']}. `memkb add --history` keeps it."
+            f"{result['decision'].capitalize()} ({result['id'] or result['classification']}): "
+            f"{result['reason']}. `memkb add --history` keeps it."
         )
     for each in result["related"]:
         say(f"Related: {each['id']}  {each['title']}")
@@ -83,7 +85,8 @@ def _show(result: Json) -> None:
 
 @command(
     "add",
-    'memkb add --title "Migrate before seeding" --failed "make seed" --error "no such table" \\\n    --worked "make migrate seed" --cause "seed assumes a schema" --impact "every new clone"',
+    'memkb add --title "Migrate before seeding" --failed "make seed" --error "no such table" \\\n'
+    '    --worked "make migrate seed" --cause "seed assumes a schema" --impact "every new clone"',
     _show,
 )
 @click.argument("source", metavar="[-]", required=False, type=click.Choice(["-"]))

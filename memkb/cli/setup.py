@@ -29,7 +29,8 @@ def _show_init(result: Json) -> None:
         say(f"Wrote {path}. Set the repository variable MEMKB_SOURCE to where pip gets memkb from.")
     if any(path.endswith("pages.yml") for path in created):
         warn(
-            "GitHub Pages may be public even if the repository is private, and lessons quote your commands and errors. Check Settings > Pages before you push."
+            "GitHub Pages may be public even if the repository is private, and lessons "
+            "quote your commands and errors. Check Settings > Pages before you push."
         )
     say("Next: `memkb ingest` learns from this project's transcripts.")
 
@@ -142,7 +143,8 @@ def _show_top(result: Json) -> None:
         )
         risk = f"  [risk: {each['risk']}]" if each["risk"] else ""
         click.echo(
-            f"  {each['seen']:>4} {stopped:>7} {blocked:>7}  {paint(each['title'])} {paint('in ' + each['key'].rpartition('/')[2], dim=True)}{paint(risk, fg='red')}"
+            f"  {each['seen']:>4} {stopped:>7} {blocked:>7}  {paint(each['title'])} "
+            f"{paint('in ' + each['key'].rpartition('/')[2], dim=True)}{paint(risk, fg='red')}"
         )
 
 

@@ -59,7 +59,8 @@ def _show_pr(result: Json) -> None:
         say(result["url"])
     else:
         say(
-            f"Open a pull request {'at ' + result['url'] if result['url'] else 'from that branch'} with this text:\n\n{result['title']}\n\n{result['body']}"
+            f"Open a pull request {'at ' + result['url'] if result['url'] else 'from that branch'} "
+            f"with this text:\n\n{result['title']}\n\n{result['body']}"
         )
 
 
@@ -103,7 +104,8 @@ def _show_sync(result: Json) -> None:
             )
         if base["closed"]:
             say(
-                "Your pull request's branch is gone, unmerged. Its lessons are still proposed: `memkb reject` them, or `memkb pr` again."
+                "Your pull request's branch is gone, unmerged. "
+                "Its lessons are still proposed: `memkb reject` them, or `memkb pr` again."
             )
         if base["refresh_pr"]:
             say(

@@ -79,7 +79,8 @@ def _evidence_problems(lesson: Lesson, texts: dict[str, str], own: list[str]) ->
                 yield (
                     lesson.path,
                     _line(lesson.text, lesson.text.find(command)),
-                    f"its {part} command is not in its evidence; quote it as it ran, and put other advice under Prevention",
+                    f"its {part} command is not in its evidence; "
+                    "quote it as it ran, and put other advice under Prevention",
                 )
 
 

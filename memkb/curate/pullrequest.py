@@ -42,7 +42,8 @@ def _body(base: Base, lessons: list[Lesson], files: dict[str, str | None]) -> st
     counts, catalog = replay.last_counts(*(lesson.id for lesson in lessons)), Catalog(base)
 
     def link(text: str, path: str) -> str:
-        return f"[{text}]({forge_link(base, 'blob', sync.branch_of(base), base.prefix + path) or quote(base.prefix + path)})"
+        url = forge_link(base, "blob", sync.branch_of(base), base.prefix + path)
+        return f"[{text}]({url or quote(base.prefix + path)})"
 
     rows = [
         "| Lesson | Seen | Replay: stopped / blocked | Risk | Evidence |",
@@ -63,13 +64,16 @@ def _body(base: Base, lessons: list[Lesson], files: dict[str, str | None]) -> st
             link(str(n), path) for n, path in enumerate(catalog.evidence_paths(lesson.id), 1)
         )
         rows.append(
-            f"| {link(title, lesson.path)} | {catalog.seen(lesson)} | {replayed} | {markdown.escape(lesson.risk)} | {evidence} |"
+            f"| {link(title, lesson.path)} | {catalog.seen(lesson)} | "
+            f"{replayed} | {markdown.escape(lesson.risk)} | {evidence} |"
         )
     ids = {lesson.id for lesson in lessons}
     extra = sum(owner(path) not in ids for path in files)
     return "\n\n".join(
         [
-            "Lessons that memkb proposes. Merging approves them. Edit a file to correct a lesson; delete it to reject it. If another request lands one of them first, `memkb pr` brings this one up to date.",
+            "Lessons that memkb proposes. Merging approves them. Edit a file to correct a lesson; "
+            "delete it to reject it. "
+            "If another request lands one of them first, `memkb pr` brings this one up to date.",
             "\n".join(rows[:102]) + (f"\n\nAnd {len(rows) - 102} more." if len(rows) > 102 else ""),
             *(
                 [f"Also {count(extra, 'file')} of new evidence, rejections or reference docs."]

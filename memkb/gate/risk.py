@@ -3,12 +3,19 @@
 import re
 
 _RISKS = {
-    "raises privileges": r"(?<![\w-])(?:sudo|doas|runas|su -)\s|--privileged\b|--allow-root\b|(?:-u|--user)[ =](?:root|0)\b",
+    "raises privileges": (
+        r"(?<![\w-])(?:sudo|doas|runas|su -)\s|--privileged\b"
+        r"|--allow-root\b|(?:-u|--user)[ =](?:root|0)\b"
+    ),
     "forces the action": (
         r"\bforce-\w|--force\b|--allow-(?:dirty|unrelated)|--break-system-packages|--legacy-peer-deps|reset --hard"
-        r"|\b(?:git|docker|cp|mv|ln)\b(?! (?:compose|build|logs|grep|log|config|blame))[^|;&\n]* -[a-eg-z]?f[a-z]?\b|branch -D\b|push \S+ \+"
+        r"|\b(?:git|docker|cp|mv|ln)\b(?! (?:compose|build|logs|grep|log"
+        r"|config|blame))[^|;&\n]* -[a-eg-z]?f[a-z]?\b|branch -D\b|push \S+ \+"
     ),
-    "deletes files": r"\brm +-[a-zA-Z]*[rf]|Remove-Item\b.*-(?:Recurse|Force)|git clean\b|data-loss|down\b.* (?:-v|--volumes)\b",
+    "deletes files": (
+        r"\brm +-[a-zA-Z]*[rf]|Remove-Item\b.*-(?:Recurse|Force)"
+        r"|git clean\b|data-loss|down\b.* (?:-v|--volumes)\b"
+    ),
     "skips verification": (
         r"--insecure|\bcurl\b[^|;&\n]* -[a-zA-Z]*k|--no-check-certificate|--trusted-host|--no-gpg"
         r"|(?i:ssl_?(?:no_)?verify|strict-?_?ssl|gpgsign[= ]false|SkipCertificateCheck|ExecutionPolicy)"

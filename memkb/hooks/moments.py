@@ -131,7 +131,10 @@ def _notice(known: Known) -> str:
     if not (waiting := known.recurring_proposals()):
         return ""
     places.write_atomic(stamp, b"")
-    return f"memkb: {waiting} proposed {'lesson has' if waiting == 1 else 'lessons have'} recurred in this project. Run `memkb review`."
+    return (
+        f"memkb: {waiting} proposed {'lesson has' if waiting == 1 else 'lessons have'} "
+        "recurred in this project. Run `memkb review`."
+    )
 
 
 def _step(moment: Moment, log: SessionLog, due: list[str], quiet: bool = False) -> list[str]:

@@ -14,7 +14,8 @@ LABEL = re.compile(
 )
 _BULLET = re.compile(r"(?:[-*+]|\d+[.)]) +\S")
 _ID = re.compile(
-    r"\b[A-Za-z]{1,8}-\d{3,}|^\W*(?:[A-Z]{1,3}\d+(?=[:.)]| [-–—])|(?i:lesson|entry|failure|mistake|error|learning) ?#?\d+\b)"
+    r"\b[A-Za-z]{1,8}-\d{3,}|^\W*(?:[A-Z]{1,3}\d+(?=[:.)]| [-–—])"
+    r"|(?i:lesson|entry|failure|mistake|error|learning) ?#?\d+\b)"
 )
 _PLACEHOLDER = re.compile(
     r"YYYY|^\W*(?:TITLE|<[^<>]*>|\[(?i:[\w ]*(?:title|summary|description))\]|\{\{.*\}\})\W*$"
@@ -26,7 +27,8 @@ _LOG_NAME = re.compile(
 # Headings that belong to one entry, or to the file, and are never an entry themselves.
 _FURNITURE = re.compile(
     r"(?i)(?:(?:table of )?contents|index|summary|overview|purpose|about(?: this.*)?|how to use.*|usage|legend|status"
-    r"|(?:(?:entry|failure|lesson|learning|log|file|usage|new) )*(?:format|template|instructions.*|metrics|statistics)|timeline|action items|metadata|references?|related.*|see also"
+    r"|(?:(?:entry|failure|lesson|learning|log|file|usage|new) )*(?:format|template|instructions.*"
+    r"|metrics|statistics)|timeline|action items|metadata|references?|related.*|see also"
     r"|key (?:files|learnings|takeaways)|takeaways?|what i learned|impact|verification|examples?|notes|tl ?dr)"
 )
 

@@ -30,7 +30,10 @@ _CATEGORY_CUES = {
     "dependency": "dependenc",
 }
 _DATE_NAMES = r"(?i)date|created(?:_?(?:at|date|on))?|date_\w+|logged|when|fecha|datum|日期"
-_STAMP = r"^[^\w\[]*(?:\[[^\]]*\d{4}[^\]]*\]|(?!CVE)[A-Za-z]+-\d[\d-]*|\d\d? [A-Z][a-z]+ \d{4}|\d\d?[./]\d\d?[./]\d{4}|\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?)[\s:—–-]*"
+_STAMP = (
+    r"^[^\w\[]*(?:\[[^\]]*\d{4}[^\]]*\]|(?!CVE)[A-Za-z]+-\d[\d-]*|\d\d? [A-Z][a-z]+ \d{4}"
+    r"|\d\d?[./]\d\d?[./]\d{4}|\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?)[\s:—–-]*"
+)
 
 
 def _front_matter(text: str) -> tuple[Json, str, str]:

@@ -111,7 +111,8 @@ class PostgresIndex:
                 for weights in [_weights(texts)]
             )
             db.cursor().executemany(
-                "insert into memkb_documents values (%s, %s, %s, %s, %s, array_to_tsvector(%s::text[]), %s, %s::vector)",
+                "insert into memkb_documents values (%s, %s, %s, %s, "
+                "%s, array_to_tsvector(%s::text[]), %s, %s::vector)",
                 rows,
             )
         self._current = True
@@ -144,7 +145,10 @@ class PostgresIndex:
         wanted = " | ".join(
             "'" + term.replace("\\", "\\\\").replace("'", "''") + "'" for term in terms
         )
-        query = f"select term, key, (weights ->> term)::float from memkb_documents, unnest(%(terms)s::text[]) term where {_WHERE} and words @@ %(wanted)s::tsquery and weights ? term"
+        query = (
+            "select term, key, (weights ->> term)::float from memkb_documents, unnest(%(terms)s::text[]) "
+            f"term where {_WHERE} and words @@ %(wanted)s::tsquery and weights ? term"
+        )
         for term, key, weight in (
             self._select(query, allowed, terms=list(terms), wanted=wanted) if terms else ()
         ):
@@ -154,7 +158,10 @@ class PostgresIndex:
     def similarities(
         self, text: str, allowed: Collection[str] | None, most: int
     ) -> dict[str, float]:
-        query = f"select path, 1 - (embedding <=> %(vector)s::vector) from memkb_documents where {_WHERE} and embedding is not null order by 2 desc limit 2000"
+        query = (
+            "select path, 1 - (embedding <=> %(vector)s::vector) from memkb_documents "
+            f"where {_WHERE} and embedding is not null order by 2 desc limit 2000"
+        )
         return dict(self._select(query, allowed, vector=vectors.as_text(vectors.embed(text))))
 
     def key(self, document: str) -> str:

@@ -26,7 +26,8 @@ def _store(root: str) -> Iterator[Finding]:
         catalog = Catalog(base)
         yield (
             "store",
-            f"{root}: {count(len(catalog.live_ids), 'lesson')}, {len(catalog.waiting())} proposed, review = {base.settings.review}",
+            f"{root}: {count(len(catalog.live_ids), 'lesson')}, "
+            f"{len(catalog.waiting())} proposed, review = {base.settings.review}",
             "",
         )
         if problems := check.check(base):
@@ -83,7 +84,10 @@ def _journal() -> Iterator[Finding]:
             f"{at} {where}: {problem}",
             ""
             if healed
-            else f"If it recurs, run `memkb rebuild` and `memkb install`. Delete {journal.path('problems')} to clear this.",
+            else (
+                "If it recurs, run `memkb rebuild` and `memkb install`. "
+                f"Delete {journal.path('problems')} to clear this."
+            ),
         )
 
 
@@ -124,7 +128,8 @@ def _hooks(root: Path | None) -> Iterator[Finding]:
             trust = "; approve the hooks when Codex next asks" if client == "codex" else ""
             yield (
                 "hooks",
-                f"{client} ({' and '.join(levels) or 'plugin'}): {f'last ran: {ran}' if ran else 'has not run yet' + trust}",
+                f"{client} ({' and '.join(levels) or 'plugin'}): "
+                f"{f'last ran: {ran}' if ran else 'has not run yet' + trust}",
                 "",
             )
         elif client in install.detect():

@@ -128,7 +128,8 @@ def as_markdown(found: Json) -> str:
     totals, escape = found["totals"], markdown.escape
     parts = [
         "# Failure report",
-        f"{count(totals['approved'], 'approved lesson')}, {totals['proposed']} proposed, {totals['rejected']} rejected and {totals['retired']} retired. "
+        f"{count(totals['approved'], 'approved lesson')}, {totals['proposed']} "
+        f"proposed, {totals['rejected']} rejected and {totals['retired']} retired. "
         f"Their failures were seen {count(totals['failures'], 'time')}."
         + (f" Top category: {escape(found['top_category'])}." if found["top_category"] else ""),
         "## Seen twice or more",
@@ -136,7 +137,8 @@ def as_markdown(found: Json) -> str:
     for each in found["patterns"]:
         parts.append(f"### {escape(each['title'])}")
         parts.append(
-            f"- Seen in {each['seen']} sessions ({each['status']}, {markdown.code(each['id'])})\n- Cause: {markdown.code(each['cause'] or 'not recorded')}\n- Systemic fix: {each['systemic_fix']}"
+            f"- Seen in {each['seen']} sessions ({each['status']}, {markdown.code(each['id'])})\n- Cause: "
+            f"{markdown.code(each['cause'] or 'not recorded')}\n- Systemic fix: {each['systemic_fix']}"
         )
     parts += ["None."] * (not found["patterns"]) + ["## The last seven days"]
     parts.append(

@@ -39,7 +39,8 @@ class SettingsFile:
     @staticmethod
     def _refusal(where: str, why: str) -> MemkbError:
         return MemkbError(
-            f"{where} {why}, so it is left as it is. Correct it, then run the command again; or name only your other clients."
+            f"{where} {why}, so it is left as it is. Correct it, then "
+            "run the command again; or name only your other clients."
         )
 
     def _container(self, keys: Keys, kind: type, made: list[Keys]) -> Any:

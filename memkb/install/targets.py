@@ -27,12 +27,45 @@ PROGRAMS = {
 }
 # Each event, with the matcher of a tool event.
 _EVENTS = {
-    "claude-code": {"SessionStart": "", "UserPromptSubmit": "", "PreToolUse": "Bash|PowerShell", "PostToolUse": "Bash|PowerShell", "PostToolUseFailure": "Bash|PowerShell", "Stop": ""},
-    "codex": {"SessionStart": "", "UserPromptSubmit": "", "PreToolUse": "Bash", "PostToolUse": "Bash", "Stop": ""},
-    "copilot": {"sessionStart": "", "userPromptSubmitted": "", "preToolUse": "bash|powershell", "postToolUse": "bash|powershell", "preCompact": "", "agentStop": ""},
-    "cursor": {"sessionStart": "", "beforeShellExecution": "", "postToolUse": "Shell", "postToolUseFailure": "Shell", "preCompact": "", "stop": ""},
-    "gemini": {"SessionStart": "", "BeforeAgent": "", "BeforeTool": "run_shell_command", "AfterTool": "run_shell_command", "AfterAgent": ""},
-}  # fmt: skip
+    "claude-code": {
+        "SessionStart": "",
+        "UserPromptSubmit": "",
+        "PreToolUse": "Bash|PowerShell",
+        "PostToolUse": "Bash|PowerShell",
+        "PostToolUseFailure": "Bash|PowerShell",
+        "Stop": "",
+    },
+    "codex": {
+        "SessionStart": "",
+        "UserPromptSubmit": "",
+        "PreToolUse": "Bash",
+        "PostToolUse": "Bash",
+        "Stop": "",
+    },
+    "copilot": {
+        "sessionStart": "",
+        "userPromptSubmitted": "",
+        "preToolUse": "bash|powershell",
+        "postToolUse": "bash|powershell",
+        "preCompact": "",
+        "agentStop": "",
+    },
+    "cursor": {
+        "sessionStart": "",
+        "beforeShellExecution": "",
+        "postToolUse": "Shell",
+        "postToolUseFailure": "Shell",
+        "preCompact": "",
+        "stop": "",
+    },
+    "gemini": {
+        "SessionStart": "",
+        "BeforeAgent": "",
+        "BeforeTool": "run_shell_command",
+        "AfterTool": "run_shell_command",
+        "AfterAgent": "",
+    },
+}
 
 
 @dataclass

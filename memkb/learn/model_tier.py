@@ -241,7 +241,8 @@ def synthesize(space: Workspace, options: Options) -> Json:
     }
     if len(by_id) < 2:
         raise MemkbError(
-            f"{project} has {count(len(by_id), 'approved lesson')}, and a synthesis needs two or more. Approve some first."
+            f"{project} has {count(len(by_id), 'approved lesson')}, "
+            "and a synthesis needs two or more. Approve some first."
         )
     for query in asked:
 

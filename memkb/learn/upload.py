@@ -45,7 +45,8 @@ def _body(transcript: Transcript) -> bytes:
 def ingest(space: Workspace, paths: Sequence[Path], options: Options, seconds: float = 30) -> Json:
     if options.approve or options.tier != "rules":
         raise MemkbError(
-            "With MEMKB_URL set, the server proposes lessons by rules. Leave out --approve and --tier, or name a base with --kb."
+            "With MEMKB_URL set, the server proposes lessons by rules. "
+            "Leave out --approve and --tier, or name a base with --kb."
         )
     report, jobs, here = Report(), [], Workspace(space.cwd)
     for path in discover.walk(paths) if paths else discover.usual_files():

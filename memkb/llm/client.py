@@ -51,7 +51,8 @@ class Endpoint:
             raise MemkbError(f"MEMKB_LLM_API cannot be {api!r}. Use openai or anthropic.")
         if not model or not url.startswith(("http://", "https://")):
             raise MemkbError(
-                "No model is set. Set MEMKB_LLM_URL (as http://localhost:11434/v1) and MEMKB_LLM_MODEL, or `url` and `model` under [llm] in your config.toml."
+                "No model is set. Set MEMKB_LLM_URL (as http://localhost:11434/v1) and "
+                "MEMKB_LLM_MODEL, or `url` and `model` under [llm] in your config.toml."
             )
         limits = {
             "timeout": 120,

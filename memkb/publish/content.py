@@ -97,7 +97,8 @@ class Content:
             by_file[event["id"]].events.append(event)
         branch = self.commit_url and (sync.default_branch(base) or base.settings.branch or "main")
         for item in (item for item in items.values() if branch and item.status != "proposed"):
-            item.edit_url = f"{self.commit_url.removesuffix('commit')}edit/{quote(f'{branch}/{base.prefix}{item.lesson.path}')}"
+            path = quote(f"{branch}/{base.prefix}{item.lesson.path}")
+            item.edit_url = f"{self.commit_url.removesuffix('commit')}edit/{path}"
         self.items = dict(sorted(items.items(), key=lambda pair: (-pair[1].seen, pair[0])))
         self.by_file = by_file
         self.live = [item for item in self.items.values() if item.status != "retired"]

@@ -68,14 +68,18 @@ class Page:
                 else inert.phrase(one_line(lesson.tip.replace("**", ""), 160))
             )
             cards.append(
-                f"<li>{self.link(item.page, lesson.title)}{badges(item)}<p>{summary}</p><small>{text(' · '.join(filter(None, facts)))}</small></li>"
+                f"<li>{self.link(item.page, lesson.title)}{badges(item)}<p>{summary}</p>"
+                f"<small>{text(' · '.join(filter(None, facts)))}</small></li>"
             )
         return f'<ul class="kb-cards">{"".join(cards)}</ul>'
 
     def bars(self, caption: str, facet: str, totals: Counter[str]) -> str:
         top = totals.most_common(8)
         rows = "".join(
-            f'<li>{self.link(f"{facet}/{page_name(name)}", name)}<span><i style="width:{100 * n // top[0][1]}%"></i></span><b>{n}</b></li>'
+            (
+                f"<li>{self.link(f'{facet}/{page_name(name)}', name)}<span><i "
+                f'style="width:{100 * n // top[0][1]}%"></i></span><b>{n}</b></li>'
+            )
             for name, n in top
         )
         return (
@@ -107,18 +111,30 @@ def timeline(days: list[str]) -> str:
     most = max(totals[month] for month in months)
     names = {month: f"{month // 12}-{month % 12 + 1:02}" for month in months}
     columns = "".join(
-        f'<li title="{names[m]}: {count(totals[m], "lesson")}"><b>{totals[m] or ""}</b><i style="height:{70 * totals[m] // most}%"></i><small>{calendar.month_abbr[m % 12 + 1][0]}</small></li>'
+        (
+            f'<li title="{names[m]}: {count(totals[m], "lesson")}"><b>{totals[m] or ""}</b><i '
+            f'style="height:{70 * totals[m] // most}%"></i><small>{calendar.month_abbr[m % 12 + 1][0]}</small></li>'
+        )
         for m in months
     )
     spoken = ", ".join(f"{names[month]}: {totals[month]}" for month in months)
-    axis = f'<div class="kb-axis"><span>{names[months[0]]}</span><span>{names[months[-1]] * (len(months) > 1)}</span></div>'
-    return f'<figure class="kb-chart"><figcaption>Lessons by month</figcaption><ul class="kb-columns" role="img" aria-label="{spoken}">{columns}</ul>{axis}</figure>'
+    axis = (
+        "<div "
+        f'class="kb-axis"><span>{names[months[0]]}</span><span>{names[months[-1]] * (len(months) > 1)}</span></div>'
+    )
+    return (
+        '<figure class="kb-chart"><figcaption>Lessons by month</figcaption><ul '
+        f'class="kb-columns" role="img" aria-label="{spoken}">{columns}</ul>{axis}</figure>'
+    )
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     head = "".join(f"<th>{heading}</th>" for heading in headings)
     body = "".join(f"<tr>{''.join(f'<td>{cell}</td>' for cell in row)}</tr>" for row in rows)
-    return f'<div class="kb-scroll" tabindex="0"><table class="kb-table"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>'
+    return (
+        '<div class="kb-scroll" tabindex="0"><table '
+        f'class="kb-table"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>'
+    )
 
 
 def event_cells(event: Json, commit_url: str) -> list[str]:

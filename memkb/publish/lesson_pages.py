@@ -145,13 +145,17 @@ def lesson_page(page: Page, content: Content, item: Item) -> str:
     if item.evidence:
         anchors = {path: _error_line(lesson, each) for path, each in item.evidence.items()}
         links = (
-            f"<li>{page.link(path, _span(each), f'L{anchors[path]}' if anchors[path] else '')} <small>{text(each.client)} {text(each.at[:10])}</small></li>"
+            (
+                f"<li>{page.link(path, _span(each), f'L{anchors[path]}' if anchors[path] else '')} "
+                f"<small>{text(each.client)} {text(each.at[:10])}</small></li>"
+            )
             for path, each in item.evidence.items()
         )
         main.append(f'<h2 id="evidence">Evidence</h2><ul>{"".join(links)}</ul>')
     if related := content.related(item):
         main.append(
-            f'<h2 id="related">Related lessons</h2><ul data-search-exclude>{"".join(f"<li>{page.link(o.page, o.lesson.title)}</li>" for o in related)}</ul>'
+            '<h2 id="related">Related lessons</h2><ul '
+            f"data-search-exclude>{''.join(f'<li>{page.link(o.page, o.lesson.title)}</li>' for o in related)}</ul>"
         )
     if item.events:
         rows = (
@@ -171,7 +175,8 @@ def lesson_page(page: Page, content: Content, item: Item) -> str:
         else ""
     )
     parts.append(
-        f'<div class="kb-split"><div>{"".join(main)}</div><aside aria-label="Facts">{_facts(page, item)}{edit}</aside></div>'
+        f'<div class="kb-split"><div>{"".join(main)}</div><aside '
+        f'aria-label="Facts">{_facts(page, item)}{edit}</aside></div>'
     )
     return page.finish(lesson.title, "".join(parts), searchable=True)
 
@@ -196,7 +201,10 @@ def evidence_page(page: Page, item: Item, evidence: Evidence) -> str:
         )
     for heading, first, lines in _rows(evidence):
         numbered = (
-            f'<span id="L{n}" class="kb-line{" kb-hit" * (n == marked)}"><a href="#L{n}" data-n="{n}" aria-label="Line {n}" tabindex="-1"></a>{text(line)}\n</span>'
+            (
+                f'<span id="L{n}" class="kb-line{" kb-hit" * (n == marked)}"><a href="#L{n}" '
+                f'data-n="{n}" aria-label="Line {n}" tabindex="-1"></a>{text(line)}\n</span>'
+            )
             for n, line in enumerate(lines, first)
         )
         parts += [

@@ -74,7 +74,10 @@ def _search_data(home: Page, content: Content) -> str:
         lessons.append(
             [home.href(item.page), visible(lesson.title), visible(summary), len(weights)]
         )
-    return f"window.memkbSearch = {json.dumps({'lessons': lessons, 'terms': sorted(postings.items())}, separators=(',', ':'))};\n"
+    return (
+        "window.memkbSearch = "
+        f"{json.dumps({'lessons': lessons, 'terms': sorted(postings.items())}, separators=(',', ':'))};\n"
+    )
 
 
 def _home(page: Page, content: Content) -> str:
@@ -103,7 +106,8 @@ def _home(page: Page, content: Content) -> str:
     body = (
         f"<h1>{text(content.title)}</h1>"
         '<form class="kb-search" role="search"><label for="kb-q">Paste an error, or type a flag or a few words</label>'
-        '<textarea id="kb-q" name="q" rows="2" spellcheck="false" placeholder="error: unknown flag: --all"></textarea></form>'
+        '<textarea id="kb-q" name="q" rows="2" spellcheck="false" '
+        'placeholder="error: unknown flag: --all"></textarea></form>'
         f'<p id="kb-status" role="status">{count(len(live), "lesson")}</p><ul id="kb-results" class="kb-cards"></ul>'
         '<div id="kb-overview">'
         + "".join(f"<h2>{heading}</h2>{cards}" for heading, cards in lists.items() if cards)
@@ -134,10 +138,14 @@ def _browse(page: Page, content: Content) -> str:
 def _report(page: Page, content: Content) -> str:
     found = content.report
     totals, top = found["totals"], found["top_category"]
-    summary = f"{count(totals['approved'], 'approved lesson')} and {totals['retired']} retired. Their failures were seen {count(totals['failures'], 'time')}."
+    summary = (
+        f"{count(totals['approved'], 'approved lesson')} and {totals['retired']} retired. "
+        f"Their failures were seen {count(totals['failures'], 'time')}."
+    )
     patterns = "".join(
         f"<li>{page.link(content.items[each['id']].page, each['title'])}<p><samp>{text(each['cause'])}</samp></p>"
-        f"<p><b>Systemic fix:</b> {inert.phrase(each['systemic_fix'])}</p><small>seen in {each['seen']} sessions</small></li>"
+        f"<p><b>Systemic fix:</b> {inert.phrase(each['systemic_fix'])}</p><small>seen "
+        f"in {each['seen']} sessions</small></li>"
         for each in found["patterns"]
     )
     recent = [content.items[each["id"]] for each in found["last_7_days"]]

@@ -99,7 +99,10 @@ def _exact(table: Table, text: str) -> Iterator[Found]:
 
 
 def _ruled_out(lesson: Lesson, situation: Situation, terms: set[str]) -> str:
-    """Conditions in words are held against the query. A phrase may be worded otherwise, so only one word rules a lesson out by its absence."""
+    """Conditions in words are held against the query.
+
+    A phrase may be worded otherwise, so only one word rules a lesson out by its absence.
+    """
 
     def said(condition: str) -> bool:
         wanted = set(analyzer.terms(condition))

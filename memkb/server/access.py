@@ -57,7 +57,8 @@ def grants(announce: Callable[[str], None]) -> list[Grant]:
             and isinstance(entry.get("projects", []), list)
         ):
             raise MemkbError(
-                f'[[tokens]] entry {number} of your config.toml takes a `token`, an `access` of "read" or "write", and a list of `projects`. Correct it.'
+                f"[[tokens]] entry {number} of your config.toml takes a `token`, an "
+                '`access` of "read" or "write", and a list of `projects`. Correct it.'
             )
         projects = (
             frozenset(clean_key(str(key)).lower() for key in entry["projects"])

@@ -23,7 +23,10 @@ from memkb.store.base import Base
 from memkb.store.proposals import REF
 
 _SHARED = "refs/memkb/replicas"  # on the remote: the proposals branch of all replicas
-_JOBS = "create table if not exists memkb_jobs (job_id text primary key, project text, status text, report jsonb, error text, body bytea)"
+_JOBS = (
+    "create table if not exists memkb_jobs (job_id text primary key, "
+    "project text, status text, report jsonb, error text, body bytea)"
+)
 _COLUMNS = "job_id, project, status, report, error"
 _HEARTBEAT = (
     2  # seconds; a replica that misses five is taken for dead, and its job is given out again
@@ -65,7 +68,10 @@ class PostgresQueue:
             check_room(
                 self._rows("select count(*) from memkb_jobs where body is not null")[0]["count"]
             )
-            again = "update set status = 'queued', error = null, body = excluded.body where memkb_jobs.status = 'failed'"
+            again = (
+                "update set status = 'queued', error = null, body "
+                "= excluded.body where memkb_jobs.status = 'failed'"
+            )
             self._rows(
                 f"insert into memkb_jobs values (%s, %s, 'queued', null, null, %s) on conflict (job_id) do {again}",
                 job_id,

@@ -162,7 +162,8 @@ class Base:
             lock.acquire(timeout=LOCK_SECONDS)
         except Timeout:
             raise MemkbError(
-                f"Another memkb has been writing to {self.root} for two minutes. Let it finish, or end it, and try again."
+                f"Another memkb has been writing to {self.root} for two minutes. "
+                "Let it finish, or end it, and try again."
             ) from None
         self._held = True
         try:

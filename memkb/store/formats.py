@@ -16,11 +16,19 @@ PARTS = {
     "Failed": "failed|failed command|failing command|failed approach|what didn'?t work",
     "Error": "errors?|error (?:message|output)s?|symptoms?|observed (?:symptoms?|behaviou?r)|错误|錯誤",
     "Worked": "worked|working command|what worked",
-    "Context": "context|what(?: happened)?|problem(?: statement| description)?|mistake|issue|background|details|situation|情况|情況",
+    "Context": (
+        "context|what(?: happened)?|problem(?: statement| description)?|mistake|issue|background|details"
+        "|situation|情况|情況"
+    ),
     "Root cause": "(?:root )?causes?(?: analysis)?|why(?: it happened)?|trigger|根因|原因",
-    "Resolution": "resolution|(?:the |working )?(?:fix|solution)|correct approach|suggested (?:fix|action)|workaround|guidance|解法|解决(?:方案)?",
-    "Prevention": "prevention(?: strateg(?:y|ies))?|rule(?: going forward)?|lessons?(?: learned)?|how to avoid|教训|教訓",
-}  # fmt: skip
+    "Resolution": (
+        "resolution|(?:the |working )?(?:fix|solution)|correct approach|suggested (?:fix|action)"
+        "|workaround|guidance|解法|解决(?:方案)?"
+    ),
+    "Prevention": (
+        "prevention(?: strateg(?:y|ies))?|rule(?: going forward)?|lessons?(?: learned)?|how to avoid|教训|教訓"
+    ),
+}
 
 
 def part_of(label: str) -> str:
