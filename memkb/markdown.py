@@ -1,5 +1,6 @@
 """Read Markdown and front matter, and write the few pieces of them that memkb needs."""
 
+import functools
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -123,21 +124,29 @@ class _Dumper(yaml.SafeDumper):
         return "tag:yaml.org,2002:str" if dated else tag
 
 
-def _entry(key: str, value: object) -> str:
-    def dump(data: object, flow: bool) -> str:
-        return yaml.dump(
-            data,
-            Dumper=_Dumper,
-            default_flow_style=flow,
-            allow_unicode=True,
-            sort_keys=False,
-            width=10**6,
-        )
+@functools.lru_cache(4096)
+def _text_entry(key: str, value: str) -> str:
+    return _dump({key: value}, False)
 
+
+def _entry(key: str, value: object) -> str:
+    if isinstance(value, str):
+        return _text_entry(key, value)
     return (
-        f"{key}: {dump(value, True)}"
+        f"{key}: {_dump(value, True)}"
         if isinstance(value, list | dict)
-        else dump({key: value}, False)
+        else _dump({key: value}, False)
+    )
+
+
+def _dump(data: object, flow: bool) -> str:
+    return yaml.dump(
+        data,
+        Dumper=_Dumper,
+        default_flow_style=flow,
+        allow_unicode=True,
+        sort_keys=False,
+        width=10**6,
     )
 
 

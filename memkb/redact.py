@@ -50,6 +50,7 @@ _RULES = (
     ("secret", "_key=", rf"[A-Z]_KEY=(?![a-z_]+\b){_VALUE}"),
     ("secret", "_secret_ token _password", rf"(?:aws_secret_access_key|aws_session_token|_authToken|:_password) (?![=-]){_VALUE}"),
 )  # fmt: skip
+_CUES = [(cue, number) for number, rule in enumerate(_RULES) for cue in rule[1].split()]
 _ASSIGNED = (
     rf"""{_NAMES}(?:_[A-Z]{{1,12}})?\\?["']?(?P<how>[ \t]{{0,3}}[=:][ \t]{{0,3}})(?![=:]){_VALUE}"""
 )
@@ -106,7 +107,8 @@ def secrets(text: str) -> list[tuple[int, int, str]]:
     """Start, end and kind of each secret, in order and without overlaps."""
     lower = text.encode("ascii", "replace").decode().lower()  # keeps every offset
     spans = []
-    for kind, cues, pattern in _RULES:
+    cued = {number for cue, number in _CUES if cue in lower}
+    for kind, cues, pattern in (_RULES[number] for number in sorted(cued)):
         reach = (
             13000 if cues == "-----end" else 600 if "{0," in pattern and kind != "secret" else 60
         )

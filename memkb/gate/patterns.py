@@ -20,6 +20,10 @@ REFUSED = {
     "path": "probing",
 }
 _CULPRIT = r"""[`'"‘“]?(?P<culprit>[^\s`'"‘’“”,;]*[^\s`'"‘’“”,;:.)])[`'"’”]?"""
+# An innermost group that is not repeated, or an optional letter.
+_CHOICE = re.compile(
+    r"(?<!\\)(?:\(\?:((?:[^()\\[]|\\[^|]|\[[\w -]+\])+)\)|([a-z])(?=\?))(\??)(?![?*+{])"
+)
 _LETTERS = bytes(c if chr(c).isascii() and chr(c).isalpha() else 32 for c in range(256)).lower()
 
 
@@ -62,6 +66,15 @@ def _needed(source: str) -> list[set[bytes]]:
     return [{word.encode()} for word in sorted(whole, key=len, reverse=True)] + groups
 
 
+def _spellings(source: str, depth: int = 4) -> list[list[set[bytes]]]:
+    """What `_needed` says of a pattern or, if nothing, of each way to take its first choice."""
+    if (needed := _needed(source)) or not depth or not (choice := _CHOICE.search(source)):
+        return [needed]
+    ways = (choice[1] or choice[2]).split("|") + [""] * len(choice[3])
+    before, after = source[: choice.start()], source[choice.end() :]
+    return [each for way in ways for each in _spellings(before + way + after, depth - 1)]
+
+
 class Patterns:
     """Patterns in order of precedence, filed under a word that each needs."""
 
@@ -69,9 +82,10 @@ class Patterns:
         self._by_word: dict[bytes, list[tuple[int, Pattern, list[set[bytes]]]]] = defaultdict(list)
         self._foreign, self._always = [], []
         for rank, pattern in enumerate(patterns):
-            if needed := _needed(pattern.source):
-                for word in needed[0]:
-                    self._by_word[word].append((rank, pattern, needed))
+            if all(spellings := _spellings(pattern.source)):
+                for needed in spellings:
+                    for word in needed[0]:
+                        self._by_word[word].append((rank, pattern, needed))
             elif pattern.source.isascii():
                 self._always.append((rank, pattern))
             else:
