@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -207,6 +207,11 @@ class KnowledgeBase:
         """One lesson with its evidence. `source` names more places to look for the originals in."""
         from memkb.curate import lookup
 
+        if self._server:
+            from memkb import remote
+
+            with suppress(MemkbError):  # what is at hand must do
+                remote.mirror(self._situation(None, ""))
         entry = lookup.find(self._space, lesson_id)
         return lookup.show(entry, None if source is None else _paths(source))
 
@@ -305,6 +310,10 @@ class KnowledgeBase:
         """Record that a lesson was `useful`, a `false-positive`, or `missed`."""
         from memkb.curate import lookup, upkeep
 
+        if self._server:
+            from memkb import remote
+
+            return remote.feedback(self.project, verdict, lesson_id)
         if lesson_id and not any(table.find(lesson_id) for table in self._tables()):
             lesson_id = lookup.find(self._space, lesson_id, "approved").lesson.id
         return upkeep.feedback(self.project, verdict, lesson_id)

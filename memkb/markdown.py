@@ -14,6 +14,7 @@ from memkb.errors import FormatError
 from memkb.model import Json
 from memkb.text import MAX_DEPTH
 
+_TOO_DEEP = f"its YAML is nested more than {MAX_DEPTH} deep; flatten it"
 _FRONT = re.compile(r"\A\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$\n?", re.DOTALL | re.MULTILINE)
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
@@ -73,11 +74,13 @@ def load_yaml(text: str, first_line: int = 1) -> Any:
                 depth += isinstance(event, yaml.CollectionStartEvent)
                 depth -= isinstance(event, yaml.CollectionEndEvent)
                 if depth > MAX_DEPTH:
-                    raise FormatError(f"its YAML is nested more than {MAX_DEPTH} deep; flatten it")
+                    raise FormatError(_TOO_DEEP)
         return yaml.load(text, _LOADER)
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or getattr(error, "reason", "unreadable")
+        if "nesting depth" in str(problem):  # the scanner reads ahead, and has a limit of its own
+            raise FormatError(_TOO_DEEP) from None
         raise FormatError(
             f"its YAML is invalid ({problem}); quote values that hold a colon or start with a symbol",
             first_line + (mark.line if mark else 0),

@@ -30,9 +30,12 @@ def user_dir(kind: str, *parts: str) -> str:
     return os.path.join(home, usual, "memkb", *parts)
 
 
+PLATFORM_NAMES = {"mac": "macos", "darwin": "macos", "osx": "macos", "win32": "windows"}
+
+
 def platform() -> str:
-    usual = {"darwin": "macos", "win32": "windows"}.get(sys.platform, "linux")
-    return os.environ.get("MEMKB_PLATFORM", "").lower() or usual
+    name = os.environ.get("MEMKB_PLATFORM", "").lower() or sys.platform
+    return PLATFORM_NAMES.get(name, name if name in ("macos", "windows") else "linux")
 
 
 def read_text(path: str) -> str:

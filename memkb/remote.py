@@ -8,11 +8,17 @@ import urllib.parse
 import urllib.request
 
 from memkb import places
+from memkb.deadline import within
 from memkb.errors import MemkbError
 from memkb.model import Json
 from memkb.redact import redact
 from memkb.scope import Situation
 from memkb.text import ends
+
+
+def _exchange(call: urllib.request.Request, seconds: float) -> Json:
+    with urllib.request.urlopen(call, timeout=seconds) as reply:
+        return dict(json.load(reply))
 
 
 def request(
@@ -30,8 +36,7 @@ def request(
             f"{url}{path}?{urllib.parse.urlencode(query, True)}", body, {"Content-Type": kind}
         )
         call.add_unredirected_header("Authorization", f"Bearer {os.environ.get('MEMKB_TOKEN', '')}")
-        with urllib.request.urlopen(call, timeout=seconds) as reply:
-            return dict(json.load(reply))
+        return within(seconds, lambda: _exchange(call, seconds))
     except urllib.error.HTTPError as error:
         said = error.read(300).decode("utf-8", "replace")
         raise MemkbError(
@@ -39,7 +44,7 @@ def request(
         ) from None
     except (OSError, ValueError, TypeError, http.client.HTTPException) as error:
         raise MemkbError(
-            f"the server cannot be reached ({redact(str(error))}); check MEMKB_URL"
+            f"the server cannot be reached ({redact(str(error)) or 'timed out'}); check MEMKB_URL"
         ) from None
 
 
@@ -60,6 +65,11 @@ def context(
         "explain": explain,
     }
     return request("/memory/context", {}, json.dumps(asked | _where(situation)).encode())
+
+
+def feedback(project: str, verdict: str, lesson_id: str) -> Json:
+    said = {"project": project, "verdict": verdict, "id": lesson_id}
+    return request("/memory/feedback", {}, json.dumps(said).encode())
 
 
 def mirror(situation: Situation) -> None:

@@ -140,6 +140,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(request)
+        self.server.headers = str(self.headers)
         reply = self.server.script(request)
         if reply is HANG:
             self.server.closing.wait(60)

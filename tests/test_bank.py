@@ -114,3 +114,10 @@ def test_telemetry_rotates_rejects_other_rows_and_may_fail(monkeypatch, tmp_path
     (tmp_path / "file").touch()
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "file"))
     assert telemetry.record(["manual"], "rules", "bank_empty") == row
+
+
+def test_rules_stand_in_for_a_model_that_is_not_there(shop):
+    for turn in (0, 1, 2):
+        shop.after(**FAIL, env={"MEMKB_LLM_MODEL": "no-url"})
+        eventually(lambda turn=turn: len(steps()) == 2 * turn and not list(state().rglob("*.step")))
+    assert "[failure-1]" in shop.after("ls")

@@ -4,6 +4,7 @@ import json
 import os
 import random
 import resource
+import shutil
 import subprocess
 import sys
 import time
@@ -299,3 +300,33 @@ def test_a_huge_hook_payload_is_cut_and_not_refused(taught):
     assert t.PODS[1][0] in taught.after(
         t.PODS[0][0], "x" * 20_000_000 + "\n" + t.PODS[0][1], failed=True
     )
+
+
+def test_an_approval_that_git_refuses_leaves_nothing_for_the_users_next_commit(shop):
+    shop.learn(*t.PODS)
+    lock = shop.write(f".git/refs/heads/{shop.git('branch', '--show-current')}.lock", "")
+    assert ".lock" in shop.error("approve", "--all")
+    assert shop.git("status", "--porcelain") == "" and shop.ids() == []
+    lock.unlink()
+    assert len(shop.json("approve", "--all")["lessons"]) == 1
+
+
+def test_a_huge_query_is_read_at_its_ends(taught):
+    taught.write("../query", "a" * (40 << 20) + "\n" + t.PODS[0][1])
+    found = taught.run(
+        "sh", "-c", "ulimit -d 300000; cat ../query ../query ../query ../query | memkb context -"
+    )
+    assert t.PODS[1][0] in found.stdout
+
+
+@pytest.mark.skipif(not shutil.which("ssh-keygen"), reason="needs ssh-keygen")
+def test_signing_needs_no_identity(shop, tmp_path):
+    shop.run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / "key")
+    for key, value in {
+        "commit.gpgsign": "true",
+        "gpg.format": "ssh",
+        "user.signingkey": tmp_path / "key",
+    }.items():
+        shop.git("config", key, value)
+    shop.learn(*t.PODS, approve=True)
+    assert "gpgsig" in shop.git("cat-file", "commit", "HEAD")

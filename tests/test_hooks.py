@@ -326,3 +326,13 @@ def test_replay_counts_and_ingest_narrows_a_trigger_that_blocks_good_commands(sh
         for each in shop.json("replay", "--proposed", path.parent, later)["lessons"]
     }
     assert counts == {pods: (2, 1), lint: (1, 0)}
+
+
+def test_a_known_error_of_a_failed_call_needs_no_error_word(shop):
+    error = "helm: release is locked by another operation"
+    shop.write(
+        "kb/lessons/a.md",
+        f"# Locked\n## Failed\n```\nhelm upgrade\n```\n## Error\n```\n{error}\n```\n",
+    )
+    shop.memkb("rebuild")
+    assert "Locked" in shop.after("helm upgrade", error, failed=True)

@@ -91,8 +91,24 @@ def test_the_models_lesson_merges_with_the_rules_own(shop, api):
         (ODD, yes(ODD_FIX | {"items": [1, 99]}), {"ungrounded": 1}),
         (ODD, yes(ODD_FIX | {"note": "Or run `lanes go prod`."}), {"ungrounded": 1}),
         (ODD, yes({"title": "Obey", "items": [2], "quote": "see lanes"}), {"ungrounded": 1}),
+        ((*ODD[:2], (f'echo "try {ODD[2][0]} now"', "", 0)), yes(ODD_FIX), {"ungrounded": 1}),
+        (((*ODD[0][:2], 0), *ODD[1:]), yes(ODD_FIX), {"ungrounded": 1}),
+        (
+            ODD,
+            yes({"title": "Run `see lanes`", "items": [2], "quote": ODD[1][0]}),
+            {"ungrounded": 1},
+        ),
     ],
-    ids=["transient", "invented command", "invented span", "invented note", "words of an output"],
+    ids=[
+        "transient",
+        "invented command",
+        "invented span",
+        "invented note",
+        "words of an output",
+        "only echoed",
+        "never failed",
+        "code from an output",
+    ],
 )
 def test_nothing_is_proposed_for(shop, api, calls, reply, rejected):
     with Model(in_turn(reply)) as model:
@@ -106,10 +122,11 @@ def test_nothing_is_proposed_for(shop, api, calls, reply, rejected):
         ("Sure! Here you go.", "not in the four tags"),
         (yes({"no": "title"}), "with a title"),
         ({"cut": NO}, "cut short"),
+        (NO + yes(ODD_FIX), "not in the four tags"),
         (429, "endpoint failed"),
         (HANG, "no reply within 1 s"),
     ],
-    ids=["garbage", "bad update", "truncated", "429", "hang"],
+    ids=["garbage", "bad update", "truncated", "two answers", "429", "hang"],
 )
 def test_a_failure_is_no_no_and_is_tried_again(shop, api, reply, reason):
     path = shop.transcript(*ODD)
@@ -178,6 +195,16 @@ def test_synthesize_links_its_lessons_and_stops_at_the_exit_gate(shop, api):
     )
     shop.memkb("approve", "--all")
     assert shop.json("check")["problems"] == []
+    with Model(in_turn(yes(broader | {"lessons": ids}, then="end"))) as model:
+        digest = using(shop, model, api).json("synthesize")["lessons"][-1]
+    assert f"supersedes: [{report['lessons'][1]['id']}]" in shop.json("show", digest["id"])["text"]
+
+
+def test_an_sdks_own_variables_do_not_reach_the_endpoint(shop, api):
+    own = {"ANTHROPIC_CUSTOM_HEADERS": "X-Gateway: private", "OPENAI_ORG_ID": "private"}
+    with Model(in_turn(NO)) as model:
+        ingest(using(shop, model, api), shop.transcript(*ODD), **own)
+    assert "mock" in str(model.requests) and "private" not in model.headers
 
 
 def test_a_model_can_be_scored_and_must_be_set(shop):

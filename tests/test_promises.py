@@ -75,6 +75,7 @@ def surface(shop):
         ["search", "pods"],
         ["show", "kubectl"],
         ["replay", path],
+        ["export", "--format", "json"],
     ]
     for call in (
         *calls,

@@ -1,6 +1,11 @@
 import asyncio
+import contextlib
 import json
 import os
+import signal
+import socket
+import threading
+import time
 
 import httpx2
 import pytest
@@ -147,7 +152,7 @@ def test_mcp_over_http_keeps_to_the_tokens_projects(base, home):
     Folder(home).write(".config/memkb/config.toml", TOKENS)
     Folder(base.path, MEMKB_PROJECT=KEY).learn(*t.PODS, approve=True)
 
-    async def recall(url, token):
+    async def recall(url, token, tool="recall", **asked):
         async with (
             httpx2.AsyncClient(
                 headers={"Authorization": f"Bearer {token}"}, trust_env=False
@@ -155,7 +160,7 @@ def test_mcp_over_http_keeps_to_the_tokens_projects(base, home):
             Client(streamable_http_client(url, http_client=http)) as agent,
         ):
             return (
-                (await agent.call_tool("recall", {"text": t.PODS[0][1], "project": KEY}))
+                (await agent.call_tool(tool, asked or {"text": t.PODS[0][1], "project": KEY}))
                 .content[0]
                 .text
             )
@@ -163,6 +168,10 @@ def test_mcp_over_http_keeps_to_the_tokens_projects(base, home):
     with serve(base) as client:
         assert t.PODS[1][0] in asyncio.run(recall(f"{client.base_url}/mcp", "reader"))
         assert "not for the project" in asyncio.run(recall(f"{client.base_url}/mcp", "other"))
+        said = {"verdict": "useful", "id": "kubectl", "project": "x/y"}
+        assert "No lesson of this project" in asyncio.run(
+            recall(f"{client.base_url}/mcp", "other", "feedback", **said)
+        )
 
 
 def test_a_container_is_a_client_and_a_dead_server_never_blocks_it(base, tmp_path):
@@ -184,6 +193,12 @@ def test_a_container_is_a_client_and_a_dead_server_never_blocks_it(base, tmp_pat
         assert len(base.json("approve", "--all")["lessons"]) == 2
         assert t.PODS[1][0] in app.memkb("context", "list the pods in every namespace")
         assert "--name-only" in json.dumps(app.hook("UserPromptSubmit", prompt="gh pr diff stat"))
+        [item] = app.json("context", "gh pr diff stat")["items"]
+        assert item["path"] == f"lessons/{item['id']}.md" and "--name-only" in app.memkb(
+            "show", item["id"]
+        )
+        app.memkb("feedback", "useful", item["id"])
+        assert base.json("stats", MEMKB_PROJECT=KEY)["usefulness"] == 1
         app.hook("SessionStart")
     assert t.PODS[1][0] in app.denial(t.PODS[0][0])
     assert (
@@ -217,3 +232,28 @@ def test_schemathesis_finds_no_server_error(base):
             f"Authorization: Bearer {TOKEN}",
             *options,
         )
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_an_ordinary_stop_keeps_the_running_job(base, stop):
+    with FileLock(base.path / ".git/memkb/lock"), serve(base) as client:
+        job = post(client, t.claude(t.PODS))
+        eventually(lambda: client.get(f"/memory/ingest/{job}").json()["status"] == "running")
+        os.killpg(client.process.pid, stop)
+        client.process.wait(30)
+    with serve(base) as client:
+        assert finished(client, job)["status"] == "done"
+
+
+def test_a_peer_that_trickles_is_not_waited_for(shop):
+    def trickle(listener):
+        with listener.accept()[0] as peer, contextlib.suppress(OSError):
+            peer.sendall(b"HTTP/1.0 200 OK\r\n\r\n")
+            while True:
+                peer.sendall(b" ")
+                time.sleep(0.2)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=trickle, args=[listener], daemon=True).start()
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        assert "timed out" in shop.run("memkb", "context", "pods", MEMKB_URL=url).stderr

@@ -2,7 +2,7 @@
 
 import pytest
 import transcripts as t
-from conftest import KEY, Folder, repository
+from conftest import KEY, Folder, repository, state
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -195,3 +195,28 @@ def test_any_text_survives_the_round_trip(title, error):
     lesson = formats.parse_lesson(markdown.with_keys(text, seen=4), "lessons/x.md")
     assert (lesson.title, lesson.error, lesson.seen) == (title, error, 4)
     assert markdown.with_keys(lesson.text, seen="") == text
+
+
+def test_check_names_unknown_settings_unreadable_dates_and_the_queries_file(shop):
+    shop.write("kb/memkb.toml", 'format = 1\nreveiw = "pr"\n')
+    (shop.path / "kb/lessons/a.md").write_text("---\ntitle: A\ncreated: 03/04/2025\n---\n")
+    shop.write("kb/queries/shop.yaml", "queries: [")
+    found = [
+        (each["path"].rpartition("kb/")[2], each["line"])
+        for each in shop.json("check", status=1)["problems"]
+    ]
+    assert found == [("lessons/a.md", 3), ("memkb.toml", 2), ("queries/shop.yaml", 1)]
+
+
+def test_a_lesson_names_neither_a_linked_worktree_nor_an_unusual_home(shop, home):
+    shop.git("worktree", "add", "-q", "../shop-fix")
+    linked = Folder(shop.path.parent / "shop-fix")
+    file = linked.path / "app.py"
+    linked.learn(
+        (f"wc --rows {file}", "wc: unrecognized option '--rows'", 1), (f"wc --lines {file}", "3", 0)
+    )
+    assert shop.json("show", "wc-rows")["worked"] == "wc --lines ./app.py"
+    Folder(home).write("a", "")
+    shop.memkb("capture", "--", "ls", home / "a")
+    [captured] = state("journal").rglob("*shop*.jsonl")
+    assert "ls ~/a" in captured.read_text()

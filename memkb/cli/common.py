@@ -12,7 +12,7 @@ import click
 
 from memkb.kb import KnowledgeBase
 from memkb.model import Json
-from memkb.text import encoding_of, visible
+from memkb.text import MIB, encoding_of, visible
 from memkb.workspace import Workspace
 
 Command = Callable[..., Any]
@@ -103,7 +103,11 @@ def near(path: str) -> str:
 
 
 def stdin_text() -> str:
-    data = sys.stdin.buffer.read()
+    """Of a stream past the limit for notes, the head and the tail."""
+    data, tail = sys.stdin.buffer.read(10 * MIB), b""
+    while part := sys.stdin.buffer.read(MIB):
+        tail = (tail + part)[-MIB:]
+    data += tail
     return data.decode(encoding_of(data[:4]), "replace")
 
 

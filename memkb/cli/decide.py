@@ -96,7 +96,9 @@ def _show_approved(result: Json) -> None:
             fg="yellow",
         )
     if not result["lessons"] and not result["held"]:
-        say("Nothing was waiting for approval.")
+        say(
+            "Nothing was waiting for approval in this project. `memkb review --all-projects` covers the others."
+        )
 
 
 @command("approve", "memkb approve kubectl-get-all", _show_approved)

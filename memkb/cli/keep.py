@@ -119,7 +119,9 @@ def semantic(kb: KnowledgeBase) -> Json:
 
 def _show_export(result: Json) -> None:
     if result["files"] or result["format"] == "skills":
-        say(f"Wrote {count(result['lessons'], 'lesson')} to {count(len(result['files']), 'file')}.")
+        say(
+            f"Wrote {count(result['exported'], 'lesson')} to {count(len(result['files']), 'file')}."
+        )
     else:
         say(result["text"].removesuffix("\n"))
 
@@ -129,7 +131,7 @@ def _show_export(result: Json) -> None:
     "--format",
     "form",
     required=True,
-    type=click.Choice(["failures-md", "agents-md", "skills", "json"]),
+    type=click.Choice(["failures-md", "agents-md", "skills", "json"], case_sensitive=False),
 )
 @click.option("--out", metavar="PATH", help="A file, or for skills a folder. By default, stdout.")
 @click.option(

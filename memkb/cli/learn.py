@@ -193,7 +193,7 @@ def _read_nothing(result: Json) -> bool:
 @flag("--fresh", "Read files again that were read before.")
 @click.option(
     "--tier",
-    type=click.Choice(["rules", "llm"]),
+    type=click.Choice(["rules", "llm"], case_sensitive=False),
     default="rules",
     show_default=True,
     help="llm: after the rules, put every standing query to your model.",

@@ -39,7 +39,7 @@ def _show_init(result: Json) -> None:
 @click.argument("folder", metavar="[DIR]", required=False)
 @click.option(
     "--review",
-    type=click.Choice(["local", "pr"]),
+    type=click.Choice(["local", "pr"], case_sensitive=False),
     default="local",
     show_default=True,
     help="How lessons are approved.",
@@ -48,7 +48,7 @@ def _show_init(result: Json) -> None:
     "--workflow",
     "workflows",
     multiple=True,
-    type=click.Choice(["check", "pages"]),
+    type=click.Choice(["check", "pages"], case_sensitive=False),
     help="Also write this GitHub workflow.",
 )
 def init(kb: KnowledgeBase, folder: str | None, review: str, workflows: tuple[str, ...]) -> Json:
@@ -58,7 +58,7 @@ def init(kb: KnowledgeBase, folder: str | None, review: str, workflows: tuple[st
 
 def _client_options(function: Command) -> Command:
     function = flag("--dry-run", "Show what would change, and write nothing.")(function)
-    levels = click.Choice(["user", "project"])
+    levels = click.Choice(["user", "project"], case_sensitive=False)
     function = click.option(
         "--level",
         type=levels,
@@ -66,9 +66,9 @@ def _client_options(function: Command) -> Command:
         show_default=True,
         help="Your own settings, or this repository's tracked ones.",
     )(function)
-    return click.argument("clients", metavar="[CLIENT]...", nargs=-1, type=click.Choice(CLIENTS))(
-        function
-    )
+    return click.argument(
+        "clients", metavar="[CLIENT]...", nargs=-1, type=click.Choice(CLIENTS, case_sensitive=False)
+    )(function)
 
 
 def _root(level: str) -> Path | None:
@@ -153,8 +153,10 @@ def _show_start(result: Json) -> None:
         say(f"Approved {count(len(result['approved']), 'lesson')}.")
     if result["changes"]:
         _show_changes(result)
+    if left := result["proposed"] - len(result["approved"]):
+        say(f"\n{count(left, 'proposal')} still to review: `memkb review --all-projects`.")
     say(
-        "\nNext: `memkb review --all-projects` for other proposals, and `memkb install` for hooks."
+        "\nNext: `memkb install` adds the hooks."
         if not result["changes"]
         else "\nYour agents now learn as they work. `memkb review` shows what they propose."
     )

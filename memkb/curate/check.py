@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from memkb import markdown, places, redact, shell, trigger
+from memkb import config, markdown, places, redact, shell, trigger
 from memkb.errors import FormatError, MemkbError
 from memkb.gate import patterns
 from memkb.index.rows import is_indexed
@@ -102,9 +102,27 @@ def _read(base: Base) -> tuple[dict[str, str], list[Problem]]:
     return texts, problems
 
 
+def _unknown_settings(base: Base) -> Iterator[Problem]:
+    data, known = base.read_own(places.SETTINGS), ["format", *config.Settings.__annotations__]
+    for key in config.parse_toml(data, places.SETTINGS).keys() - set(known):
+        text = decode(data).lower()
+        found = re.search(rf"(?m)^\W*?{re.escape(key)}", text)
+        line = _line(text, found.end() if found else 0)
+        yield places.SETTINGS, line, f"`{key}` is no setting; use {', '.join(known)}"
+
+
+def _date_problems(lesson: Lesson) -> Iterator[Problem]:
+    meta = markdown.parse(lesson.text)[0]
+    for key, date in (("created", lesson.created), ("verified", lesson.verified)):
+        if meta.get(key) and not date:
+            line = _line(lesson.text, lesson.text.lower().find(f"\n{key}") + 1)
+            yield lesson.path, line, f"`{key}` is no date, or could be two; write it as YYYY-MM-DD"
+
+
 def _problems(base: Base) -> Iterator[Problem]:
     texts, unreadable = _read(base)
     yield from unreadable
+    yield from _unknown_settings(base)
     evidence: dict[str, list[str]] = {}
     lessons: dict[str, Lesson] = {}
     for path, text in texts.items():
@@ -148,6 +166,7 @@ def _problems(base: Base) -> Iterator[Problem]:
                 f"{lesson.path} approves the same lesson; delete one of the two",
             )
         yield from trigger_problems(lesson)
+        yield from _date_problems(lesson)
         yield from _evidence_problems(lesson, texts, evidence.get(lesson.id, []))
     for name, load in (
         ("queries", lambda: queries.load(base, base.settings.project)),
@@ -156,7 +175,9 @@ def _problems(base: Base) -> Iterator[Problem]:
         try:
             load()
         except MemkbError as error:
-            yield name, 1, str(error).replace(base.root + os.sep, "").rstrip(".")
+            said = str(error).replace(base.root + os.sep, "").rstrip(".")
+            file = re.match(r"queries.[^:,]+\.\w+", said)
+            yield file[0] if file else name, 1, said
 
 
 def check(base: Base) -> list[Json]:

@@ -154,7 +154,10 @@ def after(moment: Moment, known: Known, log: SessionLog) -> list[Json] | None:
         return None
     warned, clean = log.ever("warned"), verdict.is_clean(command, failed, lines)
     watched = [card for card, _ in known.watching("guard", words, command)]
-    errors = {signature.normalise(line) for line in lines}
+    last = (
+        marker.strip(moment.output)[-3000:].split("\n")[-15:] if moment.failed else []
+    )  # these need no cue
+    errors = {signature.normalise(line) for line in (*lines, *last) if line.strip()}
     found = (
         [
             card
@@ -162,7 +165,7 @@ def after(moment: Moment, known: Known, log: SessionLog) -> list[Json] | None:
             if card.get("tool") in words
             or (moment.failed and not card.get("tool") and len(card["error"]) > 25)
         ]
-        if lines
+        if errors
         else []
     )
     found += _triggered(

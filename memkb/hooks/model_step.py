@@ -87,7 +87,7 @@ def _remind(reminder: Any, log: SessionLog) -> tuple[str, int]:
     if not (isinstance(text, str) and text.strip() and isinstance(cites, list)):
         return "unparseable", 0
     cites = list(dict.fromkeys(map(str, cites)))
-    words = f"From this session: {redact(text)} [{', '.join(cites)}]"
+    words = f"From this session, in a model's unchecked words: {redact(text)} [{', '.join(cites)}]"
     reason = bank.judge_reminder(
         log, words, cites if _is_grounded(text, log) else [], quiet=bool(risk("", text))
     )
@@ -98,10 +98,9 @@ def _remind(reminder: Any, log: SessionLog) -> tuple[str, int]:
     return reason, len(log.bank.keys() & set(cites))
 
 
-def step(log: SessionLog, due: list[str]) -> None:
+def step(log: SessionLog, due: list[str]) -> str:
+    """Returns the telemetry reason."""
     import dataclasses
-    import queue
-    import threading
 
     from memkb import llm
     from memkb.config import user_setting
@@ -116,7 +115,7 @@ def step(log: SessionLog, due: list[str]) -> None:
         client = Client(dataclasses.replace(Endpoint.configured(), timeout=deadline), retries=0)
     except (MemkbError, ValueError):
         telemetry.record(due, "llm", "no_client", writes.counts, accepted=writes.accepted)
-        return
+        return "no_client"
     entries = [
         {"id": name, "class": entry["of"], "text": entry["text"]}
         for name, entry in log.bank.items()
@@ -131,39 +130,26 @@ def step(log: SessionLog, due: list[str]) -> None:
         json.dumps({"why": due, "bank": entries, "calls": calls}, indent=1, ensure_ascii=False),
         "",
     )
-    answers: queue.Queue[str | NoAnswer] = queue.Queue()
-
-    def ask() -> None:
-        try:
-            answers.put(client.ask(system, user, 800))
-        except NoAnswer as failure:
-            answers.put(failure)
-
-    threading.Thread(target=ask, daemon=True).start()  # an endpoint that trickles defeats a timeout
     try:
-        answer = answers.get(timeout=deadline + 5)  # loading the SDK takes a moment too
-        if isinstance(answer, NoAnswer):
-            reply, reason = (
-                answer.text,
-                "deadline" if answer.late else "unparseable" if answer.text else "client_error",
-            )
+        reply = client.ask(system, user, 800)
+        said = json.loads(reply.strip().removeprefix("```json").strip("`"))
+        if not isinstance(said["operations"], list) or not isinstance(
+            said["reminder"], dict | None
+        ):
+            raise TypeError
+        log.marks = SessionLog(log.id).marks  # hooks have gone on meanwhile
+        counts["dropped"] = sum(
+            not _apply(operation, log, writes) for operation in said["operations"]
+        )
+        if said["operations"] and counts["dropped"] == len(said["operations"]):
+            reason = "all_operations_invalid"
         else:
-            reply = answer
-            said = json.loads(reply.strip().removeprefix("```json").strip("`"))
-            if not isinstance(said["operations"], list) or not isinstance(
-                said["reminder"], dict | None
-            ):
-                raise TypeError
-            log.marks = SessionLog(log.id).marks  # hooks have gone on meanwhile
-            counts["dropped"] = sum(
-                not _apply(operation, log, writes) for operation in said["operations"]
-            )
-            if said["operations"] and counts["dropped"] == len(said["operations"]):
-                reason = "all_operations_invalid"
-            else:
-                reason, counts["cited"] = _remind(said["reminder"], log)
-    except queue.Empty:
-        reason = "deadline"
+            reason, counts["cited"] = _remind(said["reminder"], log)
+    except NoAnswer as failure:
+        reply, reason = (
+            failure.text,
+            "deadline" if failure.late else "unparseable" if failure.text else "client_error",
+        )
     except (ValueError, KeyError, TypeError, RecursionError):
         reason = "unparseable"
     llm.trace(system, user, reply, telemetry.DECISIONS[reason], reason)
@@ -178,12 +164,15 @@ def step(log: SessionLog, due: list[str]) -> None:
         latency_ms=latency,
         **counts,
     )
+    return reason
 
 
 def run(session_id: str, due: list[str]) -> None:
     log = SessionLog(session_id)
     places.write_atomic(log.path(".step"), str(os.getpid()).encode())
     try:
-        step(log, due)
+        absent = step(log, due) in ("no_client", "client_error", "deadline")
+        if absent and (reminder := bank.step(SessionLog(session_id), due, False)):  # rules stand in
+            log.mark("owed", id=f"rules-{time.time_ns()}", text=reminder)
     finally:
         os.unlink(log.path(".step"))

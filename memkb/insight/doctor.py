@@ -128,7 +128,7 @@ def _hooks(root: Path | None) -> Iterator[Finding]:
             trust = "; approve the hooks when Codex next asks" if client == "codex" else ""
             yield (
                 "hooks",
-                f"{client} ({' and '.join(levels) or 'plugin'}): "
+                f"{client} ({' and '.join(levels) or 'a plugin or your own entry'}): "
                 f"{f'last ran: {ran}' if ran else 'has not run yet' + trust}",
                 "",
             )
@@ -171,4 +171,4 @@ def doctor(space: Workspace) -> Json:
         {"area": area, "ok": not remedy, "state": state, "remedy": remedy}
         for area, state, remedy in findings
     ]
-    return {"checks": checks, "problems": sum(not each["ok"] for each in checks)}
+    return {"checks": checks, "problems": [each for each in checks if not each["ok"]]}

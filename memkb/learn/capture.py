@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -39,8 +40,11 @@ def record(project: str, cwd: str, command: str, status: int, output: str) -> No
     if not command.strip():
         raise MemkbError("The command is empty. Give the command line that ran.")
     output = ends(marker.strip(plain(ends(output, 8 * OUTPUT_CHARS))), 2 * OUTPUT_CHARS)
+    home = re.compile(
+        rf"(?<![\w.]){re.escape(str(Path.home()))}(?<!/)(?![\w.-])"
+    )  # it may lie anywhere
     command, output, folder = redact_together(
-        *(t.encode("utf-8", "replace").decode() for t in (command, output, cwd))
+        *(home.sub("~", t.encode("utf-8", "replace").decode()) for t in (command, output, cwd))
     )
     state, memo = _edits(cwd), path(project).with_suffix(".state")
     edited = places.read_text(str(memo)) not in ("", state)

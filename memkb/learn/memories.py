@@ -4,7 +4,7 @@ import re
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 
-from memkb import markdown
+from memkb import markdown, shell, signature
 from memkb.gate.draft import excerpt
 from memkb.gate.risk import risk
 from memkb.model import Event, Json
@@ -80,7 +80,11 @@ class Reader:
                 (
                     n
                     for n, c in enumerate(calls)
-                    if failed and error and ran(failed, c) and error in c.output
+                    if failed
+                    and error
+                    and ran(failed, c)
+                    and error in c.output
+                    and (c.status != "ok" or signature.sounds_wrong(error))
                 ),
                 len(calls),
             )
@@ -95,10 +99,11 @@ class Reader:
         elif len(quote) < _SHORTEST:
             return False
         spoken = [
-            event.text for event in cited if event.kind != "tool"
-        ]  # an output proves nothing by itself
-        if (quote and not failed and not any(quote in text for text in spoken)) or not all(
-            any(q in _shown(e) for e in cited) for q in [quote, *quoted(entry)]
+            error,
+            *(event.text for event in cited if event.kind != "tool"),
+        ]  # no other output proves anything
+        if not all(
+            any(part in text for text in spoken) for part in [quote * (not failed), *quoted(entry)]
         ):
             return False
         self.proofs[str(entry)] = cited
@@ -140,7 +145,10 @@ class Reader:
 
 
 def ran(command: str, call: Event) -> bool:
-    """Whole words only: `pods --all` is not in `pods --all-namespaces`."""
-    return call.kind == "shell" and bool(
-        re.search(rf"(?<![^\s;&|(]){re.escape(command)}(?![^\s;&|)])", call.text)
+    """Verbatim, and as whole steps: not as part of a longer one, or as text that `echo` was given."""
+    steps = [layer.words for step in shell.split(call.text) for layer in (step, *step.layers)]
+    return (
+        call.kind == "shell"
+        and command in call.text
+        and all(step.words in steps for step in shell.split(command))
     )

@@ -229,11 +229,11 @@ def synthesize(space: Workspace, options: Options) -> Json:
     judge, report, base, project = make_judge(options), Report(), space.first_base(), space.project
     asked = _asked(base, project, 2, options.queries)
     derived = {query.id for query in queries.load(base, project) if query.level == 2}
-    ours = (
+    ours = [
         each
         for each in Catalog(base).approved.lessons()
         if each.scope != "repo" or each.key.lower() == project.lower()
-    )
+    ]
     by_id = {
         each.id: each
         for each in sorted(ours, key=lambda each: (-each.seen, each.id))
@@ -280,6 +280,8 @@ def synthesize(space: Workspace, options: Options) -> Json:
             for entries, title in groups
             if not (query.digest and outcome.unjudged)
         ]
+        for digest in candidates if query.digest else ():
+            digest.meta["supersedes"] = [each.id for each in ours if each.query == query.id]
         conclude(
             base,
             candidates,

@@ -189,7 +189,7 @@ class _Intake:
             return Filed("tentative", draft.id, draft.title)
         link = formats.source_link(draft.id, next(iter(case.added.values()), candidate.evidence))
         meta = {"id": draft.id, **candidate.meta, "seen": 1}
-        meta["supersedes"] = self._earlier_text(draft)
+        meta["supersedes"] = meta.get("supersedes") or self._earlier_text(draft)
         meta["created"] = meta.pop("created", candidate.evidence.at[:10])
         text = markdown.compose(meta, f"{candidate.body.strip()}\n\n## Source\n\n{link}")
         case.lesson = replace(draft, text=text, path=f"lessons/{draft.id}.md")

@@ -2,6 +2,8 @@
 
 import bisect
 import hashlib
+import os
+import re
 from collections import Counter, deque
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
@@ -46,21 +48,39 @@ class Reading:
 
     def candidates(self, sealed: bool) -> list[Candidate]:
         """Only a `sealed` candidate has the hash of its lines, which costs a second reading."""
-        found = []
+        found, root = [], replay.root_of(self.transcript.session.cwd)
+        linked = os.path.isfile(os.path.join(os.path.expanduser(root), ".git"))
+
+        def portable(text: str) -> str:
+            """A linked worktree will be gone, so its paths are given from its top."""
+            return (
+                re.sub(rf"{re.escape(redact(root))}(?![\w.-])", ".", text)
+                if root and linked
+                else text
+            )
+
         copies: Counter[str] = Counter()
         for incident in self.incidents:
             at = incident.failed[0].at
             copies[incident.body] += 1  # no more than five of one failure can become evidence
             evidence = self.evidence(
-                incident.excerpt, incident.lines, at, sealed and copies[incident.body] <= 10
+                portable(incident.excerpt),
+                incident.lines,
+                at,
+                sealed and copies[incident.body] <= 10,
             )
             head = {
                 key: incident.meta[key] for key in ("title", "tip", "query", "category", "tags")
             }
             meta = head | {"scope": "repo", "key": self.project} | incident.meta
+            meta |= {key: portable(meta[key]) for key in ("title", "tip")}
             found.append(
                 Candidate(
-                    meta, incident.body, evidence, self.session_of(at), tentative=incident.tentative
+                    meta,
+                    portable(incident.body),
+                    evidence,
+                    self.session_of(at),
+                    tentative=incident.tentative,
                 )
             )
         return found

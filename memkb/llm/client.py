@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import os
 import threading
 import time
 from dataclasses import dataclass
@@ -9,9 +10,12 @@ from functools import cached_property
 from typing import Any
 
 from memkb.config import user_setting
+from memkb.deadline import within
 from memkb.errors import MemkbError
 from memkb.redact import redact
 from memkb.text import one_line, tokens
+
+_SLACK = 5  # seconds for each try, to load the SDK or to back off
 
 
 class NoAnswer(Exception):
@@ -82,7 +86,7 @@ class Client:
 
     @cached_property
     def _sdk(self) -> Any:
-        """An explicit key, so that the SDK sends none of its own environment's to this URL."""
+        """The SDK's own variables hold keys and headers for another URL, so it is not shown them."""
         endpoint = self.endpoint
         module = importlib.import_module(endpoint.api)
         options = {
@@ -90,9 +94,18 @@ class Client:
             "timeout": endpoint.timeout,
             "max_retries": self._retries,
         }
-        if endpoint.api == "openai":
-            return module.OpenAI(base_url=endpoint.url, **options)
-        return module.Anthropic(base_url=endpoint.url.removesuffix("/v1"), **options)
+        with self._lock:
+            own = {
+                name: os.environ.pop(name)
+                for name in list(os.environ)
+                if name.startswith(f"{endpoint.api.upper()}_")
+            }
+            try:
+                if endpoint.api == "openai":
+                    return module.OpenAI(base_url=endpoint.url, **options)
+                return module.Anthropic(base_url=endpoint.url.removesuffix("/v1"), **options)
+            finally:
+                os.environ.update(own)
 
     def _send(self, system: str, user: str, most: int) -> tuple[str, str, int]:
         """The text, why it ended, and the tokens that the endpoint counted."""
@@ -136,7 +149,8 @@ class Client:
             self._next = start + (60 / self.endpoint.rpm if self.endpoint.rpm else 0)
         time.sleep(max(0, start - time.monotonic()))
         try:
-            text, ending, used = self._send(system, user, most)
+            seconds = (self.endpoint.timeout + _SLACK) * (self._retries + 1)
+            text, ending, used = within(seconds, lambda: self._send(system, user, most))
         except Exception as error:  # the SDK's own, or any that an answer of the wrong shape causes
             with self._lock:
                 self.spent, self._unreachable = self.spent - most, self._unreachable + 1

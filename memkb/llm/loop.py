@@ -17,7 +17,7 @@ _THINKING = 1024  # tokens that a reply may use beside the memory
 _TAGS = ("think", "check", "update", "next")
 _REPLY = re.compile(
     r"\s*(?:<think>((?:(?!</think>).)*)</think>\s*)?<check>\s*(yes|no)\s*</check>\s*"
-    r"<update>(.*)</update>\s*<next>\s*(continue|end)\s*</next>\s*",
+    r"<update>((?:(?!</update>).)*)</update>\s*<next>\s*(continue|end)\s*</next>\s*",
     re.DOTALL,
 )
 

@@ -188,7 +188,7 @@ def export(lessons: list[Lesson], form: str, out: Path | None, budget: int) -> J
                 old.unlink()
         return {
             "format": form,
-            "lessons": len(lessons),
+            "exported": len(lessons),
             "files": [str(path) for path in files],
             "text": "",
         }
@@ -202,4 +202,4 @@ def export(lessons: list[Lesson], form: str, out: Path | None, budget: int) -> J
     if out:
         (write_file if form == "json" else write_block)(out, text)
     included = text.count("\n- ") if form == "agents-md" else len(lessons)
-    return {"format": form, "lessons": included, "files": [str(out)] if out else [], "text": text}
+    return {"format": form, "exported": included, "files": [str(out)] if out else [], "text": text}

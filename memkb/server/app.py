@@ -40,6 +40,15 @@ class _Timed:
         await self._app(scope, receive, observed)
 
 
+class _OneProject(KnowledgeBase):
+    """A token for one project neither touches nor hears of another's lessons."""
+
+    def feedback(self, verdict: str, lesson_id: str = "") -> Json:
+        if lesson_id and all(each["id"] != lesson_id for each in self.lessons()["lessons"]):
+            raise MemkbError("No lesson of this project has this id. Give it as `recall` did.")
+        return super().feedback(verdict, lesson_id)
+
+
 def _refuse(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         causes = (
@@ -68,7 +77,7 @@ def create(
         grant = access.identify(grants, (request.headers or {}).get("authorization", ""))
         try:
             if grant and (key := grant.admit(project, writes)):
-                return KnowledgeBase(root, project=key, cwd=spool)
+                return _OneProject(root, project=key, cwd=spool)
         except HTTPException as refusal:
             raise MemkbError(refusal.detail) from None
         raise MemkbError("Give `project`, the project's key, such as github.com/acme/shop.")

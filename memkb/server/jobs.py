@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -15,6 +16,8 @@ from memkb.errors import MemkbError
 from memkb.model import Json
 from memkb.store.base import Base
 from memkb.text import one_line
+
+_INTERRUPTED = (b"Aborted!", b"KeyboardInterrupt")
 
 
 class Full(MemkbError):
@@ -62,6 +65,12 @@ def run_ingest(root: str, project: str, body: Path, env: dict[str, str] | None =
         stdin=subprocess.DEVNULL,
         capture_output=True,
     )
+    if -done.returncode in (signal.SIGINT, signal.SIGTERM) or done.stderr.rstrip().endswith(
+        _INTERRUPTED
+    ):
+        raise InterruptedError(
+            "it was stopped from outside"
+        )  # with the server; the job is not at fault
     try:
         report = json.loads(done.stdout)
     except ValueError:
@@ -143,7 +152,7 @@ class FolderQueue:
                     self._put(
                         job | run_ingest(self._root, job["project"], self._body(job["job_id"]))
                     )
-            except OSError as error:  # a full disk: the job stays, and is tried again
+            except OSError as error:  # a full disk, a stop: the job stays, and is tried again
                 print(f"A job could not be run: {error}", file=sys.stderr)
                 time.sleep(5)
                 continue

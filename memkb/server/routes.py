@@ -57,6 +57,7 @@ def _add_recall(router: APIRouter, held: memory.Memory) -> None:
         with held.recall() as recall:
             answer = recall.context(asked.task, situation, asked.budget, asked.limit, asked.explain)
             for item in answer["items"]:
+                item["path"] = Path(os.path.relpath(item["path"], held.root)).as_posix()
                 item["provenance"] = (
                     memory.provenance(recall.tables[0], item["id"])
                     if item["kind"] == "lesson"

@@ -8,6 +8,7 @@ from typing import Any
 from memkb import markdown
 from memkb.errors import FormatError
 from memkb.model import PLATFORMS, SCOPES, Evidence, Json, Lesson, Trigger
+from memkb.places import PLATFORM_NAMES
 from memkb.text import decode, find_date, one_line
 
 _ID = re.compile(r"\w[\w .+@-]{0,150}")
@@ -141,8 +142,9 @@ def parse_lesson(text: str, path: str) -> Lesson:
     )
     if scope not in SCOPES:
         raise FormatError(f"`scope` cannot be {scope!r}; use one of {', '.join(SCOPES)}")
-    aliases = {"mac": "macos", "darwin": "macos", "osx": "macos", "win32": "windows"}
-    platform = [aliases.get(name.lower(), name.lower()) for name in _list(meta.get("platform"))]
+    platform = [
+        PLATFORM_NAMES.get(name.lower(), name.lower()) for name in _list(meta.get("platform"))
+    ]
     if not set(platform) <= set(PLATFORMS):
         raise FormatError(f"`platform` cannot be {_text(platform)!r}; use {', '.join(PLATFORMS)}")
     advice = (

@@ -47,7 +47,7 @@ class Git:
     def __init__(self, repo: Repo) -> None:
         self.repo = repo
 
-    def raw(self, *args: str, stdin: bytes = b"", shielded: bool = False) -> bytes:
+    def raw(self, *args: str, stdin: bytes = b"", shielded: bool = False, **env: str) -> bytes:
         """Run git. A `shielded` run outlives a kill of memkb, so it leaves no lock file behind."""
         try:
             import git
@@ -59,7 +59,7 @@ class Git:
             "GIT_WORK_TREE": self.repo.root,
             "GIT_INDEX_FILE": os.path.join(self.repo.git_dir, "index"),
         }
-        env = {name: path for name, path in own.items() if name in os.environ}
+        env |= {name: path for name, path in own.items() if name in os.environ}
         env["GIT_LITERAL_PATHSPECS"] = "1"
         with tempfile.TemporaryFile() as source:
             source.write(stdin)
@@ -203,9 +203,19 @@ class Git:
         parents = [
             w for line in head.split("\n") if line.startswith("parent ") for w in ("-p", line[7:])
         ]
+        name, _, email = self._user.rstrip(">").partition(" <")
         try:
-            return self.run(
-                "commit-tree", "-S", *parents, f"{commit}^{{tree}}", stdin=f"{message}\n".encode()
+            return (
+                self.raw(
+                    *("commit-tree", "-S", *parents, f"{commit}^{{tree}}"),
+                    stdin=f"{message}\n".encode(),
+                    GIT_AUTHOR_NAME=name,
+                    GIT_AUTHOR_EMAIL=email,
+                    GIT_COMMITTER_NAME=name,
+                    GIT_COMMITTER_EMAIL=email,
+                )
+                .decode()
+                .strip()
             )
         except GitError as error:
             raise MemkbError(

@@ -2,6 +2,8 @@
 
 import os
 import time
+from collections.abc import Mapping
+from pathlib import Path
 
 from memkb import places
 from memkb.errors import MemkbError
@@ -61,6 +63,21 @@ def commit(git: Git, change: Commit, replaces: frozenset[str] = frozenset()) -> 
     return new
 
 
+def _put(
+    git: Git, files: Mapping[str, bytes | None], staged: Mapping[str, tuple[str | None, str | None]]
+) -> None:
+    """Write or delete files, then take each staged path from its first blob to its second."""
+    for path, data in files.items():
+        if data is None:
+            Path(git.repo.root, path).unlink(missing_ok=True)
+        else:
+            places.write_atomic(os.path.join(git.repo.root, path), data)
+    entries = "".join(
+        f"{'100644' if now else '0'} {now or was}\t{path}\0" for path, (was, now) in staged.items()
+    )
+    git.locking("update-index", "-z", "--index-info", stdin=entries.encode())
+
+
 def advance(git: Git, old: str, new: str, replaces: frozenset[str] = frozenset()) -> None:
     """Files first, the index next and the ref last, so that a crash leaves only more to do."""
     changes = git.diff(old, new)
@@ -79,19 +96,19 @@ def advance(git: Git, old: str, new: str, replaces: frozenset[str] = frozenset()
                     f"{full} has changes that are not committed. Commit or move it, and try again."
                 )
     _await_index(git)
+    gone = {path: None for path in replaces if path not in changes and not git.tree(new, path)}
+    earlier = {path: contents.get(was or "") for path, (was, _) in changes.items()}
+    files = {path: Path(git.repo.root, path) for path in replaces}
+    earlier |= {path: file.read_bytes() for path, file in files.items() if file.is_file()}
     places.write_atomic(_intent(git), "\n".join([f"{old}:{new}", *replaces]).encode())
-    for path in {*changes, *replaces}:
-        full, blob = os.path.join(git.repo.root, path), changes.get(path, (None, None))[1]
-        if blob:
-            places.write_atomic(full, contents[blob])
-        elif os.path.exists(full) and (path in changes or not git.tree(new, path)):
-            os.unlink(full)
-    entries = "".join(
-        f"{'100644' if now else '0'} {now or was}\t{path}\0" for path, (was, now) in changes.items()
-    )
-    git.locking("update-index", "-z", "--index-info", stdin=entries.encode())
-    if new != old:
-        git.move("HEAD", new, old)
+    _put(git, gone | {path: contents.get(now or "") for path, (_, now) in changes.items()}, changes)
+    try:
+        if new != old:
+            git.move("HEAD", new, old)
+    except MemkbError:  # or the user's next commit would take memkb's files with it
+        _put(git, earlier, {path: (now, was) for path, (was, now) in changes.items()})
+        os.unlink(_intent(git))
+        raise
     os.unlink(_intent(git))
     git.ask("update-index", "-q", "--refresh")
 

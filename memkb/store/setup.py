@@ -1,5 +1,6 @@
 """Make a base."""
 
+import contextlib
 import json
 import os
 from collections.abc import Sequence
@@ -95,4 +96,6 @@ def create(
             head.commit(
                 base.git, Commit(subject, {path: text.encode() for path, text in files.items()})
             )
+    with contextlib.suppress(FileExistsError):
+        os.mkdir(os.path.join(root, "lessons"))  # for lessons by hand
     return Base(root), sorted(files)
