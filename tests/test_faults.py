@@ -256,6 +256,7 @@ def test_a_newer_format_is_refused_and_left_as_it_is(taught):
 
 
 def test_a_file_where_the_lessons_belong(shop):
+    (shop.path / "kb/lessons").rmdir()
     shop.write("kb/lessons", "oops")
     assert shop.hook("Stop", transcript_path=str(shop.transcript(*t.PODS))) == {}
     idle()

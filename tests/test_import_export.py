@@ -226,7 +226,7 @@ def test_the_agents_block_keeps_its_budget_and_the_rest_of_the_file(taught):
     path = taught.write("AGENTS.md", "# Rules\r\n\r\nBe brief.\r\n")
     taught.memkb("export", "--format", "agents-md", "--out", path)
     small = taught.json("export", "--format", "agents-md", "--out", path, "--budget", 45)
-    assert small["lessons"] == 1 and tokens(small["text"]) <= 45
+    assert small["exported"] == 1 and tokens(small["text"]) <= 45
     assert (
         path.read_bytes()
         == b"# Rules\r\n\r\nBe brief.\r\n\r\n" + small["text"].replace("\n", "\r\n").encode()

@@ -140,7 +140,7 @@ def test_another_projects_transcript_goes_to_the_personal_base(shop, tmp_path):
     path = other.transcript(*t.PODS)
     assert "belongs to github.com/acme/other" in shop.error("ingest", "--kb", "kb", path)
     shop.memkb("ingest", "--approve", path)
-    assert not (shop.path / "kb/lessons").exists()
+    assert list((shop.path / "kb/lessons").iterdir()) == []
     assert shop.memkb("context", t.PODS[0][1]) == ""
     assert "--all-namespaces" in other.memkb("context", t.PODS[0][1])
     assert other.git("status", "--porcelain") == ""

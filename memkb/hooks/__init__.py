@@ -35,7 +35,7 @@ def _watch(silence: str) -> None:
 
 def main() -> None:
     client, event = [*sys.argv[1:], "", ""][:2]
-    if client in ("", "-h", "--help"):
+    if client in ("-h", "--help"):
         print(
             "Usage: memkb-hook CLIENT [EVENT] < payload\nAgents call this. `memkb install` sets it up."
         )

@@ -172,7 +172,9 @@ def run(session_id: str, due: list[str]) -> None:
     places.write_atomic(log.path(".step"), str(os.getpid()).encode())
     try:
         absent = step(log, due) in ("no_client", "client_error", "deadline")
-        if absent and (reminder := bank.step(SessionLog(session_id), due, False)):  # rules stand in
+        if (
+            absent and due != ["manual"] and (reminder := bank.step(SessionLog(session_id), due))
+        ):  # rules stand in
             log.mark("owed", id=f"rules-{time.time_ns()}", text=reminder)
     finally:
         os.unlink(log.path(".step"))
