@@ -7,7 +7,7 @@ shift
 if [ ! -e "$clients/ready" ]; then
   mkdir -p "$clients"
   npm install --silent --prefix "$clients" node@26 @anthropic-ai/claude-code @openai/codex \
-    @github/copilot @google/gemini-cli @earendil-works/pi-coding-agent opencode-ai
+    @github/copilot @google/gemini-cli @earendil-works/pi-coding-agent@latest opencode-ai
   touch "$clients/ready"
 fi
 command -v ip >/dev/null || { echo "This needs the ip command. Install iproute2." >&2; exit 1; }

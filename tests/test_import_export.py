@@ -238,3 +238,10 @@ def test_a_skill_has_the_front_matter_that_agents_need(taught):
     taught.memkb("export", "--format", "skills", "--out", "skills")
     meta, _ = markdown.parse((taught.path / "skills/kubectl-pitfalls/SKILL.md").read_text())
     assert meta["name"] == "kubectl-pitfalls" and "kubectl get has no --all" in meta["description"]
+
+
+def test_a_footer_does_not_make_an_entry_of_a_legend(shop):
+    legend = (
+        "# Learnings\n\n## Stufen\n\n| a | b |\n|---|---|\n| hoch | eilt |\n\n---\n\n*Noch leer*\n"
+    )
+    assert shop.json("import", shop.write("LEARNINGS.md", legend))["lessons"] == []

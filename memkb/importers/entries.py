@@ -20,6 +20,9 @@ _ID = re.compile(
 _PLACEHOLDER = re.compile(
     r"YYYY|^\W*(?:TITLE|<[^<>]*>|\[(?i:[\w ]*(?:title|summary|description))\]|\{\{.*\}\})\W*$"
 )
+_FOOTER = re.compile(
+    r"\n\n---+\s+([*_])[^*_\n]+\1\s*$"
+)  # a last aside under a rule, in any language
 _LOG_NAME = re.compile(
     r"(?i)\b(?:lessons|learnings|mistakes|failures|errors|gotchas|pitfalls|patterns|notes|known issues"
     r"|troubleshooting|til|faq|tips|claude|agents|memory|log|journal|lecciones|errores|erreurs|fehler)\b|教训|教訓|经验|經驗|日志|记录|失敗"
@@ -67,6 +70,8 @@ class Page:
         self._comments = {
             n for b in blocks if b.text.lstrip().startswith("<!--") for n in range(b.line, b.end)
         }
+        if _FOOTER.search(text[-500:]):
+            self._comments.add(text.rstrip().count("\n"))
         self._end: dict[int, int] = {}
         self._children: dict[int, list[Block]] = {heading.line: [] for heading in self.headings}
         self._parent: dict[int, Block] = {}
