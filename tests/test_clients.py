@@ -110,7 +110,7 @@ def app(tmp_path, monkeypatch):
     return folder
 
 
-@pytest.mark.parametrize(("learner", "other"), zip(NAMES, NAMES[1:] + NAMES[:1], strict=True))
+@pytest.mark.parametrize(("learner", "other"), list(zip(NAMES, NAMES[1:] + NAMES[:1], strict=True)))
 def test_a_failure_in_one_session_is_stopped_in_the_next(app, learner, other):
     app.memkb("install", learner, other)
     session(learner, app, "git log --condensed", GOOD)

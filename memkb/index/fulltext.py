@@ -1,12 +1,14 @@
 """The Whoosh index over a table's lessons and reference sections."""
 
+import functools
 import json
 import os
 import shutil
 import tempfile
 import warnings
+from array import array
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -84,11 +86,58 @@ def is_current(table: Table) -> bool:
     )
 
 
+class _Snapshot:
+    """The index as it was when opened. It never changes, so a server need read nothing twice."""
+
+    def __init__(self, folder: str) -> None:
+        self.reader: Any = whoosh.index.open_dir(folder).reader()
+        self._segments = self.reader.leaf_readers() if self.reader.doc_count() else []
+        self._scales: dict[str, dict[int, float]] = {name: {} for name in FIELDS}
+        self._visible = functools.lru_cache(16)(self._read_visible)
+        self._weights = functools.lru_cache(4096)(self._read_weights)
+
+    def _read_visible(self, allowed: frozenset[str] | None) -> set[int]:
+        return {
+            offset + number
+            for reader, offset in self._segments
+            for place in map(bytes.decode, list(reader.lexicon("place")))
+            if (place != REFERENCE if allowed is None else place in allowed)
+            for number in reader.postings("place", place).all_ids()
+        }
+
+    def _read_weights(
+        self, term: str, allowed: frozenset[str] | None
+    ) -> tuple[Sequence[int], Sequence[float]]:
+        """The documents that hold a term, and its frequency in each, weighted by field and length."""
+        weights: dict[int, float] = defaultdict(float)
+        visible = self._visible(allowed)
+        for reader, offset in self._segments if visible else ():
+            for name, (boost, usual, slope) in FIELDS.items():
+                if (name, term) not in reader:
+                    continue
+                postings, scale = reader.postings(name, term), self._scales[name]
+                while postings.is_active():
+                    if (number := offset + postings.id()) in visible:
+                        if number not in scale:
+                            length = reader.doc_field_length(number - offset, name)
+                            scale[number] = boost / (1 - slope + slope * length / usual)
+                        weights[number] += postings.weight() * scale[number]
+                    postings.next()
+        return array("I", weights), array("d", weights.values())
+
+    def lookup(self, terms: Collection[str], allowed: Collection[str] | None) -> Matches:
+        found, within = Matches(), None if allowed is None else frozenset(allowed)
+        found.total = len(self._visible(within))
+        weights = {term: dict(zip(*self._weights(term, within), strict=True)) for term in terms}
+        found.frequency = {term: each for term, each in weights.items() if each}
+        return found
+
+
 class WhooshIndex:
     def __init__(self, table: Table) -> None:
         self._table = table
         self._folder = os.path.join(table.base.cache, "whoosh")
-        self._reader: Any = None
+        self._snapshot: _Snapshot | None = None
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
 
     def _update(self, afresh: bool) -> None:
@@ -139,13 +188,13 @@ class WhooshIndex:
         """Match terms in the documents of some places; None stands for every lesson's."""
         for attempt in range(3):
             try:
-                if self._reader is None:
+                if self._snapshot is None:
                     if attempt or not is_current(self._table):
                         self._update(afresh=attempt == 2)
-                    self._reader = whoosh.index.open_dir(self._folder).reader()
-                return self._lookup(terms, allowed)
+                    self._snapshot = _Snapshot(self._folder)
+                return self._snapshot.lookup(terms, allowed)
             except Exception as error:  # a damaged segment fails in any way; a commit, for a moment
-                self._reader = None
+                self._snapshot = None
                 if attempt:
                     journal.note(
                         "problems", where=self._folder, problem=f"rebuilt after: {error!r}"
@@ -153,39 +202,8 @@ class WhooshIndex:
         self._scratch = tempfile.TemporaryDirectory()  # the cache cannot be written
         self._folder = os.path.join(self._scratch.name, "whoosh")
         self._update(afresh=True)
-        self._reader = whoosh.index.open_dir(self._folder).reader()
-        return self._lookup(terms, allowed)
-
-    def _lookup(self, terms: Collection[str], allowed: Collection[str] | None) -> Matches:
-        found = Matches()
-        weights: dict[str, dict[int, float]] = defaultdict(lambda: defaultdict(float))
-        for reader, offset in self._reader.leaf_readers() if self._reader.doc_count() else ():
-            known = [place.decode() for place in reader.lexicon("place")]
-            wanted = [
-                place
-                for place in known
-                if (place != REFERENCE if allowed is None else place in allowed)
-            ]
-            visible = {
-                number for place in wanted for number in reader.postings("place", place).all_ids()
-            }
-            found.total += len(visible)
-            for name, (boost, usual, slope) in FIELDS.items() if visible else ():
-                scale: dict[int, float] = {}
-                for term in (term for term in terms if (name, term) in reader):
-                    postings, into = reader.postings(name, term), weights[term]
-                    while postings.is_active():
-                        if (number := postings.id()) in visible:
-                            if number not in scale:
-                                scale[number] = boost / (
-                                    1
-                                    - slope
-                                    + slope * reader.doc_field_length(number, name) / usual
-                                )
-                            into[offset + number] += postings.weight() * scale[number]
-                        postings.next()
-        found.frequency = {term: each for term, each in weights.items() if each}
-        return found
+        self._snapshot = _Snapshot(self._folder)
+        return self._snapshot.lookup(terms, allowed)
 
     def similarities(
         self, text: str, allowed: Collection[str] | None, most: int
@@ -195,8 +213,9 @@ class WhooshIndex:
         return vectors.similarities(self._table, text, allowed, most)
 
     def key(self, document: int) -> str:
-        return str(self._reader.stored_fields(document)["key"])
+        assert self._snapshot
+        return str(self._snapshot.reader.stored_fields(document)["key"])
 
     def close(self) -> None:
-        if self._reader:
-            self._reader.close()
+        if self._snapshot:
+            self._snapshot.reader.close()
