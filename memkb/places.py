@@ -61,6 +61,15 @@ def write_atomic(path: "str | os.PathLike[str]", data: bytes, mode: int = 0o666)
             os.unlink(scratch)
 
 
+def sweep(paths: list[str]) -> None:
+    """Delete what a killed `write_atomic` of these files left beside them."""
+    import glob
+
+    for folder, name in map(os.path.split, paths):
+        for scratch in glob.glob(glob.escape(os.path.join(folder, f".{name}.")) + "????????.tmp"):
+            os.unlink(scratch)
+
+
 def file_name(key: str) -> str:
     """A safe file name for any text, the same on every run."""
     import zlib

@@ -87,7 +87,9 @@ def kill_during(app, rng, *argv):
     assert process.returncode in (0, -9)
 
 
-@pytest.mark.parametrize("seed", range(KILLS))
+@pytest.mark.parametrize(
+    "seed", sorted({*range(KILLS), 33})
+)  # 33 strikes between a write and its rename
 def test_kill_9(request, tmp_path, seed):
     rng, victim = random.Random(seed), ["ingest", "approve", "sync", "rebuild"][seed % 4]
     if victim == "sync":

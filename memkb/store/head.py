@@ -121,6 +121,7 @@ def recover(git: Git) -> None:
         old, _, new = commits.partition(":")
         try:
             if git.resolve("HEAD") == old and git.resolve(new):
+                places.sweep([os.path.join(git.repo.root, path) for path in git.diff(old, new)])
                 advance(git, old, new, frozenset(replaces))
         except MemkbError as error:
             if ".lock" in str(error):
