@@ -7,6 +7,7 @@ from pathlib import Path
 
 from memkb.catalog import Catalog
 from memkb.curate import review
+from memkb.importers import Imported
 from memkb.learn import propose
 from memkb.learn.propose import Filed
 from memkb.model import TOOL_FAILURES, Candidate, Json
@@ -46,6 +47,13 @@ class Report:
     unjudged: int = 0
     unjudged_reasons: list[Json] = field(default_factory=list)
     derived_excluded: int = 0
+
+    def imported(self, path: Path, found: Imported) -> None:
+        self.files["read"] += 1
+        self.derived_excluded += found.derived
+        self.warnings += [
+            {"source": str(path), "line": n, "reason": why} for n, why in found.warnings
+        ]
 
     def skip(self, path: Path, error: Exception) -> None:
         reason = (

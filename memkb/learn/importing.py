@@ -80,11 +80,7 @@ def import_notes(space: Workspace, paths: Sequence[Path], scope: str, options: O
         except (FormatError, OSError) as error:
             report.skip(path, error)
             continue
-        report.files["read"] += 1
-        report.derived_excluded += found.derived
-        report.warnings += [
-            {"source": str(path), "line": n, "reason": why} for n, why in found.warnings
-        ]
+        report.imported(path, found)
         for each in found.candidates:
             keyed = each.meta.get("key") or each.meta.get("scope") == "global"
             candidates.append(replace(each, meta=each.meta | (chosen or ({} if keyed else usual))))

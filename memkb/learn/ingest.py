@@ -242,9 +242,5 @@ def _other_file(
     if found is None:
         report.skip(path, error)
         return
-    report.files["read"] += 1
-    report.derived_excluded += found.derived
-    report.warnings += [
-        {"source": str(path), "line": n, "reason": why} for n, why in found.warnings
-    ]
+    report.imported(path, found)
     file_candidates(space.target(create=not options.dry_run), found.candidates, options, report)
