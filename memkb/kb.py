@@ -7,14 +7,15 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from memkb import places, scope
+from memkb.env.paths import base_roots, find_repo
+from memkb.env.project import clean_key
 from memkb.errors import MemkbError
-from memkb.model import Json
-from memkb.project import clean_key
-from memkb.workspace import Workspace
+from memkb.lesson import scope
+from memkb.store.workspace import Workspace
+from memkb.util.types import Json
 
 if TYPE_CHECKING:
-    from memkb.index.table import Table
+    from memkb.store.table import Table
 
 StrPath = str | os.PathLike[str]
 Progress = Callable[[int, int], None]
@@ -49,7 +50,7 @@ class KnowledgeBase:
         return bool(os.environ.get("MEMKB_URL")) and not self._space.named
 
     def _tables(self) -> list["Table"]:
-        from memkb.index.table import Table
+        from memkb.store.table import Table
 
         return [Table(base) for base in self._space.bases]
 
@@ -71,7 +72,7 @@ class KnowledgeBase:
 
         space = self._space
         named = os.fspath(folder) if folder else space.named
-        root = places.base_roots(space.cwd, named)[0] if named else setup.usual_root(space.cwd)
+        root = base_roots(space.cwd, named)[0] if named else setup.usual_root(space.cwd)
         base, created = setup.create(root, clean_key(space.chosen), review, workflows)
         self._tables()
         return {"path": base.root, "project": base.settings.project, "created": created}
@@ -110,19 +111,23 @@ class KnowledgeBase:
             estimate=estimate,
         )
         if self._server and not options.dry_run:
-            from memkb.learn import upload
+            from memkb.remote import upload
 
             return upload.ingest(self._space, _paths(paths), options)
-        return ingest.ingest(self._space, _paths(paths), options)
+        if options.tier == "rules":
+            return ingest.ingest(self._space, _paths(paths), options)
+        from memkb.llm import questions
+
+        return questions.ingest(self._space, _paths(paths), options)
 
     def synthesize(
         self, *, queries: Sequence[str] = (), dry_run: bool = False, estimate: bool = False
     ) -> Json:
         """Have a model propose broader lessons and a digest from the approved ones."""
-        from memkb.learn import model_tier
         from memkb.learn.filing import Options
+        from memkb.llm import questions
 
-        return model_tier.synthesize(
+        return questions.synthesize(
             self._space, Options(dry_run or estimate, queries=tuple(queries), estimate=estimate)
         )
 
@@ -162,28 +167,28 @@ class KnowledgeBase:
         progress: Progress | None = None,
     ) -> Json:
         """Turn existing notes into proposals."""
-        from memkb.learn import importing
+        from memkb.learn import notes
         from memkb.learn.filing import Options
 
         options = Options(dry_run, approve, risky, progress=progress)
-        return importing.import_notes(self._space, _paths(paths), scope, options)
+        return notes.import_notes(self._space, _paths(paths), scope, options)
 
     def add(self, fields: Mapping[str, object], *, by: str = "person") -> Json:
         """Record a failure. It becomes a proposal only if it qualifies as a real one."""
-        from memkb.learn import qualify
+        from memkb.learn import record
 
-        return qualify.add(self._space, fields, by)
+        return record.add(self._space, fields, by)
 
     def add_reference(self, folder: StrPath, *, name: str = "") -> Json:
         """Copy cheat sheets or a manual into the base."""
-        from memkb.learn import importing
+        from memkb.learn import notes
 
-        return importing.add_reference(self._space, Path(folder), name)
+        return notes.add_reference(self._space, Path(folder), name)
 
     def lessons(self, status: str = "", *, all_projects: bool = False) -> Json:
         """What `list` shows: by default, approved and proposed lessons."""
-        from memkb.catalog import Catalog
-        from memkb.curate import lookup
+        from memkb.review import lookup
+        from memkb.store.catalog import Catalog
 
         statuses = () if status == "all" else (status,) if status else ("proposed", "approved")
         catalogs = {base.root: Catalog(base) for base in self._space.bases}
@@ -205,19 +210,19 @@ class KnowledgeBase:
 
     def show(self, lesson_id: str, *, source: Iterable[StrPath] | None = None) -> Json:
         """One lesson with its evidence. `source` names more places to look for the originals in."""
-        from memkb.curate import lookup
+        from memkb.review import lookup
 
         if self._server:
-            from memkb import remote
+            from memkb.remote import client
 
             with suppress(MemkbError):  # what is at hand must do
-                remote.mirror(self._situation(None, ""))
+                client.mirror(self._situation(None, ""))
         entry = lookup.find(self._space, lesson_id)
         return lookup.show(entry, None if source is None else _paths(source))
 
     def approve(self, lesson_ids: Iterable[str] | None = None, *, risky: bool = False) -> Json:
         """Approve some proposals, or with None all of this project's that carry no risk."""
-        from memkb.curate import lookup, review
+        from memkb.review import decide, lookup
 
         space, held = self._space, []
         if lesson_ids is None:
@@ -240,7 +245,7 @@ class KnowledgeBase:
         for base in space.bases:
             ids = [entry.lesson.id for entry in chosen if entry.base.root == base.root]
             if ids or (lesson_ids is None and base.root == space.roots[0]):
-                done += review.approve(base, ids)
+                done += decide.approve(base, ids)
         approved = [
             lookup.summary(e) | {"status": "retired" if e.change == "retire" else "approved"}
             for e in done
@@ -249,10 +254,10 @@ class KnowledgeBase:
 
     def reject(self, lesson_id: str, reason: str) -> Json:
         """Turn a proposal down for good."""
-        from memkb.curate import lookup, review
+        from memkb.review import decide, lookup
 
         entry = lookup.find(self._space, lesson_id, "proposed")
-        review.reject(entry, reason)
+        decide.reject(entry, reason)
         return {
             "id": entry.lesson.id,
             "title": entry.lesson.title,
@@ -261,10 +266,10 @@ class KnowledgeBase:
 
     def retire(self, lesson_id: str, reason: str) -> Json:
         """Withdraw an approved lesson."""
-        from memkb.curate import lookup, review
+        from memkb.review import decide, lookup
 
         entry = lookup.find(self._space, lesson_id, "approved")
-        review.retire(entry, reason)
+        decide.retire(entry, reason)
         return {"id": entry.lesson.id, "title": entry.lesson.title, "status": "retired"}
 
     def replay(
@@ -275,8 +280,7 @@ class KnowledgeBase:
         all_projects: bool = False,
     ) -> Json:
         """Count the failures that each trigger would have stopped, and the good commands blocked."""
-        from memkb.curate import lookup
-        from memkb.learn import replay
+        from memkb.review import lookup, replay
 
         entries = lookup.entries(self._space, "approved", *["proposed"] * proposed)
         lessons = {
@@ -288,19 +292,19 @@ class KnowledgeBase:
 
     def pr(self, confirm: Callable[[Json], bool]) -> Json:
         """Push the proposals for review, if `confirm` agrees to what it is shown."""
-        from memkb.curate import pullrequest
+        from memkb.review import pullrequest
 
         return pullrequest.publish(self._space.first_base(), confirm)
 
     def sync(self) -> Json:
         """Fetch and reconcile each base, and push one that is a repository of its own."""
-        from memkb.curate import sync
+        from memkb.review import sync
 
         return {"bases": [sync.sync(base) for base in self._space.bases]}
 
     def check(self, *, fix: bool = False) -> Json:
         """Check the base's files. `fix` first redacts secrets that were missed."""
-        from memkb.curate import check
+        from memkb.review import check
 
         base = self._space.first_base()
         fixed = check.fix(base) if fix else []
@@ -308,19 +312,19 @@ class KnowledgeBase:
 
     def feedback(self, verdict: str, lesson_id: str = "") -> Json:
         """Record that a lesson was `useful`, a `false-positive`, or `missed`."""
-        from memkb.curate import lookup, upkeep
+        from memkb.review import lookup, upkeep
 
         if self._server:
-            from memkb import remote
+            from memkb.remote import client
 
-            return remote.feedback(self.project, verdict, lesson_id)
+            return client.feedback(self.project, verdict, lesson_id)
         if lesson_id and not any(table.find(lesson_id) for table in self._tables()):
             lesson_id = lookup.find(self._space, lesson_id, "approved").lesson.id
         return upkeep.feedback(self.project, verdict, lesson_id)
 
     def prune(self, *, dry_run: bool = False) -> Json:
         """Propose to retire what is contradicted, list what is unverified, drop stale proposals."""
-        from memkb.curate import upkeep
+        from memkb.review import upkeep
 
         found = [upkeep.prune(base, dry_run) for base in self._space.bases]
         return {
@@ -330,28 +334,27 @@ class KnowledgeBase:
 
     def report(self) -> Json:
         """What keeps going wrong in this project, and what would end it."""
-        from memkb import journal
-        from memkb.curate import lookup
-        from memkb.insight import report
+        from memkb.env import journal
+        from memkb.reports import failures
 
-        repo = places.find_repo(self._space.cwd)
-        return report.report(
-            lookup.report_rows(self._space),
+        repo = find_repo(self._space.cwd)
+        return failures.report(
+            failures.rows_of(self._space),
             repo.root if repo else self._space.cwd,
             journal.now()[:10],
         )
 
     def stats(self) -> Json:
         """Whether the lessons help, from this user's journal."""
-        from memkb.insight import stats
+        from memkb.reports import stats
 
         return stats.stats(self._space.bases)
 
     def log(self, lesson_id: str = "") -> Json:
         """The audit trail of one lesson or of all, oldest first."""
-        from memkb.curate import history, lookup
+        from memkb.review import audit, lookup
 
-        events = [event for base in self._space.bases for event in history.trail(base)]
+        events = [event for base in self._space.bases for event in audit.trail(base)]
         if lesson_id and not any(event["id"] == lesson_id for event in events):
             lesson = lookup.find(self._space, lesson_id).lesson
             lesson_id = Path(lesson.path).stem
@@ -374,10 +377,10 @@ class KnowledgeBase:
         """What an agent should know about a task or an error. `scopes` is as `{"language": ["go"]}`."""
         situation, down = self._situation(scopes, platform), []
         if self._server:
-            from memkb import remote
+            from memkb.remote import client
 
             try:
-                return remote.context(text, situation, budget, limit, explain)
+                return client.context(text, situation, budget, limit, explain)
             except MemkbError as error:  # what is at hand must do
                 down = [{"source": "MEMKB_URL", "line": 0, "reason": str(error).rstrip(".")}]
         from memkb.recall.answer import Recall
@@ -414,8 +417,8 @@ class KnowledgeBase:
 
     def export(self, format: str, *, out: StrPath | None = None, budget: int = 1000) -> Json:
         """This project's approved lessons as failures-md, agents-md, skills or json."""
-        from memkb.curate import lookup
         from memkb.recall import export
+        from memkb.review import lookup
 
         here = [
             e.lesson

@@ -9,9 +9,10 @@ from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
-from memkb import __version__, marker
+from memkb import __version__
 from memkb.errors import MemkbError
 from memkb.kb import KnowledgeBase
+from memkb.lesson import marker
 
 Opener = Callable[[Context, str, bool], KnowledgeBase]  # the request, a project, whether to write
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)

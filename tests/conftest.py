@@ -130,9 +130,9 @@ def eventually(condition, seconds=60):
 
 
 def state(*parts):
-    from memkb import places
+    from memkb.env import paths
 
-    return Path(places.user_dir("state", *parts))
+    return Path(paths.user_dir("state", *parts))
 
 
 def idle():

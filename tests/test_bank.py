@@ -7,7 +7,8 @@ import transcripts as t
 from conftest import eventually, state
 from models import HANG, Model, in_turn
 
-from memkb import journal, telemetry
+from memkb.env import journal
+from memkb.session import telemetry
 
 FAIL = {
     "command": "make deploy",

@@ -12,18 +12,19 @@ from test_model_tier import FIX, yes
 from test_site import HOSTILE
 from test_store import HAND
 
-from memkb import MemkbError, markdown
+from memkb import MemkbError
 from memkb.gate import Gate, patterns
 from memkb.hooks import clients
 from memkb.importers import artifacts, notes
-from memkb.learn import queries
+from memkb.lesson import formats
 from memkb.llm import loop
 from memkb.llm.client import NoAnswer
-from memkb.model import Event
 from memkb.publish import inert
-from memkb.store import formats
+from memkb.store import queries
 from memkb.store.setup import template
-from memkb.transcripts import Transcript
+from memkb.transcripts.events import Event
+from memkb.transcripts.reader import Transcript
+from memkb.util import markdown
 
 SCRAPS = st.sampled_from(
     [

@@ -4,8 +4,8 @@ import pytest
 import transcripts as t
 
 from memkb.gate import Gate, patterns
-from memkb.gate.risk import risk
-from memkb.model import Event
+from memkb.shell.risk import risk
+from memkb.transcripts.events import Event
 
 
 def judge(*calls, cwd="/Users/dev/shop"):

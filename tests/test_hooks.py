@@ -8,7 +8,7 @@ import transcripts as t
 from conftest import Folder, eventually, idle, repository, state
 from filelock import FileLock
 
-from memkb import markdown
+from memkb.util import markdown
 
 BAD, ERROR, GOOD = t.PODS[0][0], t.PODS[0][1], t.PODS[1][0]
 

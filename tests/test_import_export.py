@@ -4,9 +4,9 @@ import pytest
 import transcripts as t
 from conftest import KEY
 
-from memkb import markdown
 from memkb.importers import notes
-from memkb.text import decode, tokens
+from memkb.util import markdown
+from memkb.util.text import decode, tokens
 
 LOG = """# Failures
 

@@ -5,7 +5,7 @@ import hashlib
 import transcripts as t
 from conftest import KEY, Folder, repository
 
-from memkb import markdown
+from memkb.util import markdown
 
 
 def test_a_failure_and_its_fix_give_one_lesson_with_both_commands(shop):

@@ -9,8 +9,9 @@ from conftest import Folder, eventually
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from memkb import KnowledgeBase, markdown
-from memkb.text import tokens
+from memkb import KnowledgeBase
+from memkb.util import markdown
+from memkb.util.text import tokens
 
 LESSONS = {
     "pool": (

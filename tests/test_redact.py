@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memkb.redact import redact
+from memkb.util.redact import redact
 
 VALUE = "Zq8" + "x7Kp2" * 7  # put together here, so that no scanner takes this file for a leak
 SECRETS = [

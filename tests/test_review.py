@@ -9,7 +9,7 @@ import pytest
 import transcripts as t
 from conftest import Folder, repository
 
-from memkb.store import formats
+from memkb.lesson import formats
 
 REAL = {
     "title": "Migrate before seeding",

@@ -4,7 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memkb import shell, signature, trigger
+from memkb.lesson import trigger
+from memkb.shell import parse, signature
+from memkb.shell.words import rough_words
 
 ALL = {"program": "kubectl", "args": ["get"], "has": ["--all"]}
 
@@ -24,8 +26,8 @@ ALL = {"program": "kubectl", "args": ["get"], "has": ["--all"]}
     ],
 )
 def test_a_trigger_sees_through_the_shell(line):
-    assert trigger.fits(ALL, shell.split(line))
-    assert trigger.key_word(ALL) in trigger.rough_words(line)
+    assert trigger.fits(ALL, parse.split(line))
+    assert trigger.key_word(ALL) in rough_words(line)
 
 
 @pytest.mark.parametrize(
@@ -42,7 +44,7 @@ def test_a_trigger_sees_through_the_shell(line):
     ],
 )
 def test_a_trigger_leaves_other_commands_alone(line):
-    assert not trigger.fits(ALL, shell.split(line))
+    assert not trigger.fits(ALL, parse.split(line))
 
 
 @pytest.mark.parametrize(
@@ -57,8 +59,8 @@ def test_a_trigger_leaves_other_commands_alone(line):
 )
 def test_a_missing_program_is_only_guarded_where_nothing_supplies_it(line, fires):
     form = {"program": "python", "missing": True}
-    assert bool(trigger.fits(form, shell.split(line))) == fires
-    assert not trigger.fits(form, shell.split(line), installed=lambda program: True)
+    assert bool(trigger.fits(form, parse.split(line))) == fires
+    assert not trigger.fits(form, parse.split(line), installed=lambda program: True)
 
 
 @pytest.mark.parametrize(
@@ -71,7 +73,7 @@ def test_a_missing_program_is_only_guarded_where_nothing_supplies_it(line, fires
     ],
 )
 def test_a_folder_in_a_trigger_follows_cd(line, cwd, fires):
-    assert bool(trigger.fits({"program": "go", "cwd": "."}, shell.split(line), cwd)) == fires
+    assert bool(trigger.fits({"program": "go", "cwd": "."}, parse.split(line), cwd)) == fires
 
 
 WORDS = st.text(st.characters(exclude_categories=["Cs", "Cc"]), min_size=1, max_size=12)
@@ -86,12 +88,12 @@ def test_quoted_words_come_back_as_they_went_in(commands, joint):
         " ".join(["tool", *("'" + word.replace("'", "'\\''") + "'" for word in words)])
         for words in commands
     )
-    assert [step.words[1:] for step in shell.split(line)] == commands
+    assert [step.words[1:] for step in parse.split(line)] == commands
 
 
 @given(st.text("ab '\"\\$(){}<>|&;\n#=`-E", max_size=60))
 def test_any_line_splits_into_parts_of_itself(line):
-    assert all(step.text in line for step in shell.split(line))
+    assert all(step.text in line for step in parse.split(line))
 
 
 @given(st.integers(0, 10**6), st.uuids(), st.from_regex(r"(/[a-z]{1,8}){1,4}", fullmatch=True))

@@ -16,7 +16,7 @@ import yaml
 from conftest import ROOT
 from playwright.sync_api import expect, sync_playwright
 
-from memkb import markdown
+from memkb.util import markdown
 
 PLAYWRIGHT = os.environ.get("PLAYWRIGHT_BROWSERS_PATH") or os.path.expanduser(
     "~/.cache/ms-playwright"

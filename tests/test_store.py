@@ -6,9 +6,10 @@ from conftest import KEY, Folder, repository, state
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memkb import markdown, project
-from memkb.store import formats
-from memkb.text import decode, visible
+from memkb.env import project
+from memkb.lesson import formats
+from memkb.util import markdown
+from memkb.util.text import decode, visible
 
 
 def plain(tmp_path):

@@ -4,7 +4,7 @@ import pytest
 import transcripts as t
 
 from memkb.errors import FormatError
-from memkb.transcripts import Transcript
+from memkb.transcripts.reader import Transcript
 
 SPELLINGS = {
     "plain": str.encode,

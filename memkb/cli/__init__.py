@@ -29,7 +29,7 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "synthesize": ("model", "Have a model propose broader lessons."),
     },
     "Review": {
-        "review": ("walk", "Decide on proposals, a key for each."),
+        "review": ("interactive", "Decide on proposals, a key for each."),
         "list": ("decide", "List lessons and proposals."),
         "show": ("decide", "Print a lesson and its evidence."),
         "approve": ("decide", "Commit proposals as lessons."),
@@ -105,7 +105,7 @@ def main() -> None:
     try:
         cli(prog_name="memkb")
     except (MemkbError, OSError) as error:
-        from memkb.text import visible
+        from memkb.util.text import visible
 
         if isinstance(error, OSError):
             place = (

@@ -11,9 +11,9 @@ from typing import Any
 import click
 
 from memkb.kb import KnowledgeBase
-from memkb.model import Json
-from memkb.text import MIB, encoding_of, visible
-from memkb.workspace import Workspace
+from memkb.store.workspace import Workspace
+from memkb.util.text import MIB, encoding_of, visible
+from memkb.util.types import Json
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]

@@ -4,8 +4,8 @@ import click
 
 from memkb.cli.common import command, flag, paint, say
 from memkb.kb import KnowledgeBase
-from memkb.model import Json
-from memkb.text import count
+from memkb.util.text import count
+from memkb.util.types import Json
 
 _COLOURS = {"approved": "green", "proposed": "yellow"}
 

@@ -4,12 +4,12 @@ import click
 
 from memkb.cli.common import command, flag, near, passed_over, progress, say, warn
 from memkb.kb import KnowledgeBase
-from memkb.model import Json
-from memkb.text import count
+from memkb.util.text import count
+from memkb.util.types import Json
 
 
 def _show_report(result: Json) -> None:
-    from memkb.insight.report import as_markdown
+    from memkb.reports.failures import as_markdown
 
     say(as_markdown(result).rstrip())
 

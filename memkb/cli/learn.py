@@ -11,8 +11,8 @@ import click
 from memkb.cli.common import Command, command, flag, near, paint, progress, say, stdin_text, warn
 from memkb.errors import MemkbError
 from memkb.kb import KnowledgeBase
-from memkb.model import Json
-from memkb.text import count, find_date, one_line
+from memkb.util.text import count, find_date, one_line
+from memkb.util.types import Json
 
 _LISTED = 30
 _LOOSE = 0.30  # an update rate above which a question lets too much through
@@ -77,11 +77,11 @@ def show_new(result: Json) -> None:
 
 
 def _show_next(result: Json) -> None:
-    from memkb import places
+    from memkb.env.paths import personal_base
 
     if click.get_current_context().params.get("dry_run"):
         return
-    personal = [lesson for lesson in result["lessons"] if lesson["base"] == places.personal_base()]
+    personal = [lesson for lesson in result["lessons"] if lesson["base"] == personal_base()]
     if personal:
         projects = sorted({lesson["project"] for lesson in personal} - {""})
         say(

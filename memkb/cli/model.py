@@ -8,7 +8,7 @@ from memkb.cli.common import command, flag, say
 from memkb.cli.learn import model_options, show_model_run, show_new
 from memkb.errors import MemkbError
 from memkb.kb import KnowledgeBase
-from memkb.model import Json
+from memkb.util.types import Json
 
 
 def _show_synthesis(result: Json) -> None:
@@ -54,7 +54,7 @@ def _show_score(result: Json) -> None:
 )
 def score_model(kb: KnowledgeBase) -> Json:
     """Score your model on ten short, made-up sessions, five of which hold a lesson."""
-    from memkb.learn.model_score import score
+    from memkb.llm.score import score
 
     return score()
 
@@ -73,11 +73,11 @@ def _show_bank(result: Json) -> None:
 @flag("--step", "Run a step first. Its reminder reaches the agent at the next hook.")
 def bank_(kb: KnowledgeBase, session_id: str, step: bool) -> Json:
     """Show the task bank of an agent session, by default the one that ran a command last."""
-    from memkb import session, telemetry
-    from memkb.hooks import jobs, model_step
-    from memkb.learn import bank
+    from memkb.env import jobs
+    from memkb.session import bank, model_step, telemetry
+    from memkb.session.log import SessionLog, latest
 
-    log = session.SessionLog(session_id or session.latest())
+    log = SessionLog(session_id or latest())
     if not log.calls:
         raise MemkbError(
             "The hooks have seen no such session. `memkb doctor` shows whether they run."
@@ -91,7 +91,7 @@ def bank_(kb: KnowledgeBase, session_id: str, step: bool) -> Json:
         telemetry.record(["manual"], "llm", "step_in_flight")
     entries = [
         {"id": name, "class": e["of"], "text": e["text"]}
-        for name, e in session.SessionLog(log.id).bank.items()
+        for name, e in SessionLog(log.id).bank.items()
     ]
     return {"session": log.id, "entries": entries} | (
         {"step": next(reversed(telemetry.read()), None)} if step else {}

@@ -6,8 +6,9 @@ import click
 
 from memkb.cli.common import Command, command, flag, paint, say, words
 from memkb.kb import KnowledgeBase
-from memkb.model import PLATFORMS, SCOPES, Json
-from memkb.standing import FEEDBACK
+from memkb.lesson.model import PLATFORMS, SCOPES
+from memkb.lesson.trust import FEEDBACK
+from memkb.util.types import Json
 
 _TEXT = {"ignore_unknown_options": True}  # a query may be a flag: `memkb search --all`
 

@@ -6,11 +6,12 @@ from typing import Any
 
 import click
 
-from memkb import journal, jsonio
 from memkb.cli.common import Command, command, flag, say, stdin_text
+from memkb.env import journal
 from memkb.errors import FormatError, MemkbError
 from memkb.kb import KnowledgeBase
-from memkb.model import Json
+from memkb.util import jsonio
+from memkb.util.types import Json
 
 _HELP = {
     "title": "What goes wrong and what to do, in one line.",

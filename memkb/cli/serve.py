@@ -7,8 +7,8 @@ import click
 from memkb.cli.common import command, flag, near, say, space_of
 from memkb.errors import MemkbError
 from memkb.kb import KnowledgeBase
-from memkb.model import Json
-from memkb.text import count
+from memkb.util.text import count
+from memkb.util.types import Json
 
 
 @click.group("site", epilog="\b\nExample:\n  memkb site build --out public")

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import click
 
-from memkb import places
 from memkb.cli.common import Command, command, flag, near, paint, progress, say, space_of, warn
+from memkb.env import paths
 from memkb.errors import MemkbError
 from memkb.hooks.clients import CLIENTS
 from memkb.kb import KnowledgeBase
-from memkb.model import Json
-from memkb.text import count
+from memkb.util.text import count
+from memkb.util.types import Json
 
 
 def _show_init(result: Json) -> None:
@@ -72,7 +72,7 @@ def _client_options(function: Command) -> Command:
 
 
 def _root(level: str) -> Path | None:
-    repo = places.find_repo(os.getcwd())
+    repo = paths.find_repo(os.getcwd())
     if level == "project" and repo is None:
         raise MemkbError("--level project needs a git repository. Run it inside one.")
     return Path(repo.root) if repo and level == "project" else None
@@ -125,7 +125,7 @@ def _show_checks(result: Json) -> None:
 @command("doctor", "memkb doctor", _show_checks, lambda result: result["problems"])
 def doctor(kb: KnowledgeBase) -> Json:
     """Check the bases, indexes, journal, retrieval mode and hooks, and name each remedy."""
-    from memkb.insight.doctor import doctor
+    from memkb.reports.doctor import doctor
 
     return doctor(space_of(kb))
 

@@ -8,8 +8,8 @@ import click
 from memkb.cli.common import command, flag, near, paint, say, warn
 from memkb.errors import MemkbError
 from memkb.kb import KnowledgeBase
-from memkb.model import Json
-from memkb.text import count
+from memkb.util.text import count
+from memkb.util.types import Json
 
 
 def _show_replay(result: Json) -> None:

@@ -3,11 +3,12 @@
 from collections import deque
 from collections.abc import Iterator
 
-from memkb import signature
-from memkb.gate import draft, fixes, vocabulary
+from memkb.gate import draft, fixes
 from memkb.gate.calls import Call, Fault
+from memkb.gate.incident import Incident
 from memkb.gate.patterns import REFUSED, Patterns
-from memkb.model import Event, Incident
+from memkb.shell import programs, signature
+from memkb.transcripts.events import Event
 
 WINDOW = 30  # calls after a failure in which its fix is looked for
 REASONS = {
@@ -79,13 +80,13 @@ def _refusal(call: Call, fault: Fault) -> str:
     """A reason to say no that needs no look at later calls."""
     if fault.kind in ("typo", "path"):
         return REFUSED[fault.kind]
-    if vocabulary.is_probe(fault.step) or not fault.line:
+    if programs.is_probe(fault.step) or not fault.line:
         return (
             "expected"
-            if vocabulary.is_probe(fault.step) or vocabulary.only_looks(fault.step)
+            if programs.is_probe(fault.step) or programs.only_looks(fault.step)
             else "no_error"
         )
-    if fault.kind == "unknown" and vocabulary.prints_files(fault.step):
+    if fault.kind == "unknown" and programs.prints_files(fault.step):
         return "probing"
     about_it = any(len(word) > 2 and word in fault.line for word in fault.step.words)
     if fault.kind == "unknown" and not (signature.sounds_wrong(fault.line) or about_it):

@@ -4,13 +4,13 @@ import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from memkb import shell, signature, trigger
-from memkb.gate import vocabulary
 from memkb.gate.patterns import REFUSED, Hit, Pattern, Patterns
-from memkb.model import Event
-from memkb.redact import redact, redact_together
-from memkb.shell import Step
-from memkb.text import ends, visible
+from memkb.shell import parse, programs, signature
+from memkb.shell.parse import Step
+from memkb.shell.words import holds
+from memkb.transcripts.events import Event
+from memkb.util.redact import redact, redact_together
+from memkb.util.text import ends, visible
 
 UNKNOWN = Pattern("unknown", "{tool} fails", False, "")
 _HIDES_STATUS = re.compile(r"[|;\n]|\$\(")
@@ -49,7 +49,7 @@ class Call:
 
     @cached_property
     def steps(self) -> list[Step]:
-        return shell.split(visible(redact(self.event.text)))
+        return parse.split(visible(redact(self.event.text)))
 
     @cached_property
     def clean(self) -> Event:
@@ -105,7 +105,7 @@ class Call:
         own_words = fault.line.startswith(f"{fault.step.program}: ") or (
             fault.kind == "syntax" and re.match(r"\(eval\):|\S*sh:", fault.line)
         )
-        return bool(fault.named or own_words or not vocabulary.prints_files(fault.step))
+        return bool(fault.named or own_words or not programs.prints_files(fault.step))
 
     def _place(self, hit: Hit) -> Fault | None:
         """Tie an error to its step. None if it is about something that the command never ran."""
@@ -114,12 +114,12 @@ class Call:
             for step in sorted(self.steps, key=lambda s: s.layers[-1].program not in hit.line):
                 if found := _culprit_in(step, kind, culprit):
                     return Fault(hit.pattern, found[0], hit.line, found[1], step, True)
-        acting = [step for step in self.steps if not vocabulary.only_looks(step)]
+        acting = [step for step in self.steps if not programs.only_looks(step)]
         if not any(
-            vocabulary.prints_files(step) and step.words[0] not in signature.SCENERY
+            programs.prints_files(step) and step.words[0] not in signature.SCENERY
             for step in self.steps
         ):
-            acting = acting or [step for step in self.steps if not vocabulary.prints_files(step)]
+            acting = acting or [step for step in self.steps if not programs.prints_files(step)]
         writing = [step for step in acting if not (step.writes and step.program == "cat")]
         speaker = [step for step in self.steps if hit.line.startswith(f"{step.program}: ")]
         blamed = signature.blame(speaker or writing or acting or self.steps, hit.line)
@@ -136,14 +136,14 @@ def _culprit_in(step: Step, kind: str, culprit: str) -> tuple[str, str] | None:
     """The kind of fault and the culprit as the step spells it, if the step holds it."""
     inner = step.layers[-1]
     if kind == "program":
-        names = (shell.program_name(w) for w in (*inner.prefix, inner.words[0]))
-        return (kind, culprit) if shell.program_name(culprit) in names else None
+        names = (parse.program_name(w) for w in (*inner.prefix, inner.words[0]))
+        return (kind, culprit) if parse.program_name(culprit) in names else None
     if kind == "dependency" and "-m" in inner.prefix and inner.program.split(".")[0] == culprit:
         return "program", culprit
     if kind in ("flag", "subcommand"):
         name = culprit.partition("=")[0]
         for flag in (name, f"--{name}", f"-{name}") if kind == "flag" else (name,):
-            if flag.startswith("-") and trigger.holds(step.words[1:], flag):
+            if flag.startswith("-") and holds(step.words[1:], flag):
                 return "flag", flag
         if kind == "flag" and any(name in word.split(",") for word in step.words[1:]):
             return "flag", name
@@ -158,6 +158,6 @@ def _culprit_in(step: Step, kind: str, culprit: str) -> tuple[str, str] | None:
     mentions = re.search(rf"(?<![\w-]){re.escape(culprit)}(?![\w-])", step.text)
     return (
         (kind, culprit)
-        if mentions and not (kind == "dependency" and vocabulary.only_looks(step))
+        if mentions and not (kind == "dependency" and programs.only_looks(step))
         else None
     )

@@ -5,13 +5,18 @@ import posixpath
 import re
 from typing import cast
 
-from memkb import markdown, shell, signature, trigger
-from memkb.gate import fixes, vocabulary
+from memkb.gate import fixes
 from memkb.gate.calls import UNKNOWN, Call, Fault
-from memkb.gate.risk import risk
-from memkb.model import TOOL_FAILURES, Incident, Json, Trigger
-from memkb.shell import Step
-from memkb.text import one_line
+from memkb.gate.incident import Incident
+from memkb.lesson import trigger
+from memkb.lesson.model import TOOL_FAILURES, Trigger
+from memkb.shell import parse, programs, signature
+from memkb.shell.parse import Step
+from memkb.shell.risk import risk
+from memkb.shell.words import holds
+from memkb.util import markdown
+from memkb.util.text import one_line
+from memkb.util.types import Json
 
 _CATEGORIES = {
     "program": "dependency",
@@ -39,7 +44,7 @@ _SHORT = 100  # characters up to which a one-line command is quoted whole
 def _part(call: Call, step: Step, with_folder: bool) -> str:
     """The part of a command line that matters, as it was typed."""
     line = call.clean.text.strip()
-    travels = any(each.program == "cd" and shell.is_absolute(each.words[-1]) for each in call.steps)
+    travels = any(each.program == "cd" and parse.is_absolute(each.words[-1]) for each in call.steps)
     if len(line) <= _SHORT and "\n" not in line and (with_folder or not travels):
         return line
     part = (
@@ -57,7 +62,7 @@ def _part(call: Call, step: Step, with_folder: bool) -> str:
 def _name(step: Step, culprit: str = "") -> str:
     """`gh pr diff`, or `manage.py` for a script that an interpreter runs."""
     inner = step.layers[-1]
-    if script := vocabulary.script(inner):
+    if script := programs.script(inner):
         return script
     verbs = signature.subcommand(inner)
     return " ".join([inner.program, *verbs[: verbs.index(culprit) if culprit in verbs else None]])
@@ -70,7 +75,7 @@ def _start(step: Step, flag: bool = False) -> str:
     rest = signature.subcommand(inner) or [
         word for word in inner.raw[1:2] if flag and re.fullmatch(r"-\w{1,4}", word)
     ]
-    if script := vocabulary.script(inner):
+    if script := programs.script(inner):
         rest = [script]
     return " ".join(
         re.sub(r"^[~/].*/(?=\.?v?env/)", "", word) for word in [*launch, inner.raw[0], *rest]
@@ -97,7 +102,7 @@ def _advice(
     was, now = fault.step.layers[-1], step.layers[-1]
     if outcome.remedies and fault.kind != "directory":
         remedy = outcome.remedies[-1][1]
-        if vocabulary.is_inline(remedy) and len(remedy.text) > _SHORT:
+        if programs.is_inline(remedy) and len(remedy.text) > _SHORT:
             return "repair it with a script first", ""
         return "first run", " ".join(remedy.prefix + remedy.raw)
     if call.event.elevated and not first.event.elevated:
@@ -123,7 +128,7 @@ def _advice(
     ):
         return "leave it out", ""
     old, new = _start(fault.step), _start(step)
-    if vocabulary.tool(now) in ("bash", "sh") and "$" in "".join(now.raw[1:2]):
+    if programs.tool(now) in ("bash", "sh") and "$" in "".join(now.raw[1:2]):
         return "run it as the working command does", ""
     if fault.kind == "program" and "-m" in was.prefix and "-m" in now.prefix:
         return "use", new.partition(" -m ")[0]
@@ -133,7 +138,7 @@ def _advice(
         return "use", _start(step, flag=fault.kind == "flag")
     if variables := [word for word in now.prefix if "=" in word and word not in was.prefix]:
         return "set", " ".join(variables)
-    added = [w for w in now.raw[1:] if w not in was.raw and not trigger.holds(was.raw, w)]
+    added = [w for w in now.raw[1:] if w not in was.raw and not holds(was.raw, w)]
     dropped = [word for word in was.raw[1:] if word not in now.raw]
     if flags := _with_values(now.raw, added):
         return "use" if any(word[0] == "-" for word in dropped) else "add", flags
@@ -154,7 +159,7 @@ def _advice(
 
 def _leading(step: Step) -> list[str]:
     """The arguments that say which part of a program runs, as against what it runs on."""
-    if vocabulary.script(step) or step.program in ("npm", "pnpm", "yarn", "bun"):
+    if programs.script(step) or step.program in ("npm", "pnpm", "yarn", "bun"):
         return step.operands[: 1 + (step.operands[:1] == ["run"] or "--filter" in step.words)]
     return signature.subcommand(step)
 
@@ -283,7 +288,7 @@ def write_up(first: Call, fault: Fault, outcome: fixes.Outcome, root: str) -> In
     if (
         fault.kind == "flag"
         and speaker != inner.program
-        and vocabulary.are_kin(speaker, inner.program)
+        and programs.are_kin(speaker, inner.program)
     ):
         problem = f"{inner.program} runs {speaker} here, which has no {fault.culprit}"
     verb, what = _advice(first, fault, outcome, call, step)
@@ -291,7 +296,7 @@ def write_up(first: Call, fault: Fault, outcome: fixes.Outcome, root: str) -> In
     if elevated:
         problem = f"{tool} fails in the sandbox"
     bound = fault.pattern.platform or (
-        fault.kind == "flag" and inner.program in vocabulary.SYSTEM_TOOLS
+        fault.kind == "flag" and inner.program in programs.SYSTEM_TOOLS
     )
     tip = f"{verb} {markdown.code(one_line(what, 120))}" if what else verb
     if fault.kind == "flag" and verb == "use" and what[0] == "-":

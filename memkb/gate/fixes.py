@@ -6,13 +6,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from memkb import signature, trigger
-from memkb.gate import vocabulary
 from memkb.gate.calls import Call, Fault
 from memkb.gate.patterns import INTRINSIC, REFUSED, SITUATIONAL
-from memkb.gate.risk import risk
-from memkb.shell import Step, program_name
-from memkb.signature import SCENERY
+from memkb.shell import programs, signature
+from memkb.shell.parse import Step, program_name
+from memkb.shell.risk import risk
+from memkb.shell.signature import SCENERY
+from memkb.shell.words import holds
 
 NEAR = 3  # calls within which a weak likeness is still taken for a second try
 FOLDER_FLAGS = {
@@ -71,15 +71,15 @@ def _same_job(fault: Fault, step: Step, distance: int) -> float:
     """Above zero if `step` tries again what the faulty step tried; above 2 with the same tool."""
     failed, kind = fault.step, fault.kind
     ours, theirs = failed.layers[-1], step.layers[-1]
-    if vocabulary.is_probe(step) or vocabulary.installs(step) != vocabulary.installs(failed):
+    if programs.is_probe(step) or programs.installs(step) != programs.installs(failed):
         return 0
-    one, other = vocabulary.tool(ours), vocabulary.tool(theirs)
+    one, other = programs.tool(ours), programs.tool(theirs)
     within, shared = _likeness(failed, step)
     near = distance <= NEAR
-    both_test = vocabulary.runs_tests(failed) and vocabulary.runs_tests(step)
+    both_test = programs.runs_tests(failed) and programs.runs_tests(step)
     if one == other and kind == "program":
         return 2 + shared
-    if one == other and vocabulary.script(ours) == vocabulary.script(theirs):
+    if one == other and programs.script(ours) == programs.script(theirs):
         if near and {w.split(",")[0] for w in ours.words} < {w.split(",")[0] for w in theirs.words}:
             return 2.5 + shared / 2
         verbs, new_verbs = signature.subcommand(ours), signature.subcommand(theirs)
@@ -93,7 +93,7 @@ def _same_job(fault: Fault, step: Step, distance: int) -> float:
             )
             return (
                 shared
-                if near and alike and vocabulary.only_looks(step) == vocabulary.only_looks(failed)
+                if near and alike and programs.only_looks(step) == programs.only_looks(failed)
                 else 0
             )
         if kind == "syntax" and failed.words[0] in SCENERY:
@@ -106,20 +106,18 @@ def _same_job(fault: Fault, step: Step, distance: int) -> float:
         kind == "usage" and not near and shared < 0.7
     ):
         return 0
-    launchers = failed.program != step.program and vocabulary.are_kin(failed.program, step.program)
-    if both_test or launchers or (one != other and vocabulary.are_kin(one, other)):
+    launchers = failed.program != step.program and programs.are_kin(failed.program, step.program)
+    if both_test or launchers or (one != other and programs.are_kin(one, other)):
         enough = (0.2 if near else 0.3) if kind == "program" else (0.3 if near else 0.7)
         return 1 + shared if within >= enough else 0
-    if step.words[0] in SCENERY or (
-        vocabulary.only_looks(step) and not vocabulary.only_looks(failed)
-    ):
+    if step.words[0] in SCENERY or (programs.only_looks(step) and not programs.only_looks(failed)):
         return 0
     if _own_words(failed).isdisjoint(_own_words(step)):  # they merely name the same file
         return 0
     was_in_pipeline = (
         step.program != failed.program and f"| {step.words[0]} " in f"| {failed.whole} "
     )
-    if (vocabulary.edits(step) and not vocabulary.edits(failed)) or one == other or was_in_pipeline:
+    if (programs.edits(step) and not programs.edits(failed)) or one == other or was_in_pipeline:
         return 0
     return shared if shared >= 0.5 or (near and within >= 0.75 and shared >= 0.3) else 0
 
@@ -139,7 +137,7 @@ def _has_culprit(fault: Fault, step: Step) -> bool:
         return step.program == fault.step.program and step.operands[at : at + 1] == [fault.culprit]
     same_tool = step.layers[-1].program == fault.step.layers[-1].program
     words = [part for word in step.words[1:] for part in (word, *word.split(","))]
-    return fault.named and same_tool and trigger.holds(words, fault.culprit)
+    return fault.named and same_tool and holds(words, fault.culprit)
 
 
 def launch(step: Step) -> list[str]:
@@ -196,7 +194,7 @@ def _is_changed(first: Call, fault: Fault, call: Call, step: Step) -> bool:
         return not _has_culprit(fault, step) and (reworded or call.event.text != first.event.text)
     if kind == "dependency":
         dropped = fault.culprit in was.words and fault.culprit not in now.words
-        alike = not vocabulary.is_inline(was) or fault.culprit.split(".")[0] in now.text
+        alike = not programs.is_inline(was) or fault.culprit.split(".")[0] in now.text
         return (relaunched or elsewhere or dropped) and alike
     if kind == "directory":
         return elsewhere or _folder_flags(was, now) or (reworded and _likeness(was, now)[1] >= 0.5)
@@ -215,7 +213,7 @@ def _is_changed(first: Call, fault: Fault, call: Call, step: Step) -> bool:
     if kind == "unknown":
         return (
             relaunched or elsewhere or _answers(first, fault, was, now)
-        ) and not vocabulary.is_inline(now)
+        ) and not programs.is_inline(now)
     return (
         relaunched
         or flags[1] > flags[0]
@@ -279,7 +277,7 @@ def _has_worked(fault: Fault, call: Call, step: Step) -> bool:
             fault.kind in ("program", "dependency")
             and all(f.kind == "code" for f in own)
             and bool(own)
-            and not vocabulary.is_inline(step)
+            and not programs.is_inline(step)
         )
         return ran or others_failed or started
     hidden = call.status == "unknown" or step.whole != step.text
@@ -288,7 +286,7 @@ def _has_worked(fault: Fault, call: Call, step: Step) -> bool:
 
 def _is_remedy(fault: Fault, step: Step) -> bool:
     """Could this step, run in between, be why the same command now works?"""
-    if vocabulary.only_looks(step) or vocabulary.is_probe(step):
+    if programs.only_looks(step) or programs.is_probe(step):
         return False
     kind, script = fault.kind, fault.step.words[0]
     if (
@@ -300,11 +298,11 @@ def _is_remedy(fault: Fault, step: Step) -> bool:
     if kind in ("program", "dependency", "flag", "subcommand"):
         prepares = step.program in ("export", "source", ".", "ln") or "activate" in step.words
         builds = kind == "dependency" and "build" in step.words
-        return vocabulary.installs(step) or prepares or builds
+        return programs.installs(step) or prepares or builds
     if kind in _CODE:
         return (
             step.program != "git"
-            and (vocabulary.installs(step) or vocabulary.sets_up(step))
+            and (programs.installs(step) or programs.sets_up(step))
             and step.program != "mkdir"
         )
     named = any(
@@ -317,14 +315,14 @@ def _is_remedy(fault: Fault, step: Step) -> bool:
         signature.subcommand(fault.step)[:1],
     )
     if kind == "transient":
-        return vocabulary.clears(step) or vocabulary.sets_up(step) or own_verb
-    if kind in INTRINSIC or vocabulary.edits(step):
+        return programs.clears(step) or programs.sets_up(step) or own_verb
+    if kind in INTRINSIC or programs.edits(step):
         return False
     return (
         named
         or (own_verb and step.program != "git")
-        or vocabulary.installs(step)
-        or vocabulary.sets_up(step)
+        or programs.installs(step)
+        or programs.sets_up(step)
     )
 
 
@@ -368,9 +366,7 @@ def _is_typo(fault: Fault, step: Step) -> bool:
             or len(wrong) < 2
         ):
             continue
-        if vocabulary.are_kin(wrong, right) or (
-            fault.culprit and fault.culprit.strip("-") != wrong
-        ):
+        if programs.are_kin(wrong, right) or (fault.culprit and fault.culprit.strip("-") != wrong):
             continue
         slips = sum(part[0] != " " for part in difflib.ndiff(wrong[:60], right[:60]))
         if sorted(wrong) == sorted(right) or (
@@ -384,7 +380,7 @@ def _edited(first: Call, between: list[Call], call: Call, step: Step) -> bool:
     steps = [s for c in between for s in c.steps] + call.steps[: call.steps.index(step)]
     before = {each.text for each in first.steps}
     return call.edits > first.edits or any(
-        vocabulary.edits(s) and s.text not in before for s in steps
+        programs.edits(s) and s.text not in before for s in steps
     )
 
 
@@ -433,7 +429,7 @@ def find(first: Call, fault: Fault, later: list[Call]) -> Outcome:
         found = Outcome("", list(outcome.attempts), call, step)
         edited = _edited(first, later[:number] if kind in _CODE else between, call, step)
         vague = kind in ("unknown", "transient", *_CODE) or (
-            kind == "usage" and bool(vocabulary.script(fault.step))
+            kind == "usage" and bool(programs.script(fault.step))
         )
         if _is_changed(first, fault, call, step) and not (remedies and kind not in INTRINSIC):
             if kind == "unknown" and (distance > NEAR or score % 2 < (0.4 if score > 2 else 0.8)):
@@ -463,8 +459,7 @@ def find(first: Call, fault: Fault, later: list[Call]) -> Outcome:
 def _works_later(first: Call, fault: Fault, later: list[Call]) -> bool:
     """The very flag or subcommand works after edits: the session was building it."""
     return fault.kind in ("flag", "subcommand") and any(
-        call.edits > first.edits
-        or any(vocabulary.edits(s) for c in later[:number] for s in c.steps)
+        call.edits > first.edits or any(programs.edits(s) for c in later[:number] for s in c.steps)
         for number, call in enumerate(later)
         if fault.culprit in call.event.text and call.status == "ok" and not call.faults
         if any(step.words == fault.step.words and step.cd == fault.step.cd for step in call.steps)

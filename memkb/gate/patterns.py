@@ -6,7 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from importlib import resources
 
-from memkb.config import parse_toml
+from memkb.env.config import parse_toml
 from memkb.errors import MemkbError
 
 # The command is wrong in itself; something around it is wrong; never a lesson by itself.

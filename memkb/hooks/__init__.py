@@ -18,7 +18,7 @@ def _leave(reply: str, problem: str = "") -> None:
     try:
         os.write(1, reply.encode())
         if problem:
-            from memkb import journal
+            from memkb.env import journal
 
             journal.note(
                 "problems", where=" ".join(["memkb-hook", *sys.argv[1:3]]), problem=problem

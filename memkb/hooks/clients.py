@@ -9,7 +9,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from memkb.model import Json
+    from memkb.util.types import Json
 
 CLIENTS = ("claude-code", "codex", "copilot", "cursor", "gemini", "pi", "opencode")
 _MOMENTS = {
@@ -192,7 +192,7 @@ def reply(moment: Moment, answer: Answer) -> str:
     elif client in ("cursor", "copilot") and not answer.deny:
         relayed = f"Tell the user: {answer.notice}" if answer.notice else ""
         if relayed:
-            from memkb import marker
+            from memkb.lesson import marker
 
             relayed = marker.wrap(relayed)
         body = {

@@ -5,16 +5,19 @@ from __future__ import annotations
 import os
 import zlib
 
-from memkb import journal, places, signature, standing, trigger, verdict
-from memkb.hooks import model_step
-from memkb.learn import bank
+from memkb.env import journal, paths
+from memkb.lesson import trigger, trust
+from memkb.session import bank, model_step
+from memkb.shell import signature
+from memkb.shell.output import complaints, is_clean, refusals
+from memkb.shell.words import rough_words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memkb.hooks.clients import Moment
-    from memkb.hooks.known import Known
-    from memkb.model import Json
-    from memkb.session import SessionLog
+    from memkb.hooks.lessons import Known
+    from memkb.session.log import SessionLog
+    from memkb.util.types import Json
 
 _NEAR = 12  # calls after a failure whose text is kept, as its fix may be among them
 
@@ -60,10 +63,10 @@ def _triggered(
         ]
     if not cards:
         return []
-    from memkb import shell
+    from memkb.shell import parse
 
-    repo, cwd = places.find_repo(moment.cwd), os.path.realpath(moment.cwd)
-    steps, root = shell.split(moment.command), repo.root if repo else cwd
+    repo, cwd = paths.find_repo(moment.cwd), os.path.realpath(moment.cwd)
+    steps, root = parse.split(moment.command), repo.root if repo else cwd
     return [
         card
         for card in cards
@@ -76,13 +79,13 @@ def outcome(log: SessionLog, lesson_id: str, name: str) -> None:
     if lesson_id not in log.ever(name):
         log.mark(name, id=lesson_id)
         journal.note(
-            "outcomes", lesson=lesson_id, outcome=name, session=places.file_name(log.id)[-8:]
+            "outcomes", lesson=lesson_id, outcome=name, session=paths.file_name(log.id)[-8:]
         )
 
 
 def before(moment: Moment, known: Known, log: SessionLog) -> list[Json]:
     """The lessons that say this command will fail, unless the agent has heard them."""
-    words, warned = trigger.rough_words(moment.command), log.remembered("warned")
+    words, warned = rough_words(moment.command), log.remembered("warned")
     approved = [card for card, _ in known.watching("guard", words, moment.command)]
     triggers = [card["trigger"] for card in approved]
     own = [card for card in _own(log, words) if card["trigger"] not in triggers]
@@ -92,7 +95,7 @@ def before(moment: Moment, known: Known, log: SessionLog) -> list[Json]:
         if card.get("guard", known.guard) != "off" and name_of(card) not in warned
     ]
     cards = _triggered(moment, cards)
-    standings = standing.of(*map(name_of, cards))
+    standings = trust.of(*map(name_of, cards))
     return [card for card in cards if standings[name_of(card)].guards]
 
 
@@ -108,7 +111,7 @@ def _record(
         return False
     row: Json = {"hash": digest, "failed": failed, "via": moment.via}
     if failed or any(call.get("blamed") for call in log.calls[-_NEAR:]) or model_step.is_wanted():
-        from memkb.redact import redact_together
+        from memkb.util.redact import redact_together
 
         command, output, cwd = redact_together(
             moment.command, moment.output[:2000] + moment.output[2000:][-2000:], moment.cwd
@@ -121,7 +124,7 @@ def _record(
         }
         if failed:
             row["error"] = (
-                signature.normalise(signature.error_line("\n".join(verdict.complaints(output))))
+                signature.normalise(signature.error_line("\n".join(complaints(output))))
                 if lines
                 else ""
             )
@@ -132,18 +135,16 @@ def _record(
 
 def after(moment: Moment, known: Known, log: SessionLog) -> list[Json] | None:
     """The lessons that know this error, also one that a pipe hid. None for a call seen already."""
-    from memkb import marker
+    from memkb.lesson import marker
 
-    words, command = trigger.rough_words(moment.command), moment.command
+    words, command = rough_words(moment.command), moment.command
     hidden = moment.failed is None or any(mark in command for mark in "|;\n") or os.name == "nt"
     derived = "memkb" in words and not moment.failed
     lines = (
-        verdict.complaints(marker.strip(moment.output))
-        if (moment.failed or hidden) and not derived
-        else []
+        complaints(marker.strip(moment.output)) if (moment.failed or hidden) and not derived else []
     )
-    refused = verdict.refusals(lines) if moment.output.count("\n") < 60 else []
-    said = {word.strip(":,.‘’") for line in refused for word in trigger.rough_words(line)}
+    refused = refusals(lines) if moment.output.count("\n") < 60 else []
+    said = {word.strip(":,.‘’") for line in refused for word in rough_words(line)}
     blamed = sorted(
         word for word in words if word in said or (word[0] == "-" and word.lstrip("-") in said)
     )
@@ -152,7 +153,7 @@ def after(moment: Moment, known: Known, log: SessionLog) -> list[Json] | None:
     own = _own(log, words) if lines else []
     if not _record(moment, log, failed, lines, blamed if failed else []):
         return None
-    warned, clean = log.ever("warned"), verdict.is_clean(command, failed, lines)
+    warned, clean = log.ever("warned"), is_clean(command, failed, lines)
     watched = [card for card, _ in known.watching("guard", words, command)]
     last = (
         marker.strip(moment.output)[-3000:].split("\n")[-15:] if moment.failed else []
@@ -169,7 +170,7 @@ def after(moment: Moment, known: Known, log: SessionLog) -> list[Json] | None:
         else []
     )
     found += _triggered(
-        moment, [c for c in watched if c not in found and verdict.blames(c["trigger"], lines)], True
+        moment, [c for c in watched if c not in found and trigger.blames(c["trigger"], lines)], True
     )
     for card in found:
         outcome(log, card["id"], "recurred")
@@ -178,7 +179,7 @@ def after(moment: Moment, known: Known, log: SessionLog) -> list[Json] | None:
         outcome(log, card["id"], "stale")
     for card, form in known.watching("works", words, command):
         if trigger.roughly_fits(form, command) and card not in found:
-            if verdict.breaks(form, lines):
+            if trigger.breaks(form, lines):
                 outcome(log, card["id"], "regression")
             elif clean and card not in fitting:
                 outcome(log, card["id"], "worked" if card["id"] in warned else "verified")

@@ -5,19 +5,22 @@ from __future__ import annotations
 import os
 import time
 
-from memkb import advice, journal, marker, places, standing
-from memkb.hooks import guard, jobs, model_step
+from memkb.env import jobs, journal
+from memkb.env.paths import user_dir, write_atomic
+from memkb.hooks import guard
 from memkb.hooks.clients import Answer, Moment, can_hear
-from memkb.hooks.known import Known
-from memkb.learn import bank
-from memkb.session import SessionLog
+from memkb.hooks.lessons import Known
+from memkb.lesson import marker, trust
+from memkb.lesson.card import forms
+from memkb.session import bank, model_step
+from memkb.session.log import SessionLog
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from memkb.model import Json
+    from memkb.util.types import Json
 
 _BUDGET = 1600  # characters of lessons in one reply: about 400 tokens
 _WEEK = 7 * 86400
@@ -26,11 +29,11 @@ _WEEK = 7 * 86400
 def _tell(log: SessionLog, kind: str, cards: list[Json], most: int) -> list[str]:
     """As many lessons as fit, each marked as said."""
     texts: list[str] = []
-    standings = standing.of(*map(guard.name_of, cards[:most]))
+    standings = trust.of(*map(guard.name_of, cards[:most]))
     for card in cards[:most]:
-        forms = advice.forms(card, standings[guard.name_of(card)], failed=False)
+        wordings = forms(card, standings[guard.name_of(card)], failed=False)
         if text := next(
-            (each for each in forms if len(each) + sum(map(len, texts)) <= _BUDGET), ""
+            (each for each in wordings if len(each) + sum(map(len, texts)) <= _BUDGET), ""
         ):
             texts.append(text)
             log.mark(kind, id=guard.name_of(card))
@@ -39,7 +42,7 @@ def _tell(log: SessionLog, kind: str, cards: list[Json], most: int) -> list[str]
 
 def _briefing(known: Known, log: SessionLog) -> list[str]:
     told, cards = log.remembered("told", "warned"), known.most_repeated()
-    standings = standing.of(*(card["id"] for card in cards))
+    standings = trust.of(*(card["id"] for card in cards))
     fresh = [
         card
         for card in cards[:5]
@@ -57,7 +60,7 @@ def _recall(moment: Moment, known: Known, log: SessionLog) -> list[str]:
         return []
     said = log.remembered("told", "warned")
     items = _ask_server(
-        lambda remote: remote.context(prompt, known.situation, _BUDGET // 4, 5)["items"]
+        lambda client: client.context(prompt, known.situation, _BUDGET // 4, 5)["items"]
     )
     items = [
         item
@@ -77,11 +80,11 @@ def _ask_server(question: Callable[[Any], Any]) -> Any:
     """None if there is no server, or it is down: then what is at hand must do."""
     if not _has_server():
         return None
-    from memkb import remote
     from memkb.errors import MemkbError
+    from memkb.remote import client
 
     try:
-        return question(remote)
+        return question(client)
     except MemkbError as error:
         journal.note("problems", where="MEMKB_URL", problem=str(error))
         return None
@@ -92,10 +95,10 @@ def _upload(moment: Moment) -> None:
     import tempfile
     from pathlib import Path
 
-    from memkb.learn import upload
     from memkb.learn.filing import Options
+    from memkb.remote import upload
+    from memkb.store.workspace import Workspace
     from memkb.transcripts import discover
-    from memkb.workspace import Workspace
 
     with tempfile.TemporaryDirectory() as scratch:
         paths = discover.of_session(moment.client, moment.session, moment.transcript, Path(scratch))
@@ -113,24 +116,24 @@ def _upload(moment: Moment) -> None:
 def _ask_bases(prompt: str, known: Known) -> list[Json]:
     if not known.roots:
         return []
-    from memkb.index import fulltext
-    from memkb.index.table import Table
+    from memkb.index import whoosh
     from memkb.recall.answer import Recall
     from memkb.store.base import Base
+    from memkb.store.table import Table
 
     tables = [Table(Base(root)) for root in known.roots]
-    for table in (table for table in tables if not fulltext.is_current(table)):
+    for table in (table for table in tables if not whoosh.is_current(table)):
         jobs.submit("refresh", root=table.base.root)  # it goes on if this hook runs out of time
     return list(Recall(tables, embed=5).context(prompt, known.situation, _BUDGET // 4, 5)["items"])
 
 
 def _notice(known: Known) -> str:
-    stamp = places.user_dir("state", "told-of-proposals")
+    stamp = user_dir("state", "told-of-proposals")
     if os.path.exists(stamp) and time.time() - os.stat(stamp).st_mtime < _WEEK:
         return ""
     if not (waiting := known.recurring_proposals()):
         return ""
-    places.write_atomic(stamp, b"")
+    write_atomic(stamp, b"")
     return (
         f"memkb: {waiting} proposed {'lesson has' if waiting == 1 else 'lessons have'} "
         "recurred in this project. Run `memkb review`."
@@ -188,7 +191,7 @@ def _speak(moment: Moment, known: Known, log: SessionLog) -> Answer:
         log.mark("compacted")
         log.mark("owed", id=str(len(log.marks)), text="")
     elif moment.kind == "start":
-        if _ask_server(lambda remote: remote.mirror(known.situation) or True):
+        if _ask_server(lambda client: client.mirror(known.situation) or True):
             known = Known(moment.cwd, moment.client)
         return Answer("\n\n".join(_briefing(known, log)), notice=_notice(known))
     elif moment.kind == "prompt" and heard:

@@ -9,9 +9,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from memkb import journal, places
-from memkb.hooks import jobs
-from memkb.model import Json
+from memkb.env import jobs, journal
+from memkb.env.paths import read_text, write_atomic
+from memkb.util.types import Json
 
 _KEEP_SESSION_DAYS = 14
 
@@ -50,9 +50,9 @@ def drain() -> None:
         os.environ.pop(name, None)
     while True:
         for path in sorted(glob.glob(pattern), reverse=True):
-            places.write_atomic(flag, str(os.getpid()).encode())
+            write_atomic(flag, str(os.getpid()).encode())
             try:
-                job = json.loads(places.read_text(path))
+                job = json.loads(read_text(path))
                 os.unlink(path)
                 _do(job)
             except Exception as error:  # nobody watches; `memkb doctor` shows it
@@ -69,7 +69,7 @@ def drain() -> None:
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["step"]:
-        from memkb.hooks import model_step
+        from memkb.session import model_step
 
         model_step.run(sys.argv[2], sys.argv[3:])
     else:

@@ -3,12 +3,13 @@
 import hashlib
 from dataclasses import dataclass, field
 
-from memkb import markdown
-from memkb.gate.risk import risk
-from memkb.model import Candidate, Evidence, Json
-from memkb.redact import redact
-from memkb.store import formats
-from memkb.transcripts import span_hash
+from memkb.lesson import formats
+from memkb.lesson.model import Candidate, Evidence
+from memkb.shell.risk import risk
+from memkb.transcripts.reader import span_hash
+from memkb.util import markdown
+from memkb.util.redact import redact
+from memkb.util.types import Json
 
 
 @dataclass

@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from memkb import jsonio, markdown, marker
+from memkb.env.project import normalise_remote
 from memkb.errors import FormatError
 from memkb.importers import Imported, Source
-from memkb.model import SCOPES, Json
-from memkb.project import normalise_remote
-from memkb.text import MAX_NOTE_BYTES, decode, find_date, one_line, timestamp
+from memkb.lesson import marker
+from memkb.lesson.model import SCOPES
+from memkb.util import jsonio, markdown
+from memkb.util.text import MAX_NOTE_BYTES, decode, find_date, one_line, timestamp
+from memkb.util.types import Json
 
 _FIELDS = {
     "task": ("task", "taskdescription", "taskid", "goal"),

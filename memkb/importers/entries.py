@@ -3,10 +3,10 @@
 import re
 from dataclasses import dataclass
 
-from memkb import markdown
-from memkb.markdown import Block
-from memkb.store.formats import part_of
-from memkb.text import find_date
+from memkb.lesson.formats import part_of
+from memkb.util import markdown
+from memkb.util.markdown import Block
+from memkb.util.text import find_date
 
 LABEL = re.compile(
     r"(?:[-*+] +)?(?:\*\*|__)(?P<a>[^*_\n:：]{1,40})(?:[:：](?:\*\*|__)|(?:\*\*|__) ?[:：])"

@@ -5,13 +5,14 @@ import re
 import textwrap
 from dataclasses import replace
 
-from memkb import markdown, marker
 from memkb.errors import FormatError
 from memkb.importers import Imported, Source
 from memkb.importers.entries import LABEL, Entry, Page, is_placeholder
-from memkb.model import Json
-from memkb.store.formats import part_of
-from memkb.text import find_date, one_line, plain
+from memkb.lesson import marker
+from memkb.lesson.formats import part_of
+from memkb.util import markdown
+from memkb.util.text import find_date, one_line, plain
+from memkb.util.types import Json
 
 # Keys that mean something to memkb. In a note they mean something else, so they are set aside.
 _RESERVED = (

@@ -5,20 +5,20 @@ import shutil
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from memkb import config
+from memkb.env import config
 from memkb.errors import MemkbError
-from memkb.model import Json
 from memkb.store.base import Base
+from memkb.util.types import Json
 
 if TYPE_CHECKING:
     from memkb.index.ranking import TextIndex
-    from memkb.index.table import Table
+    from memkb.store.table import Table
 
 
 def open_text(table: "Table") -> "TextIndex":
     """The ranked index over a table: Whoosh, unless the user has named a database."""
     if not config.user_setting("database", "url"):
-        from memkb.index.fulltext import WhooshIndex
+        from memkb.index.whoosh import WhooshIndex
 
         return WhooshIndex(table)
     try:
@@ -34,7 +34,8 @@ def refresh(
     base: Base, progress: Callable[[int, int], None] | None = None, afresh: bool = False
 ) -> Json:
     """Bring every index in step with the files."""
-    from memkb.index import table, vectors
+    from memkb.index import vectors
+    from memkb.store import table
 
     current = table.Table(base)
     words = open_text(current)

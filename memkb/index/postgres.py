@@ -8,12 +8,12 @@ from typing import Any
 import psycopg
 from psycopg.types.json import Jsonb
 
-from memkb import config, project
+from memkb.env import config, project
 from memkb.errors import MemkbError
 from memkb.index import analyzer, vectors
-from memkb.index.fulltext import FIELDS, MAX_CHARS, REFERENCE, Matches, documents
-from memkb.index.table import Table
-from memkb.redact import redact
+from memkb.index.whoosh import FIELDS, MAX_CHARS, REFERENCE, Matches, documents
+from memkb.store.table import Table
+from memkb.util.redact import redact
 
 _SCHEMA = """
 create extension if not exists vector;

@@ -10,9 +10,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from memkb import places, signature
+from memkb.env import paths
 from memkb.index import analyzer
-from memkb.index.fulltext import Matches
+from memkb.index.whoosh import Matches
+from memkb.shell import signature
 
 FLOOR = 0.735
 _SATURATION = 2.5  # BM25's k1
@@ -50,7 +51,7 @@ class Hit:
 @functools.cache
 def common_terms() -> dict[str, float]:
     """The share of all lessons that would hold each common term."""
-    text = places.read_text(os.path.join(os.path.dirname(__file__), "common_words.txt"))
+    text = paths.read_text(os.path.join(os.path.dirname(__file__), "common_words.txt"))
     blocks = re.sub(r"(?m)^#.*\n", "", text.replace("\r", "")).split("\n\n")
     return {
         term: share

@@ -2,7 +2,7 @@
 
 import json
 
-from memkb import config, journal
+from memkb.env import config, journal
 
 _SECONDS = 3
 
@@ -15,7 +15,7 @@ def scores(query: str, texts: list[str]) -> list[float] | None:
     import http.client
     import urllib.request
 
-    from memkb.redact import redact
+    from memkb.util.redact import redact
 
     body = json.dumps(
         {

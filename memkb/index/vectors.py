@@ -8,10 +8,10 @@ from collections.abc import Callable, Collection
 from contextlib import closing
 from typing import Any
 
-from memkb import config, places
+from memkb.env import config, paths
 from memkb.errors import MemkbError
-from memkb.index.fulltext import lesson_fields
-from memkb.index.table import Table
+from memkb.index.whoosh import lesson_fields
+from memkb.store.table import Table
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 _FILES = ("tokenizer.json", "onnx/model.onnx")
@@ -25,9 +25,7 @@ def is_installed() -> bool:
 def model_folder() -> str:
     """Where the model lies, or will: a folder that the user names, or memkb's copy from the hub."""
     name = config.user_setting("semantic", "model", DEFAULT_MODEL)
-    return (
-        name if os.path.isdir(name) else places.user_dir("data", "models", places.file_name(name))
-    )
+    return name if os.path.isdir(name) else paths.user_dir("data", "models", paths.file_name(name))
 
 
 def is_ready() -> bool:
@@ -97,7 +95,7 @@ def as_text(vector: bytes) -> str:
 
 
 def _connect(table: Table) -> sqlite3.Connection:
-    path = os.path.join(table.base.cache, f"vectors-{places.file_name(model_folder())[-8:]}.sqlite")
+    path = os.path.join(table.base.cache, f"vectors-{paths.file_name(model_folder())[-8:]}.sqlite")
     for place in (path, path, ":memory:"):
         try:
             db = sqlite3.connect(place, timeout=60, isolation_level=None)

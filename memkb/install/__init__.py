@@ -6,11 +6,11 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from memkb import places
+from memkb.env import paths
 from memkb.errors import MemkbError
 from memkb.install import targets
 from memkb.install.settings import SettingsFile
-from memkb.model import Json
+from memkb.util.types import Json
 
 CLIENTS = tuple(targets.PROGRAMS)
 
@@ -44,10 +44,10 @@ class _Plan:
     """Every file is read and checked before any is written."""
 
     def __init__(self) -> None:
-        self._path = places.user_dir("state", "installed.json")
+        self._path = paths.user_dir("state", "installed.json")
         self.made: Json = {}  # by file: the keys that memkb made in it; `[]` stands for the file
         with contextlib.suppress(ValueError):
-            self.made = dict(json.loads(places.read_text(self._path)))
+            self.made = dict(json.loads(paths.read_text(self._path)))
         self.writes: dict[Path, tuple[str, bytes | None]] = {}
 
     def current(self, path: Path) -> bytes:
@@ -102,11 +102,11 @@ class _Plan:
                     folder.rmdir()
             else:
                 self.made |= {str(folder): [] for folder in path.parents if not folder.exists()}
-                places.write_atomic(
+                paths.write_atomic(
                     path.resolve(), data, path.stat().st_mode & 0o777 if path.exists() else 0o666
                 )
         if self.writes and not dry_run:
-            places.write_atomic(self._path, json.dumps(self.made).encode())
+            paths.write_atomic(self._path, json.dumps(self.made).encode())
         return changes
 
 

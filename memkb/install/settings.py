@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from memkb.errors import MemkbError
-from memkb.model import Json
-from memkb.text import encoding_of
+from memkb.util.text import encoding_of
+from memkb.util.types import Json
 
 Keys = tuple[str, ...]
 _OURS = re.compile(r"memkb-hook(?:\.exe)?['\"]? +(?:claude-code|codex|copilot|cursor|gemini)\b")

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from memkb.install.settings import Keys
-from memkb.model import Json
 from memkb.store.setup import template
 from memkb.transcripts.discover import client_home
+from memkb.util.types import Json
 
 SKILLS = ("memkb-recall", "memkb-record")
 PROGRAMS = {

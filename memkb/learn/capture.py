@@ -13,15 +13,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import IO
 
-from memkb import journal, marker, places
+from memkb.env import journal, paths
 from memkb.errors import MemkbError
-from memkb.redact import redact_together
-from memkb.text import ends, plain
+from memkb.lesson import marker
 from memkb.transcripts.adapter import OUTPUT_CHARS
+from memkb.util.redact import redact_together
+from memkb.util.text import ends, plain
 
 
 def _stream(project: str) -> str:
-    return f"captures/{places.file_name(project)}"
+    return f"captures/{paths.file_name(project)}"
 
 
 def path(project: str) -> Path:
@@ -30,7 +31,7 @@ def path(project: str) -> Path:
 
 def _edits(cwd: str) -> str:
     """Stands for the state of the tracked files, so that the gate can tell when code was edited."""
-    if places.find_repo(cwd) is None:
+    if paths.find_repo(cwd) is None:
         return ""
     ask = ["git", "--no-optional-locks", "diff", "--no-ext-diff", "--no-textconv", "HEAD", "--"]
     return hashlib.sha256(subprocess.run(ask, cwd=cwd, capture_output=True).stdout).hexdigest()[:12]
@@ -47,7 +48,7 @@ def record(project: str, cwd: str, command: str, status: int, output: str) -> No
         *(home.sub("~", t.encode("utf-8", "replace").decode()) for t in (command, output, cwd))
     )
     state, memo = _edits(cwd), path(project).with_suffix(".state")
-    edited = places.read_text(str(memo)) not in ("", state)
+    edited = paths.read_text(str(memo)) not in ("", state)
     row = {
         "type": "memkb-call",
         "command": command,
@@ -56,7 +57,7 @@ def record(project: str, cwd: str, command: str, status: int, output: str) -> No
         "cwd": folder,
     }
     journal.append(_stream(project), [row | {"edited": edited}])
-    places.write_atomic(memo, state.encode(), 0o600)
+    paths.write_atomic(memo, state.encode(), 0o600)
 
 
 def _relay(source: IO[bytes], target: IO[bytes], kept: list[bytes]) -> None:

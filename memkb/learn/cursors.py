@@ -6,9 +6,10 @@ import zlib
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from memkb import __version__, places
-from memkb.model import Json
+from memkb import __version__
+from memkb.env import paths
 from memkb.store.base import Base
+from memkb.util.types import Json
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ def check(path: Path, offset: int) -> int:
 
 def _load(path: str) -> Cursor | None:
     try:
-        return Cursor(**json.loads(places.read_text(path)))
+        return Cursor(**json.loads(paths.read_text(path)))
     except (ValueError, TypeError):
         return None
 
@@ -46,11 +47,11 @@ class Cursors:
 
     def __init__(self, base: Base, settings: str) -> None:
         self._folder = base.shared_path(
-            "cursors", places.file_name(f"{__version__}{settings}{base.prefix}")[-8:]
+            "cursors", paths.file_name(f"{__version__}{settings}{base.prefix}")[-8:]
         )
 
     def _path(self, name: str) -> str:
-        return os.path.join(self._folder, places.file_name(name))
+        return os.path.join(self._folder, paths.file_name(name))
 
     def get(self, name: str) -> Cursor | None:
         return _load(self._path(name))
@@ -62,4 +63,4 @@ class Cursors:
         return sorted(cursor.source for cursor in found if cursor and cursor.project in projects)
 
     def put(self, name: str, cursor: Cursor) -> None:
-        places.write_atomic(self._path(name), json.dumps(asdict(cursor)).encode(), 0o600)
+        paths.write_atomic(self._path(name), json.dumps(asdict(cursor)).encode(), 0o600)

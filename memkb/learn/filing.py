@@ -5,13 +5,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from memkb.catalog import Catalog
-from memkb.curate import review
 from memkb.importers import Imported
 from memkb.learn import propose
 from memkb.learn.propose import Filed
-from memkb.model import TOOL_FAILURES, Candidate, Json
+from memkb.lesson.model import TOOL_FAILURES, Candidate
+from memkb.review import decide
 from memkb.store.base import Base
+from memkb.store.catalog import Catalog
+from memkb.util.types import Json
 
 Progress = Callable[[int, int], None]  # how much is done, and how much there is
 RECURRING = 3  # sessions after which `approve = "recurring"` needs no reviewer
@@ -111,7 +112,7 @@ def conclude(
                 e.id for e in new if e.seen >= RECURRING and e.query == TOOL_FAILURES and not e.risk
             }
         if approved or options.approve:
-            review.approve(base, approved)
+            decide.approve(base, approved)
     for candidate, each in zip(candidates, filed, strict=True):
         report.evidence += each.result == "evidence"
         if each.result == "new":

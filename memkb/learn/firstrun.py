@@ -1,10 +1,10 @@
 """The first five minutes: what do this user's past sessions teach?"""
 
-from memkb.curate import lookup
-from memkb.learn import ingest, replay
+from memkb.learn import ingest
 from memkb.learn.filing import Options, Progress
-from memkb.model import Json
-from memkb.workspace import Workspace, personal
+from memkb.review import lookup, replay
+from memkb.store.workspace import Workspace, personal
+from memkb.util.types import Json
 
 
 def workspace(space: Workspace) -> Workspace:

@@ -5,15 +5,18 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from memkb import journal, markdown, places, trigger, verdict
-from memkb.catalog import Catalog
-from memkb.curate import review
-from memkb.index.table import Table
-from memkb.learn import replay
-from memkb.learn.replay import Run
+from memkb.env import journal, paths
+from memkb.lesson import trigger
+from memkb.review import decide, replay
+from memkb.review.replay import Run
+from memkb.shell import output
+from memkb.shell.words import rough_words
 from memkb.store.base import Base
-from memkb.text import count
-from memkb.workspace import Workspace
+from memkb.store.catalog import Catalog
+from memkb.store.table import Table
+from memkb.store.workspace import Workspace
+from memkb.util import markdown
+from memkb.util.text import count
 
 
 def tighten(
@@ -34,7 +37,7 @@ def tighten(
         if (tally := found[entry.lesson.id]).is_harmful:
             form = replay.narrowed(entry.lesson, tally.blocked)
             why = f"Its trigger would have blocked {count(len(tally.blocked), 'good command')}."
-            review.revise(
+            decide.revise(
                 entry, markdown.with_keys(entry.lesson.text, trigger=dict(form or {})), why
             )
             found[entry.lesson.id] = replay.Tally(tally.stopped if form else 0)
@@ -48,17 +51,17 @@ def judge_fixes(base: Base, runs: Sequence[Run]) -> None:
     rows = {}
     for run in runs if forms else ():
         for path, spec in (
-            each for word in forms.keys() & trigger.rough_words(run.command) for each in forms[word]
+            each for word in forms.keys() & rough_words(run.command) for each in forms[word]
         ):
             if trigger.roughly_fits(form := json.loads(spec), run.command) and (
                 lesson := table.at(path)
             ):
-                lines, session = verdict.complaints(run.output), places.file_name(run.session)[-8:]
+                lines, session = output.complaints(run.output), paths.file_name(run.session)[-8:]
                 if run.at[:10] > lesson.created and replay.applies(lesson, run):
                     outcome = (
                         "regression"
-                        if verdict.breaks(form, lines)
-                        else "verified" * verdict.is_clean(run.command, run.failed, lines)
+                        if trigger.breaks(form, lines)
+                        else "verified" * output.is_clean(run.command, run.failed, lines)
                     )
                     if outcome:
                         rows[lesson.id, session] = {

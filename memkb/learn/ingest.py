@@ -4,23 +4,28 @@ import itertools
 import os
 import tempfile
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from memkb import journal
+from memkb.env import journal
 from memkb.errors import FormatError, MemkbError
 from memkb.gate import patterns
 from memkb.importers import artifacts
-from memkb.learn import cursors, hindsight, propose, queries, reading
+from memkb.learn import cursors, hindsight, propose, reading
 from memkb.learn.cursors import Cursor, Cursors
 from memkb.learn.filing import Options, Report, conclude, file_candidates
 from memkb.learn.reading import Reading
-from memkb.learn.replay import Run
-from memkb.model import TOOL_FAILURES, Json, Session
+from memkb.lesson.model import TOOL_FAILURES
+from memkb.review.replay import Run
+from memkb.store import queries
 from memkb.store.base import Base
-from memkb.transcripts import Transcript, discover
-from memkb.workspace import Workspace
+from memkb.store.workspace import Workspace
+from memkb.transcripts import discover
+from memkb.transcripts.events import Session
+from memkb.transcripts.reader import Transcript
+from memkb.util.types import Json
 
+Sequel = Callable[[list[tuple[Path, str]], Report], None]  # given each transcript and its project
 _HISTORY = 20_000  # the latest calls of a run, against which new triggers are tried
 
 
@@ -192,14 +197,10 @@ class _Run:
                 yield discover.opencode_export(session, folder), session, str(changed)
 
 
-def ingest(space: Workspace, paths: Sequence[Path], options: Options) -> Json:
-    if options.tier not in ("rules", "llm"):
-        raise MemkbError(f"There is no tier {options.tier}. Use rules or llm.")
-    judge = None
-    if options.tier == "llm":
-        from memkb.learn import model_tier
-
-        judge = model_tier.make_judge(options)
+def ingest(
+    space: Workspace, paths: Sequence[Path], options: Options, then: Sequel | None = None
+) -> Json:
+    """`then` runs after the rules, while exported sessions still lie in their scratch folder."""
     run = _Run(space, options)
     report = run.report
     report.chunks[TOOL_FAILURES, "rules"] = 0
@@ -223,11 +224,9 @@ def ingest(space: Workspace, paths: Sequence[Path], options: Options) -> Json:
             run.advance(before + sizes[path] - run.done)
         for root in run.readings:
             run.file(root)
-        if judge:
-            model_tier.ingest(
-                judge, space, [each for each in run.sources if each[1]], options, report
-            )
-    return report.json(options.explain) | ({"cost": model_tier.cost(judge)} if judge else {})
+        if then:
+            then([each for each in run.sources if each[1]], report)
+    return report.json(options.explain)
 
 
 def _other_file(

@@ -7,17 +7,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from memkb import journal, markdown, places, signature
-from memkb.catalog import Catalog
-from memkb.index.table import Table
-from memkb.model import Candidate, Evidence, Json, Lesson
-from memkb.redact import redact, redact_together
-from memkb.store import formats
+from memkb.env import journal, paths
+from memkb.lesson import formats
+from memkb.lesson.model import Candidate, Evidence, Lesson
+from memkb.shell import signature
 from memkb.store.base import Base
+from memkb.store.catalog import Catalog
 from memkb.store.git import Commit
-from memkb.text import count, one_line, slug, visible
+from memkb.store.table import Table
+from memkb.util import markdown
+from memkb.util.redact import redact, redact_together
+from memkb.util.text import count, one_line, slug, visible
+from memkb.util.types import Json
 
-MAX_EVIDENCE = 5
 _MAX_COMMITS = 50  # more lessons than this share one commit: each commit rewrites a whole folder
 
 
@@ -91,7 +93,7 @@ class _Intake:
             for lesson, mark in table.signed():
                 if lesson.failed:
                     self._remember(lesson, mark)
-        home = Base(places.personal_base())
+        home = Base(paths.personal_base())
         if catalog and catalog.base.settings.project and home.exists and not catalog.base.alone:
             for lesson, mark in Table(home).signed():
                 if (
@@ -181,7 +183,7 @@ class _Intake:
         }
         late = {"after_approval": True} if case.state == "approved" and another_session else {}
         self.sightings.append(row | late | {"happened": candidate.evidence.at})
-        if len(case.evidence) + len(case.added) < MAX_EVIDENCE:
+        if len(case.evidence) + len(case.added) < formats.MAX_EVIDENCE:
             case.added[formats.evidence_path(draft.id, candidate.evidence)] = candidate.evidence
         if case.state != "new" or case.lesson.path != "lessons/draft.md":
             return Filed("evidence", draft.id, case.lesson.title)

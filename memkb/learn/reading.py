@@ -9,13 +9,17 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 
 from memkb.gate import Gate
+from memkb.gate.incident import Incident
 from memkb.gate.patterns import Patterns
-from memkb.learn import cursors, replay
+from memkb.learn import cursors
 from memkb.learn.cursors import Cursor
-from memkb.model import Candidate, Event, Evidence, Incident, Json
-from memkb.redact import redact
-from memkb.text import ends
-from memkb.transcripts import Transcript, span_hash
+from memkb.lesson.model import Candidate, Evidence
+from memkb.review import replay
+from memkb.transcripts.events import Event
+from memkb.transcripts.reader import Transcript, span_hash
+from memkb.util.redact import redact
+from memkb.util.text import ends
+from memkb.util.types import Json
 
 CHUNK_CHARS = 20_000  # about 5,000 tokens
 _MAX_WAIT = 500  # lines after which a call without a result is given up

@@ -4,7 +4,7 @@ import json
 import os
 from importlib import resources
 
-from memkb import journal
+from memkb.env import journal
 
 _TRACE_CHARS = 8000
 

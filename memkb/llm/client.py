@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from memkb.config import user_setting
-from memkb.deadline import within
+from memkb.env.config import user_setting
 from memkb.errors import MemkbError
-from memkb.redact import redact
-from memkb.text import one_line, tokens
+from memkb.util.deadline import within
+from memkb.util.redact import redact
+from memkb.util.text import one_line, tokens
 
 _SLACK = 5  # seconds for each try, to load the SDK or to back off
 

@@ -7,11 +7,12 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from memkb import llm, places
+from memkb import llm
+from memkb.env import paths
 from memkb.llm.client import Client, Endpoint, NoAnswer
-from memkb.model import Json
-from memkb.redact import redact
-from memkb.text import tokens
+from memkb.util.redact import redact
+from memkb.util.text import tokens
+from memkb.util.types import Json
 
 _THINKING = 1024  # tokens that a reply may use beside the memory
 _TAGS = ("think", "check", "update", "next")
@@ -59,9 +60,9 @@ class Judge:
         digest = hashlib.sha256(
             "\0".join([self.endpoint.model, system, user]).encode("utf-8", "replace")
         ).hexdigest()
-        path = places.user_dir("state", "decisions", digest[:2], digest[2:32])
+        path = paths.user_dir("state", "decisions", digest[:2], digest[2:32])
         try:
-            return parse(places.read_text(path))
+            return parse(paths.read_text(path))
         except NoAnswer:
             if self.client is None:
                 self.estimates.append((tokens(system + user) + budget, 2 * budget + _THINKING))
@@ -78,7 +79,7 @@ class Judge:
             system, user, reply, "no" if decision.memory is None else "yes", "end" * decision.end
         )
         if self._keep:
-            places.write_atomic(path, redact(reply).encode("utf-8", "replace"), 0o600)
+            paths.write_atomic(path, redact(reply).encode("utf-8", "replace"), 0o600)
         return decision
 
 

@@ -9,10 +9,10 @@ from pathlib import Path
 import yaml
 
 from memkb.errors import MemkbError
-from memkb.model import Json
 from memkb.publish import inert, pages
 from memkb.publish.content import Content
 from memkb.store.base import Base
+from memkb.util.types import Json
 
 _MARK = ".memkb-site"  # in a folder that memkb made, and so may empty
 

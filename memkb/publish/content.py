@@ -5,18 +5,19 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from urllib.parse import quote, unquote
 
-from memkb import places
-from memkb.catalog import Catalog, owner
-from memkb.curate import history, pullrequest, sync
-from memkb.insight import report
-from memkb.model import Evidence, Json, Lesson
+from memkb.env import paths
+from memkb.lesson.model import Evidence, Lesson
+from memkb.reports import failures
+from memkb.review import audit, pullrequest, sync
 from memkb.store.base import Base
+from memkb.store.catalog import Catalog, owner
+from memkb.util.types import Json
 
 
 def page_name(name: str) -> str:
     """A file name for an id, a tag or a key: itself where that is safe on every system."""
     plain = re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,100}", name) and name not in ("index", "readme")
-    return name if plain else places.file_name(name).lower()
+    return name if plain else paths.file_name(name).lower()
 
 
 @dataclass
@@ -90,7 +91,7 @@ class Content:
                 items[owner(path)].evidence[
                     f"evidence/{page_name(owner(path))}-{page_name(path.rpartition('/')[2][:-3])}"
                 ] = evidence
-        self.events = history.trail(base, pending=proposed)
+        self.events = audit.trail(base, pending=proposed)
         self.commit_url = pullrequest.forge_link(base, "commit") if base.repo else ""
         by_file = {owner(item.lesson.path): item for item in items.values()}
         for event in (event for event in self.events if event["id"] in by_file):
@@ -115,10 +116,10 @@ class Content:
             ]
         )
         rows = [
-            report.Row(item.lesson, item.status, item.seen, item.days)
+            failures.Row(item.lesson, item.status, item.seen, item.days)
             for item in self.items.values()
         ]
-        self.report = report.report(
+        self.report = failures.report(
             rows, base.repo.root if base.repo and base.settings.project else "", latest
         )
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import mistune
 
-from memkb.text import visible
+from memkb.util.text import visible
 
 
 def text(value: object) -> str:

@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from memkb.model import Json
 from memkb.publish import inert
 from memkb.publish.content import Item, page_name
 from memkb.publish.inert import text
-from memkb.text import count, one_line
+from memkb.util.text import count, one_line
+from memkb.util.types import Json
 
 FACETS = {
     "tool": "Tools",

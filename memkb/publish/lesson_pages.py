@@ -3,14 +3,15 @@
 import re
 from urllib.parse import unquote
 
-from memkb import markdown, signature
-from memkb.model import Evidence, Lesson
+from memkb.lesson import formats
+from memkb.lesson.model import Evidence, Lesson
 from memkb.publish import inert, layout
 from memkb.publish.content import Content, Item
 from memkb.publish.inert import text
 from memkb.publish.layout import Page
-from memkb.store import formats
-from memkb.text import count
+from memkb.shell import signature
+from memkb.util import markdown
+from memkb.util.text import count
 
 
 def _body(lesson: Lesson) -> str:

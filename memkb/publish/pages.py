@@ -6,14 +6,14 @@ import unicodedata
 from collections import Counter, defaultdict
 from importlib import resources
 
-from memkb import markdown
+from memkb.lesson import formats
 from memkb.publish import inert, layout
 from memkb.publish.content import Content, page_name
 from memkb.publish.inert import text
 from memkb.publish.layout import FACETS, Page
 from memkb.publish.lesson_pages import evidence_page, lesson_page
-from memkb.store import formats
-from memkb.text import count, one_line, visible
+from memkb.util import markdown
+from memkb.util.text import count, one_line, visible
 
 NAV = {
     "Search": "index",

@@ -11,7 +11,7 @@ from mkdocs.structure.files import File, Files, InclusionLevel
 from memkb.errors import MemkbError
 from memkb.publish import pages
 from memkb.publish.content import Content
-from memkb.workspace import Workspace
+from memkb.store.workspace import Workspace
 
 
 class Settings(base.Config):  # type: ignore[no-untyped-call]

@@ -5,14 +5,19 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 
-from memkb import advice, index, journal, marker, signature, standing, trigger
+from memkb import index
+from memkb.env import journal
 from memkb.index import analyzer, ranking, rerank, vectors
-from memkb.index.fulltext import REFERENCE
 from memkb.index.ranking import FLOOR
-from memkb.index.table import Table
-from memkb.model import Json, Lesson
-from memkb.scope import Situation
-from memkb.text import ends, plain, tokens, visible
+from memkb.index.whoosh import REFERENCE
+from memkb.lesson import card, marker, trigger, trust
+from memkb.lesson.model import Lesson
+from memkb.lesson.scope import Situation
+from memkb.shell import signature
+from memkb.shell.words import rough_words
+from memkb.store.table import Table
+from memkb.util.text import ends, plain, tokens, visible
+from memkb.util.types import Json
 
 _QUERY_CHARS = 1 << 21  # of a longer text, the head and the tail are used
 _CANDIDATES = 20
@@ -59,9 +64,7 @@ def prepare(text: str) -> str:
 
 def _is_telling(lesson: Lesson, error: str, words: set[str]) -> bool:
     """Many tools say "permission denied". It means this lesson only if the tool is named too."""
-    culprit = not trigger.rough_words(lesson.failed).isdisjoint(
-        w.strip(":,.") for w in trigger.rough_words(error)
-    )
+    culprit = not rough_words(lesson.failed).isdisjoint(w.strip(":,.") for w in rough_words(error))
     rare = set(analyzer.terms(error)) - ranking.common_terms().keys()
     return (
         lesson.tool in words
@@ -71,7 +74,7 @@ def _is_telling(lesson: Lesson, error: str, words: set[str]) -> bool:
 
 
 def _exact(table: Table, text: str) -> Iterator[Found]:
-    lines, words = [line for line in text.split("\n") if line.strip()], trigger.rough_words(text)
+    lines, words = [line for line in text.split("\n") if line.strip()], rough_words(text)
     for line in dict.fromkeys(map(signature.normalise, lines[:100] + lines[100:][-100:])):
         for lesson in table.with_error(line) if line else ():
             if lesson.path.startswith("lessons/") and _is_telling(lesson, line, words):
@@ -87,11 +90,11 @@ def _exact(table: Table, text: str) -> Iterator[Found]:
         if not lesson.trigger.keys() & {"missing", "cwd"} and all(
             n in text for n in trigger.needs(lesson.trigger)
         ):
-            from memkb import shell
+            from memkb.shell import parse
 
             pieces = [piece.removeprefix("$ ") for line in lines for piece in line.split("`")]
             if any(
-                trigger.fits(lesson.trigger, shell.split(p))
+                trigger.fits(lesson.trigger, parse.split(p))
                 for p in pieces
                 if lesson.trigger["program"] in p
             ):
@@ -178,7 +181,7 @@ class Recall:
             first.terms = first.terms or each.terms
         terms, standings = (
             set(analyzer.terms(f"{text} {situation.platform if situation else ''}")),
-            standing.of(*found),
+            trust.of(*found),
         )
         for each in found.values():
             each.dropped = _ruled_out(each.lesson, situation, terms) if situation else ""
@@ -294,15 +297,13 @@ def _reference_forms(section: Lesson) -> Iterator[str]:
 
 def _pack(found: list[Found], budget: int, limit: int) -> list[Json]:
     items: list[Json] = []
-    standings = standing.of(
-        *(each.lesson.id for each in found if not each.dropped and each.tier < 3)
-    )
+    standings = trust.of(*(each.lesson.id for each in found if not each.dropped and each.tier < 3))
     for each in (each for each in found if not each.dropped):
         lesson = each.lesson
         forms = (
             _reference_forms(lesson)
             if each.tier == 3
-            else advice.forms(asdict(lesson), standings[lesson.id])
+            else card.forms(asdict(lesson), standings[lesson.id])
         )
         fitting = (
             form

@@ -6,11 +6,13 @@ from collections import Counter, defaultdict
 from dataclasses import asdict
 from pathlib import Path
 
-from memkb import markdown, marker, places
+from memkb.env import paths
 from memkb.errors import MemkbError
-from memkb.model import Json, Lesson
-from memkb.store import formats
-from memkb.text import encoding_of, one_line, slug, tokens
+from memkb.lesson import formats, marker
+from memkb.lesson.model import Lesson
+from memkb.util import markdown
+from memkb.util.text import encoding_of, one_line, slug, tokens
+from memkb.util.types import Json
 
 FORMATS = ("failures-md", "agents-md", "skills", "json")
 _MARK = f"<!-- {marker.EXPORTED}: edit the lessons, not this file -->"
@@ -150,7 +152,7 @@ def write_file(path: Path, text: str) -> None:
         raise MemkbError(
             f"{path} exists and is no export of memkb's, so it is left as it is. Name another file."
         )
-    places.write_atomic(path, text.encode())
+    paths.write_atomic(path, text.encode())
 
 
 def write_block(path: Path, block: str) -> None:
@@ -169,7 +171,7 @@ def write_block(path: Path, block: str) -> None:
         before, after = (text + newline * (2 - text.endswith("\n")) if text else ""), newline
     merged = before + block.rstrip("\n").replace("\n", newline) + after
     mode = path.stat().st_mode & 0o777 if path.exists() else 0o666
-    places.write_atomic(path.resolve(), merged.encode(encoding, "surrogateescape"), mode)
+    paths.write_atomic(path.resolve(), merged.encode(encoding, "surrogateescape"), mode)
 
 
 def export(lessons: list[Lesson], form: str, out: Path | None, budget: int) -> Json:

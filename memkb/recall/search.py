@@ -3,11 +3,12 @@
 import re
 from dataclasses import dataclass
 
-from memkb import markdown
 from memkb.index import analyzer
-from memkb.model import Json, Lesson
+from memkb.lesson.model import Lesson
 from memkb.recall.answer import Found, Recall, prepare
-from memkb.text import visible
+from memkb.util import markdown
+from memkb.util.text import visible
+from memkb.util.types import Json
 
 _SNIPPET = 160
 

@@ -12,10 +12,10 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from memkb import config
+from memkb.env import config
+from memkb.env.project import clean_key
 from memkb.errors import MemkbError
-from memkb.project import clean_key
-from memkb.text import MIB
+from memkb.util.text import MIB
 
 MAX_BODY = 64 * MIB
 _TOO_LARGE = "The body is larger than the limit of 64 MiB. Send it in parts."

@@ -18,10 +18,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from memkb import __version__, mcp
 from memkb.errors import MemkbError
 from memkb.kb import KnowledgeBase
-from memkb.model import Json
 from memkb.server import access, routes
 from memkb.server.jobs import Full, Queue
 from memkb.server.memory import Memory
+from memkb.util.types import Json
 
 
 class _Timed:

@@ -10,12 +10,12 @@ import time
 from pathlib import Path
 from typing import Protocol
 
-from memkb import places
-from memkb.config import user_setting
+from memkb.env import paths
+from memkb.env.config import user_setting
 from memkb.errors import MemkbError
-from memkb.model import Json
 from memkb.store.base import Base
-from memkb.text import one_line
+from memkb.util.text import one_line
+from memkb.util.types import Json
 
 _INTERRUPTED = (b"Aborted!", b"KeyboardInterrupt")
 
@@ -97,9 +97,7 @@ def run_ingest(root: str, project: str, body: Path, env: dict[str, str] | None =
 class FolderQueue:
     def __init__(self, root: str) -> None:
         self._root = root
-        self.folder = Path(
-            places.user_dir("state", "server", places.file_name(Base(root).identity))
-        )
+        self.folder = Path(paths.user_dir("state", "server", paths.file_name(Base(root).identity)))
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._lock, self._wake = threading.Lock(), threading.Event()
 
@@ -107,7 +105,7 @@ class FolderQueue:
         return self.folder / f"{job_id}.jsonl"
 
     def _put(self, job: Json) -> None:
-        places.write_atomic(self.folder / f"{job['job_id']}.json", json.dumps(job).encode(), 0o600)
+        paths.write_atomic(self.folder / f"{job['job_id']}.json", json.dumps(job).encode(), 0o600)
 
     def submit(self, job_id: str, project: str, body: Path) -> None:
         with self._lock:
@@ -127,7 +125,7 @@ class FolderQueue:
 
     def get(self, job_id: str) -> Json | None:
         try:
-            return dict(json.loads(places.read_text(str(self.folder / f"{job_id}.json"))))
+            return dict(json.loads(paths.read_text(str(self.folder / f"{job_id}.json"))))
         except ValueError:
             return None
 

@@ -11,9 +11,9 @@ from pathlib import Path
 import uvicorn
 from filelock import FileLock, Timeout
 
-from memkb import config, places
-from memkb.curate import sync
+from memkb.env import config, paths
 from memkb.errors import MemkbError
+from memkb.review import sync
 from memkb.server import access, app
 from memkb.server.jobs import FolderQueue, Queue
 from memkb.store.base import Base
@@ -48,10 +48,10 @@ def run(root: str, host: str, port: int, announce: Callable[[str], None]) -> Non
         raise MemkbError(
             f"MEMKB_SERVER_FETCH is a whole number of seconds above 0, not {fetch_every!r}."
         )
-    spool = Path(places.user_dir("state", "server", places.file_name(root) + ".incoming"))
+    spool = Path(paths.user_dir("state", "server", paths.file_name(root) + ".incoming"))
     try:
         only_one = FileLock(
-            base.shared_path(f"server-{places.file_name(base.prefix)}.lock")
+            base.shared_path(f"server-{paths.file_name(base.prefix)}.lock")
         ).acquire(timeout=1)
         listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=512

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from urllib.parse import quote
 
-from memkb import places
+from memkb.env import paths
 from memkb.errors import FormatError
-from memkb.index.table import Table
-from memkb.model import Evidence, Json, Lesson
+from memkb.lesson import formats
+from memkb.lesson.model import Evidence, Lesson
 from memkb.recall.answer import Recall
-from memkb.store import formats
 from memkb.store.base import Base
+from memkb.store.table import Table
+from memkb.util.types import Json
 
 _SCAN_SECONDS = 2  # an approval shows at once; an edit in place, within this time
 
@@ -25,11 +26,11 @@ class Memory:
     def _open(self) -> None:
         base = Base(self.root, alone=True)
         self._watched = base.watched
-        self._mark, self._scanned = places.fingerprint(self._watched), time.monotonic()
+        self._mark, self._scanned = paths.fingerprint(self._watched), time.monotonic()
         self._recall = Recall([Table(base)])
 
     def _has_changed(self) -> bool:
-        if places.fingerprint(self._watched) != self._mark:
+        if paths.fingerprint(self._watched) != self._mark:
             return True
         if time.monotonic() - self._scanned < _SCAN_SECONDS:
             return False

@@ -13,14 +13,14 @@ from procrastinate.exceptions import AlreadyEnqueued
 from psycopg.rows import dict_row
 from psycopg.types.json import Jsonb
 
-from memkb import config, places
-from memkb.curate import pullrequest, sync
+from memkb.env import config, paths
 from memkb.errors import MemkbError
 from memkb.index import postgres
-from memkb.model import Json
+from memkb.review import pullrequest, sync
 from memkb.server.jobs import check_room, run_ingest
 from memkb.store.base import Base
 from memkb.store.proposals import REF
+from memkb.util.types import Json
 
 _SHARED = "refs/memkb/replicas"  # on the remote: the proposals branch of all replicas
 _JOBS = (
@@ -42,7 +42,7 @@ class PostgresQueue:
             raise MemkbError(
                 'Replicas share a git remote. Serve a clone of a base that has review = "pr".'
             )
-        places.write_atomic(base.shared_path("clone-id"), b"server")
+        paths.write_atomic(base.shared_path("clone-id"), b"server")
         self._sender = procrastinate.App(
             connector=procrastinate.SyncPsycopgConnector(conninfo=url, min_size=1, max_size=2)
         )

@@ -12,19 +12,20 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPBearer
 
-from memkb import markdown
-from memkb.catalog import Catalog
-from memkb.curate import upkeep
 from memkb.errors import MemkbError
-from memkb.insight import stats
-from memkb.model import Json, Lesson
+from memkb.lesson.model import Lesson
+from memkb.lesson.scope import Situation
 from memkb.recall import export
 from memkb.recall.search import Filters, search
-from memkb.scope import Situation
+from memkb.reports import stats
+from memkb.review import upkeep
 from memkb.server import memory, schema
 from memkb.server.access import Grant
 from memkb.server.jobs import Queue
 from memkb.store.base import Base
+from memkb.store.catalog import Catalog
+from memkb.util import markdown
+from memkb.util.types import Json
 
 
 async def _grant(request: Request) -> Grant:

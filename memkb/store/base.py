@@ -6,7 +6,18 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 
-from memkb import config, places, project
+from memkb.env import config, project
+from memkb.env.paths import (
+    SETTINGS,
+    cache_dir,
+    file_name,
+    find_repo,
+    is_base,
+    personal_base,
+    read_text,
+    user_dir,
+    write_atomic,
+)
 from memkb.errors import MemkbError
 from memkb.store import head
 from memkb.store.files import Files, GitTree, WorkTree
@@ -22,21 +33,19 @@ class Base:
         self.alone = alone  # the user named it, so no other base may be read
         self.settings = config.read_settings(root)
         self.repo = (
-            None
-            if root.startswith(os.path.realpath(places.user_dir("cache")))
-            else places.find_repo(root)
+            None if root.startswith(os.path.realpath(user_dir("cache"))) else find_repo(root)
         )
-        self.cache = places.cache_dir(root)
+        self.cache = cache_dir(root)
         self.work_tree = WorkTree(root)
         self._held = False
 
     @property
     def exists(self) -> bool:
-        return places.is_base(self.root)
+        return is_base(self.root)
 
     @property
     def is_personal(self) -> bool:
-        return self.root == places.personal_base()
+        return self.root == personal_base()
 
     @cached_property
     def git(self) -> Git:
@@ -60,9 +69,9 @@ class Base:
     @cached_property
     def clone_id(self) -> str:
         path = self.shared_path("clone-id")
-        if not places.read_text(path):
-            places.write_atomic(path, os.urandom(4).hex().encode())
-        return places.read_text(path)
+        if not read_text(path):
+            write_atomic(path, os.urandom(4).hex().encode())
+        return read_text(path)
 
     @property
     def identity(self) -> str:
@@ -77,7 +86,7 @@ class Base:
         if not self.remote:
             return local
         far = f"refs/remotes/{self.remote}/"
-        stated = places.read_text(os.path.join(self.git.repo.common_dir, far, "HEAD"))
+        stated = read_text(os.path.join(self.git.repo.common_dir, far, "HEAD"))
         return [
             stated.removeprefix("ref: ") or f"{far}HEAD",
             *(far + name for name in names),
@@ -91,7 +100,7 @@ class Base:
     @property
     def adopted_path(self) -> str:
         """With `review = "pr"`: the proposals that this clone's agents may use before the merge."""
-        return self.shared_path("adopted-" + places.file_name(self.prefix))
+        return self.shared_path("adopted-" + file_name(self.prefix))
 
     @property
     def _ref_files(self) -> list[str]:
@@ -103,7 +112,7 @@ class Base:
     @property
     def watched(self) -> list[str]:
         """A few paths of which one changes on every pull, checkout or fetch that matters."""
-        paths = [os.path.join(self.root, name) for name in (places.SETTINGS, "lessons")]
+        paths = [os.path.join(self.root, name) for name in (SETTINGS, "lessons")]
         if self.repo and self.settings.review == "pr":
             return paths + self._ref_files
         return paths + [
@@ -119,13 +128,13 @@ class Base:
         """The files that count: the work tree's, or with `review = "pr"` the default branch's."""
         if self.repo is None:
             return self.work_tree
-        on_proposals = places.read_text(os.path.join(self.repo.git_dir, "HEAD")) == f"ref: {REF}"
+        on_proposals = read_text(os.path.join(self.repo.git_dir, "HEAD")) == f"ref: {REF}"
         if self.settings.review == "local" and not on_proposals:  # looking at them approves nothing
             return self.work_tree
 
         def listing() -> dict[str, str]:
             blobs: dict[str, str | None] = dict(self.on_default_branch())
-            if adopted := set(places.read_text(self.adopted_path).splitlines()):
+            if adopted := set(read_text(self.adopted_path).splitlines()):
                 blobs |= {
                     path: blob for path, blob in self.proposals.pending().items() if path in adopted
                 }

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Protocol
 
-from memkb import places
+from memkb.env.paths import fingerprint
 from memkb.store.git import Git
-from memkb.text import MAX_NOTE_BYTES
+from memkb.util.text import MAX_NOTE_BYTES
 
 Read = dict[str, bytes | OSError]
 
@@ -93,7 +93,7 @@ class GitTree:
         return self._listing()
 
     def token(self, *folders: str) -> str:
-        return places.fingerprint(self._refs)
+        return fingerprint(self._refs)
 
     def stamps(self, *folders: str) -> dict[str, str]:
         starts = tuple(f"{folder}/" for folder in folders)

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from memkb.env.paths import Repo, write_atomic
 from memkb.errors import MemkbError
-from memkb.places import Repo, write_atomic
 
 NOBODY = "memkb <memkb@localhost>"
 _SCRATCH = "refs/memkb/scratch"

@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from memkb import places
+from memkb.env import paths
 from memkb.errors import MemkbError
 from memkb.store.git import Commit, Git
 
@@ -71,7 +71,7 @@ def _put(
         if data is None:
             Path(git.repo.root, path).unlink(missing_ok=True)
         else:
-            places.write_atomic(os.path.join(git.repo.root, path), data)
+            paths.write_atomic(os.path.join(git.repo.root, path), data)
     entries = "".join(
         f"{'100644' if now else '0'} {now or was}\t{path}\0" for path, (was, now) in staged.items()
     )
@@ -100,7 +100,7 @@ def advance(git: Git, old: str, new: str, replaces: frozenset[str] = frozenset()
     earlier = {path: contents.get(was or "") for path, (was, _) in changes.items()}
     files = {path: Path(git.repo.root, path) for path in replaces}
     earlier |= {path: file.read_bytes() for path, file in files.items() if file.is_file()}
-    places.write_atomic(_intent(git), "\n".join([f"{old}:{new}", *replaces]).encode())
+    paths.write_atomic(_intent(git), "\n".join([f"{old}:{new}", *replaces]).encode())
     _put(git, gone | {path: contents.get(now or "") for path, (_, now) in changes.items()}, changes)
     try:
         if new != old:
@@ -115,13 +115,13 @@ def advance(git: Git, old: str, new: str, replaces: frozenset[str] = frozenset()
 
 def recover(git: Git) -> None:
     """Finish what a killed writer had begun. If HEAD has moved since, the proposal still waits."""
-    intent = places.read_text(_intent(git))
+    intent = paths.read_text(_intent(git))
     if intent and not _busy(git):
         commits, *replaces = intent.split("\n")
         old, _, new = commits.partition(":")
         try:
             if git.resolve("HEAD") == old and git.resolve(new):
-                places.sweep([os.path.join(git.repo.root, path) for path in git.diff(old, new)])
+                paths.sweep([os.path.join(git.repo.root, path) for path in git.diff(old, new)])
                 advance(git, old, new, frozenset(replaces))
         except MemkbError as error:
             if ".lock" in str(error):

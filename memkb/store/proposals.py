@@ -6,7 +6,7 @@ import time
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from memkb import places
+from memkb.env import paths
 from memkb.errors import MemkbError
 from memkb.store.git import Commit, Git, Logged
 
@@ -82,7 +82,7 @@ class Proposals:
             os.path.join(common, "HEAD"),
             *glob.glob(os.path.join(glob.escape(common), "worktrees", "*", "HEAD")),
         ):
-            if places.read_text(head) == f"ref: {REF}":
+            if paths.read_text(head) == f"ref: {REF}":
                 raise MemkbError(
                     f"{BRANCH} is checked out, so memkb will not move it. "
                     "Switch that work tree to another branch and try again."

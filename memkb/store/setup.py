@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 from importlib import resources
 
-from memkb import config, places, project
+from memkb.env import config, paths, project
 from memkb.errors import MemkbError
 from memkb.store import head
 from memkb.store.base import Base
@@ -17,12 +17,12 @@ def template(name: str) -> str:
     return resources.files("memkb").joinpath("templates", name).read_text("utf-8")
 
 
-def _new_repository(folder: str) -> places.Repo:
+def _new_repository(folder: str) -> paths.Repo:
     """Hooks of several agents may make the personal base at once, and git does not allow that."""
     from filelock import FileLock
 
     os.makedirs(folder, exist_ok=True)
-    repo = places.Repo(folder, os.path.join(folder, ".git"))
+    repo = paths.Repo(folder, os.path.join(folder, ".git"))
     os.makedirs(os.path.join(repo.git_dir, "memkb"), exist_ok=True)
     with FileLock(os.path.join(repo.git_dir, "memkb", "lock")):
         if not os.path.isdir(os.path.join(repo.git_dir, "objects")):
@@ -37,8 +37,8 @@ def usual_root(cwd: str) -> str:
         raise MemkbError(
             "Your home folder is no project. Run `memkb init` in one, or name a folder."
         )
-    repo = places.find_repo(cwd) or _new_repository(os.path.realpath(cwd))
-    return places.project_base(cwd) or os.path.join(repo.root, "kb")
+    repo = paths.find_repo(cwd) or _new_repository(os.path.realpath(cwd))
+    return paths.project_base(cwd) or os.path.join(repo.root, "kb")
 
 
 def create(
@@ -49,8 +49,8 @@ def create(
         raise MemkbError("`review` is local or pr, and a workflow is check or pages.")
     if os.path.isfile(root):
         raise MemkbError(f"{root} is a file. Name a folder for the base.")
-    repo = places.find_repo(root)
-    if repo is None or root == places.personal_base():
+    repo = paths.find_repo(root)
+    if repo is None or root == paths.personal_base():
         repo = _new_repository(root)
     else:
         key = key or project.project_key(repo.root)
@@ -70,7 +70,7 @@ def create(
             review=review,
         )
         own = {
-            places.SETTINGS: settings,
+            paths.SETTINGS: settings,
             "queries/default.yaml": template("default.yaml"),
             ".gitattributes": template("gitattributes"),
         }

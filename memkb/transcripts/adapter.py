@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
-from memkb import marker
-from memkb.model import Event, Json, Session, Status
-from memkb.text import ends, plain, timestamp
+from memkb.lesson import marker
+from memkb.transcripts.events import Event, Session, Status
+from memkb.util.text import ends, plain, timestamp
+from memkb.util.types import Json
 
 OUTPUT_CHARS = 8_000  # errors stand at the head or the tail of an output
 _EDIT_TOOLS = frozenset(

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from memkb import jsonio
 from memkb.errors import FormatError
-from memkb.model import Event, Json
 from memkb.transcripts import claude_code, mini_swe_agent
 from memkb.transcripts.adapter import Adapter, Call, Locate, dig, text_of
+from memkb.transcripts.events import Event
+from memkb.util import jsonio
+from memkb.util.types import Json
 
 _PROMPT = re.compile(r"^(?:\(\S+\) )?[\w.-]+@[\w.-]+:(\S*)[#$](?: |$)", re.MULTILINE)
 _SHELL_TOOLS = ("bash", "shell", "execute_bash", "run_shell_command", "exec_command")

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from memkb.model import Event, Json
 from memkb.transcripts.adapter import Adapter, Call, by_code, text_of
+from memkb.transcripts.events import Event
+from memkb.util.types import Json
 
 
 class Captures(Adapter):

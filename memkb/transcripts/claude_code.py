@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from memkb.model import Event, Json, Status
 from memkb.transcripts.adapter import Adapter, Call, by_code, dig, text_of
+from memkb.transcripts.events import Event, Status
+from memkb.util.types import Json
 
 _NEVER_RAN = re.compile(
     r"<tool_use_error>|The user doesn't want to|Sibling tool call errored|Cancelled: "

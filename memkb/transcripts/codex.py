@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote
 
-from memkb import jsonio
 from memkb.errors import FormatError
-from memkb.model import Event, Json, Status
-from memkb.shell import is_absolute, program_name
+from memkb.shell.parse import is_absolute, program_name
 from memkb.transcripts.adapter import Adapter, Call, by_code, dig, text_of
+from memkb.transcripts.events import Event, Status
+from memkb.util import jsonio
+from memkb.util.types import Json
 
 _SHELL_TOOLS = ("shell", "shell_command", "exec_command", "container.exec", "local_shell")
 _HEADER = re.compile(

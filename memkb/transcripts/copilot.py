@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from memkb.model import Event, Json
 from memkb.transcripts.adapter import Adapter, Call, by_code, cut, dig, text_of
+from memkb.transcripts.events import Event
+from memkb.util.types import Json
 
 _EXIT = re.compile(r"<(?:exited|[^<>\n]{0,60} completed) with exit code (-?\d+)>")
 _RUNNING = re.compile(r"<[^<>\n]{0,60}(?:shellId|sessionId): ([\w-]+)[^<>]*>")

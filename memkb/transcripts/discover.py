@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 
-from memkb import places
+from memkb.env.paths import file_name, fingerprint
 
 SUFFIXES = (".jsonl", ".json", ".traj", ".ndjson")
 
@@ -56,7 +56,7 @@ def opencode_sessions() -> list[tuple[str, str, float]]:
 
 def opencode_export(session: str, folder: Path) -> Path:
     """Have OpenCode write out one session. If it cannot, the file is empty and reported as such."""
-    path = folder / f"{places.file_name(session)}.json"
+    path = folder / f"{file_name(session)}.json"
     with path.open("wb") as file:
         if program := shutil.which("opencode"):
             subprocess.run(
@@ -75,7 +75,7 @@ def of_session(client: str, session: str, transcript: str, scratch: Path) -> lis
         return [opencode_export(session, scratch)]
     before = ""
     for _ in range(8):
-        if before == (before := places.fingerprint([transcript])) and os.path.isfile(transcript):
+        if before == (before := fingerprint([transcript])) and os.path.isfile(transcript):
             helpers = Path(transcript).with_suffix("") / "subagents"
             return [Path(transcript), *([helpers] if helpers.is_dir() else [])]
         time.sleep(0.3)

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from memkb import places
-from memkb.model import Event, Json, Status
+from memkb.env import paths
 from memkb.transcripts.adapter import Adapter, Call, Locate, by_code, cut, dig, text_of
+from memkb.transcripts.events import Event, Status
+from memkb.util.types import Json
 
 _TRAILER = re.compile(
     r"^(?:Error: \(none\)|Exit Code: |Signal: |Process Group PGID: )", re.MULTILINE
@@ -37,7 +38,7 @@ class Gemini(Adapter):
     def consult(self, path: Path) -> None:
         """Newer versions name the folder only in a file beside `chats`."""
         for folder in path.resolve().parents[1:3]:
-            self.describe(cwd=places.read_text(str(folder / ".project_root")))
+            self.describe(cwd=paths.read_text(str(folder / ".project_root")))
 
     def document(self, document: Json, locate: Locate) -> Iterator[Event]:
         yield from self.row(document, 1)

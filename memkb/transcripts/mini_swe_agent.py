@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from memkb import jsonio
 from memkb.errors import FormatError
-from memkb.model import Event, Json, Status
 from memkb.transcripts.adapter import Adapter, Call, Locate, by_code, dig, text_of
+from memkb.transcripts.events import Event, Status
+from memkb.util import jsonio
+from memkb.util.types import Json
 
 _COMMAND = re.compile(r"```(?:bash|mswea_bash_command)\s*\n(.*?)\n```", re.DOTALL)
 _CODE = re.compile(r"<returncode>(-?\d+)</returncode>")

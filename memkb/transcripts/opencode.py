@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from memkb.model import Event, Json, Status
 from memkb.transcripts.adapter import Adapter, Call, Locate, by_code, dig, text_of
+from memkb.transcripts.events import Event, Status
+from memkb.util.types import Json
 
 
 class OpenCode(Adapter):

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from memkb.model import Event, Json, Status
 from memkb.transcripts.adapter import Adapter, Call, by_code, cut, dig, text_of
+from memkb.transcripts.events import Event, Status
+from memkb.util.types import Json
 
 _STATUS = re.compile(r"Command (?:exited with code (-?\d+)|(aborted)|timed out after)")
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from memkb import jsonio
-from memkb.model import Event, Json
 from memkb.transcripts.adapter import Adapter, Call, Locate, dig, text_of
+from memkb.transcripts.events import Event
+from memkb.util import jsonio
+from memkb.util.types import Json
 
 _EDITS = ("edit", "create", "insert", "str_replace_editor")
 _VIEWS = (

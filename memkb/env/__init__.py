@@ -1,0 +1,1 @@
+"""The machine around memkb: folders, project keys, settings, the journal and background jobs."""

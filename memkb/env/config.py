@@ -1,0 +1,77 @@
+"""A base's settings, which are tracked, and the user's own, which alone may name an endpoint."""
+
+import os
+import tomllib
+from dataclasses import dataclass
+
+from memkb.env import paths
+from memkb.errors import FormatError, MemkbError
+from memkb.util.text import decode
+from memkb.util.types import Json
+
+FORMAT = 1
+_CHOICES = {
+    "review": ("local", "pr"),
+    "guard": ("deny", "warn", "off"),
+    "approve": ("manual", "recurring"),
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """memkb.toml."""
+
+    project: str = ""  # the pinned key; empty in a base that holds many projects
+    branch: str = ""  # the default branch where no remote names one
+    review: str = "local"
+    guard: str = "deny"
+    approve: str = "manual"
+    title: str = ""  # of the site
+
+
+def parse_toml(data: bytes, name: str) -> Json:
+    try:
+        return {key.lower(): value for key, value in tomllib.loads(decode(data)).items()}
+    except (tomllib.TOMLDecodeError, FormatError, RecursionError) as error:
+        raise MemkbError(f"{name} is not valid TOML ({error}). Correct it and try again.") from None
+
+
+def _read_toml(path: str) -> Json:
+    if not os.path.isfile(path):
+        return {}
+    with open(path, "rb") as file:
+        return parse_toml(file.read(), path)
+
+
+def read_settings(root: str) -> Settings:
+    path = os.path.join(root, paths.SETTINGS)
+    table = _read_toml(path)
+    version = str(table.get("format", FORMAT))
+    if not version.isdecimal():
+        raise MemkbError(f"{path}: format must be a whole number. Write `format = {FORMAT}`.")
+    if int(version) > FORMAT:
+        raise MemkbError(
+            f"{root} is in format {version}, and this memkb reads up to format {FORMAT}. "
+            "Nothing was changed. Upgrade memkb."
+        )
+    values = {key: str(table[key]) for key in Settings.__annotations__ if key in table}
+    for key, choices in _CHOICES.items():
+        values[key] = values.get(key, choices[0]).lower()
+        if values[key] not in choices:
+            raise MemkbError(f"{path}: {key} cannot be {table[key]!r}. Use {' or '.join(choices)}.")
+    return Settings(**values)
+
+
+def user_config() -> Json:
+    return _read_toml(paths.user_dir("config", "config.toml"))
+
+
+def user_setting(section: str, key: str, default: str = "") -> str:
+    """`MEMKB_<SECTION>_<KEY>` from the environment, else `key` under `[section]` of config.toml."""
+    if value := os.environ.get(f"MEMKB_{section}_{key}".upper()):
+        return value
+    table = user_config().get(section)
+    found = (
+        {name.lower(): value for name, value in table.items()} if isinstance(table, dict) else {}
+    )
+    return str(found.get(key, default))

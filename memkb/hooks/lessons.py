@@ -1,0 +1,150 @@
+"""Approved lessons as hooks see them: read from each base's table, with no file parsed."""
+
+from __future__ import annotations
+
+import json
+import os
+import sqlite3
+
+from memkb.env import jobs, journal, paths, project
+from memkb.lesson import scope
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any
+
+    from memkb.lesson.model import Trigger
+    from memkb.util.types import Json
+
+
+class Known:
+    def __init__(self, cwd: str, agent: str) -> None:
+        self._cwd, self._agent = cwd, agent
+        self.roots = [root for root in paths.base_roots(cwd) if paths.is_base(root)]
+        self._tables: list[tuple[str, sqlite3.Connection, dict[str, str]]] = []
+        self._situation: scope.Situation | None = None
+        for root in self.roots:
+            path = os.path.join(paths.cache_dir(root), paths.TABLE)
+            db = sqlite3.connect(path if os.path.exists(path) else ":memory:", timeout=0.2)
+            meta = dict(self._ask(root, db, "select key, value from meta"))
+            if meta:
+                self._tables.append((root, db, meta))
+                if paths.fingerprint(meta["watched"].split("\n")) != meta["seen_at"]:
+                    jobs.submit("refresh", root=root)  # meanwhile, the lessons as they were
+
+    @property
+    def guard(self) -> str:
+        """The setting for a session's own fixes, which belong to no base yet."""
+        return next((meta["guard"] for _, _, meta in self._tables), "deny")
+
+    def _ask(
+        self, root: str, db: sqlite3.Connection, query: str, values: Iterable[str] = ()
+    ) -> list[Any]:
+        try:
+            return db.execute(query, list(values)).fetchall()
+        except sqlite3.Error as error:
+            if not isinstance(error, sqlite3.OperationalError):
+                journal.note(
+                    "problems",
+                    where=root,
+                    problem=f"its table was damaged ({error}), and is being rebuilt",
+                )
+            if "locked" not in str(error):
+                jobs.submit("refresh", root=root, afresh="no such" not in str(error))
+            return []
+
+    @property
+    def situation(self) -> scope.Situation:
+        if self._situation is None:
+            named = os.environ.get("MEMKB_KB") and paths.find_repo(
+                self._cwd
+            )  # it may be another project's
+            pinned = next(
+                (
+                    meta["project"]
+                    for _, _, meta in self._tables[:1]
+                    if not named or self.roots[0] == paths.project_base(self._cwd)
+                ),
+                "",
+            )
+            key = (
+                project.clean_key(os.environ.get("MEMKB_PROJECT", ""))
+                or pinned
+                or project.project_key(self._cwd)
+            )
+            self._situation = scope.Situation(
+                key, {**scope.detect(self._cwd), "agent": [self._agent]}
+            )
+        return self._situation
+
+    def _cards(self, query: str, values: Iterable[str]) -> list[tuple[Json, str]]:
+        """The lessons that apply here, most repeated first, each with the query's second column."""
+        found, values = [], list(values)
+        for root, db, meta in self._tables:
+            for card, extra in self._ask(
+                root, db, query.replace("(?)", f"({', '.join('?' * len(values))})"), values
+            ):
+                lesson = json.loads(card) | {"guard": meta["guard"]}
+                if not self.situation.rules_out(lesson):
+                    found.append((lesson, extra))
+        return sorted(found, key=lambda pair: (-pair[0].get("seen", 1), pair[0]["id"]))
+
+    def watching(self, role: str, words: Iterable[str], line: str) -> list[tuple[Json, Trigger]]:
+        """Lessons whose failing (`guard`) or working (`works`) form may be in a command line."""
+        from memkb.lesson.trigger import needs
+
+        found, words = [], list(words)[:900]
+        among = ", ".join("?" * len(words))
+        for root, db, _ in self._tables:
+            rows = self._ask(
+                root,
+                db,
+                f"select spec, path from watch where word in ({among}) and role = ?",
+                [*words, role],
+            )
+            for spec, path in rows:
+                form = json.loads(spec)
+                if all(text in line for text in needs(form)):
+                    found.append((path, form))
+        forms = dict(found[:500])
+        cards = (
+            self._cards("select card, path from lessons where path in (?)", forms) if forms else []
+        )
+        return [
+            (card, card["trigger"] if role == "guard" else forms[path])
+            for card, path in cards
+            if role != "guard" or card.get("trigger")
+        ]
+
+    def with_error(self, lines: Iterable[str]) -> list[Json]:
+        return [
+            card
+            for card, _ in self._cards(
+                "select card, error from lessons where error in (?) and place != ''", lines
+            )
+        ]
+
+    def most_repeated(self) -> list[Json]:
+        query = "select card, seen from lessons where place in (?) and seen > 1 order by seen desc, id limit 30"
+        return (
+            [card for card, _ in self._cards(query, self.situation.places)] if self._tables else []
+        )
+
+    def recurring_proposals(self) -> int:
+        waiting = 0
+        for root, db, _ in self._tables:
+            path = os.path.join(paths.cache_dir(root), "proposed.sqlite")
+            if os.path.exists(path):
+                query = "select id from lessons where place = ? and seen > 1"
+                ids = self._ask(
+                    root,
+                    sqlite3.connect(path, timeout=0.2),
+                    query,
+                    [f"repo:{self.situation.project.lower()}"],
+                )
+                waiting += sum(
+                    not self._ask(root, db, "select 1 from lessons where id = ?", row)
+                    for row in ids
+                )
+        return waiting

@@ -1,0 +1,45 @@
+"""A lesson as the few lines that an agent is given. Hooks import this."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from memkb.lesson.trust import Standing
+    from memkb.util.types import Json
+
+_LONG = 600  # characters past which commands are left to `memkb show`
+
+
+def _cut(text: str, size: int) -> str:
+    return text if len(text) <= size else text[: size - 1] + "…"
+
+
+def forms(card: Json, standing: Standing | None = None, failed: bool = True) -> list[str]:
+    """From the fullest to the shortest. A command is given whole or not at all."""
+    title, tip = _cut(card["title"], 200), _cut(card.get("tip", ""), 300)
+    head = f"Known pitfall: {title}" + (f" — {tip}" if tip else "")
+    verified = max(card.get("verified", ""), standing.verified if standing else "")
+    age = (
+        f"verified {verified}"
+        if verified
+        else f"from {card['created']}"
+        if card.get("created")
+        else ""
+    )
+    doubt = f"in doubt: {standing.doubt}" if standing and standing.doubt else ""
+    risk = f"risk: {card['risk']}" if card.get("risk") else ""
+    facts = ", ".join(
+        filter(None, [f"memkb show {card['id']}" if card.get("id") else "", age, risk, doubt])
+    )
+    foot = f"\n  ({facts})" if facts else ""
+    lines = {
+        name: f"\n  {name}: " + card[name].replace("\n", "\n    ")
+        for name in (("failed", "worked") if failed else ("worked",))
+        if 0 < len(card.get(name, "")) <= _LONG
+    }
+    options = [
+        head + "".join(lines.values()) + foot,
+        head + lines.get("worked", "") + foot,
+        head + foot,
+    ]
+    return list(dict.fromkeys([*options, f"Known pitfall: {title}{foot}"]))

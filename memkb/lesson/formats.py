@@ -1,0 +1,260 @@
+"""Lesson and evidence files: reading them forgivingly, and writing them the same way every time."""
+
+import hashlib
+import posixpath
+import re
+from typing import Any
+
+from memkb.env.paths import PLATFORM_NAMES
+from memkb.errors import FormatError, MemkbError
+from memkb.lesson.model import PLATFORMS, SCOPES, Evidence, Lesson, Trigger
+from memkb.util import markdown
+from memkb.util.text import decode, find_date, one_line
+from memkb.util.types import Json
+
+MAX_EVIDENCE = 5  # files for one lesson
+_ID = re.compile(r"\w[\w .+@-]{0,150}")
+# The headings and labels under which people write each part of a lesson.
+PARTS = {
+    "Failed": "failed|failed command|failing command|failed approach|what didn'?t work",
+    "Error": "errors?|error (?:message|output)s?|symptoms?|observed (?:symptoms?|behaviou?r)|错误|錯誤",
+    "Worked": "worked|working command|what worked",
+    "Context": (
+        "context|what(?: happened)?|problem(?: statement| description)?|mistake|issue|background|details"
+        "|situation|情况|情況"
+    ),
+    "Root cause": "(?:root )?causes?(?: analysis)?|why(?: it happened)?|trigger|根因|原因",
+    "Resolution": (
+        "resolution|(?:the |working )?(?:fix|solution)|correct approach|suggested (?:fix|action)"
+        "|workaround|guidance|解法|解决(?:方案)?"
+    ),
+    "Prevention": (
+        "prevention(?: strateg(?:y|ies))?|rule(?: going forward)?|lessons?(?: learned)?|how to avoid|教训|教訓"
+    ),
+}
+
+
+def part_of(label: str) -> str:
+    """The part of a lesson that a heading or label names, or nothing."""
+    label = re.sub(r"\(.*\)|[^\w' ]", "", label[:80]).strip().lower()
+    return next((part for part, names in PARTS.items() if re.fullmatch(names, label)), "")
+
+
+def sections(body: str) -> dict[str, tuple[str, list[str]]]:
+    """The text and the code blocks of each known part. The key `""` has what precedes them."""
+    lines, blocks = body.split("\n"), markdown.blocks(body)
+    heads = [(block, part_of(block.text)) for block in blocks if block.kind == "heading"]
+    found = {}
+    for number, (head, part) in enumerate(heads):
+        later = (
+            other
+            for other, its_part in heads[number + 1 :]
+            if other.level <= head.level or its_part
+        )
+        if part and part not in found:
+            end = next((other.line for other in later), len(lines))
+            codes = [b.text for b in blocks if b.kind == "code" and head.line < b.line < end]
+            found[part] = "\n".join(lines[head.end : end]).strip(), codes
+    titles = [head.text for head, part in heads if head.level == 1 or not part]
+    found[""] = titles[0] if titles else "", []
+    return found
+
+
+def _text(value: Any) -> str:
+    return (
+        ", ".join(_list(value))
+        if isinstance(value, list)
+        else value.strip()
+        if isinstance(value, str)
+        else ""
+    )
+
+
+def _list(value: Any) -> list[str]:
+    values = (
+        value if isinstance(value, list) else value.split(",") if isinstance(value, str) else []
+    )
+    return [each.strip() for each in values if isinstance(each, str) and each.strip()]
+
+
+def _number(meta: Json, key: str) -> int:
+    value = _text(meta.get(key)) or "1"
+    if not (value.isdecimal() and len(value) < 10):
+        raise FormatError(f"`{key}` must be a whole number, not {value!r}; correct it")
+    return int(value)
+
+
+def _trigger(value: Any) -> Trigger | None:
+    if not value or value in ("null", "~", "none"):
+        return None
+    fields = (
+        {str(key).lower(): each for key, each in value.items()} if isinstance(value, dict) else {}
+    )
+    if not _text(fields.get("program")) or fields.keys() - Trigger.__annotations__.keys():
+        keys = ", ".join(Trigger.__annotations__)
+        raise FormatError(f"`trigger` needs a `program`, and may have only these keys: {keys}")
+    trigger = Trigger(program=_text(fields["program"]))
+    for key in ("args", "has", "lacks", "unquoted"):
+        if words := _list(fields.get(key)):
+            trigger[key] = words
+    if cwd := _text(fields.get("cwd")):
+        trigger["cwd"] = posixpath.normpath(cwd.replace("\\", "/"))
+    if _text(fields.get("missing")).lower() in ("true", "yes"):
+        trigger["missing"] = True
+    return trigger
+
+
+def _gist(text: str) -> str:
+    """The first paragraph as one line, with the short command or list that it leads up to."""
+    text = re.sub(r"(?ms)^#+ [^\n]*$|<!--.*?-->", "", text[:5000])
+    pieces = re.findall(
+        r"(?ms)^ *(?:`{3,}|~{3,})[^\n]*\n(.*?)^ *(?:`{3,}|~{3,})|^([^\n]*\w.*?)(?=\n\s*\n|\n *```|\Z)",
+        text,
+    )
+    at = next((n for n, (_, prose) in enumerate(pieces) if prose), None)
+    if at is None:
+        return ""
+    gist = one_line(pieces[at][1].strip().removeprefix("- "), 200)
+    if gist.rstrip("*").endswith(":"):
+        code, prose = (pieces[at + 1 :] or [("", "")])[0]
+        short = code.strip() and "\n" not in code.strip() and len(code) < 100
+        return f"{gist} {markdown.code(code.strip()) if short else one_line(prose, 100) or 'see the lesson.'}"
+    return gist
+
+
+def parse_lesson(text: str, path: str) -> Lesson:
+    meta, body = markdown.parse(text)
+    parts = sections(body)
+
+    def prose(part: str) -> str:
+        return parts.get(part, ("", []))[0]
+
+    def verbatim(part: str) -> str:
+        return "\n".join(parts.get(part, ("", []))[1])
+
+    typed = re.search(r"(?im)^title: *([^'\"\n]* #.*)", markdown.split_front(text)[0])  # no comment
+    title = " ".join((typed[1] if typed else _text(meta.get("title")) or prose("")).split())
+    if not title:
+        raise FormatError("it has no title; add `title:` to its front matter, or a `# heading`")
+    lesson_id = _text(meta.get("id")) or posixpath.basename(path).rpartition(".")[0]
+    if not _ID.fullmatch(lesson_id) or ".." in lesson_id or lesson_id[-1] in ". ":
+        raise FormatError(f"{lesson_id!r} cannot be an id; use letters, digits and dashes")
+    scope = _text(meta.get("scope")).lower().replace("_", "-") or (
+        "repo" if meta.get("key") else "global"
+    )
+    if scope not in SCOPES:
+        raise FormatError(f"`scope` cannot be {scope!r}; use one of {', '.join(SCOPES)}")
+    platform = [
+        PLATFORM_NAMES.get(name.lower(), name.lower()) for name in _list(meta.get("platform"))
+    ]
+    if not set(platform) <= set(PLATFORMS):
+        raise FormatError(f"`platform` cannot be {_text(platform)!r}; use {', '.join(PLATFORMS)}")
+    advice = (
+        prose("Resolution")
+        or prose("Prevention")
+        or ("" if verbatim("Worked") else prose("Worked") or body)
+    )
+    return Lesson(
+        id=lesson_id,
+        title=title,
+        text=text,
+        path=path,
+        tip=" ".join(_text(meta.get("tip")).split()) or _gist(advice),
+        failed=verbatim("Failed"),
+        error=verbatim("Error") or prose("Error"),
+        worked=verbatim("Worked"),
+        cause=prose("Root cause"),
+        prevention=prose("Prevention"),
+        query=_text(meta.get("query")),
+        category=_text(meta.get("category")).lower(),
+        tags=[tag.lstrip("#").lower() for tag in _list(meta.get("tags"))],
+        scope=scope,
+        key=_text(meta.get("key")),
+        platform=platform,
+        applies_when=_list(meta.get("applies_when")),
+        avoid_when=_list(meta.get("avoid_when")),
+        trigger=_trigger(meta.get("trigger")),
+        risk=""
+        if _text(meta.get("risk")).lower() in ("false", "no", "none")
+        else _text(meta.get("risk")),
+        origin=_text(meta.get("origin")),
+        supersedes=_list(meta.get("supersedes")),
+        seen=_number(meta, "seen"),
+        version=_number(meta, "version"),
+        created=find_date(_text(meta.get("created") or meta.get("date"))),
+        verified=find_date(_text(meta.get("verified"))),
+        by_model=_text(meta.get("tier")).lower() == "llm",
+        retired=_text(meta.get("status")).lower() == "retired",
+        merged_into=_text(meta.get("merged_into")),
+        reason=_text(meta.get("reason")),
+    )
+
+
+def read_lesson(data: bytes | OSError, path: str) -> Lesson:
+    if isinstance(data, OSError):
+        raise FormatError(f"it cannot be read: {data.strerror}")
+    return parse_lesson(decode(data), path)
+
+
+def is_page(path: str) -> bool:
+    name = posixpath.basename(path).lower()
+    return name.endswith((".md", ".markdown")) and name != "readme.md"
+
+
+def evidence_name(evidence: Evidence) -> str:
+    return hashlib.sha256(f"{evidence.at}\n{evidence.body.strip()}".encode()).hexdigest()[:8]
+
+
+def evidence_path(lesson_id: str, evidence: Evidence) -> str:
+    return f"evidence/{lesson_id}/{evidence_name(evidence)}.md"
+
+
+def write_evidence(evidence: Evidence) -> bytes:
+    meta = {"source": evidence.source, "lines": list(evidence.lines), "sha256": evidence.sha256}
+    return markdown.compose(
+        meta | {"client": evidence.client, "at": evidence.at}, evidence.body
+    ).encode()
+
+
+def read_evidence(data: bytes | OSError) -> Evidence:
+    if isinstance(data, OSError):
+        raise FormatError(f"it cannot be read: {data.strerror}")
+    meta, body = markdown.parse(decode(data))
+    lines = _list(meta.get("lines"))
+    if len(lines) != 2 or not all(line.isdecimal() for line in lines) or not meta.get("source"):
+        raise FormatError("its front matter lacks `source` or `lines`; restore it from git")
+    source, sha256, client, at = (
+        _text(meta.get(key)) for key in ("source", "sha256", "client", "at")
+    )
+    return Evidence(body.strip(), source, (int(lines[0]), int(lines[1])), sha256, client, at)
+
+
+def source_link(lesson_id: str, evidence: Evidence) -> str:
+    first, last = evidence.lines
+    name = (
+        evidence.source
+        if len(evidence.source) <= 32
+        else f"{evidence.source[:12]}…{evidence.source[-12:]}"
+    )
+    span = f"line {first}" if first == last else f"lines {first}–{last}"
+    label = re.sub(r"[\[\]<>`*\\]", "", f"{evidence.client} {name}, {span}")
+    return f"[{label}](../{evidence_path(lesson_id, evidence).replace(' ', '%20')})"
+
+
+def without_source(text: str) -> str:
+    """A lesson without its links to evidence, for a place where they would lead nowhere."""
+    return (
+        re.sub(r"\n+## Source\n+(?:(?:- )?\[.*\]\(\.\./evidence/.*\)\n*)+", "\n\n", text).rstrip()
+        + "\n"
+    )
+
+
+def parse_scope(scope: str, project: str) -> Json:
+    """`language:go` as the keys of a lesson."""
+    name, _, key = (part.strip() for part in scope.partition(":"))
+    name = name.lower()
+    if name not in SCOPES or (not key and name not in ("global", "repo")):
+        raise MemkbError(
+            f"{scope!r} is no scope. Use global, repo, or one of {', '.join(SCOPES[2:])} with a key, as in language:go."
+        )
+    return {"scope": name, "key": "" if name == "global" else key or project}

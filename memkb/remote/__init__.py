@@ -1,0 +1,1 @@
+"""memkb as the client of a memkb server."""

@@ -1,0 +1,175 @@
+"""Is everything in order? Each finding that is a problem comes with its remedy."""
+
+import glob
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from memkb import index, install
+from memkb.env import config, journal, paths
+from memkb.errors import MemkbError
+from memkb.index import vectors
+from memkb.review import check
+from memkb.store.base import Base
+from memkb.store.catalog import Catalog
+from memkb.store.workspace import Workspace
+from memkb.util.text import count
+from memkb.util.types import Json
+
+Finding = tuple[str, str, str]  # area, state, and the remedy if it is a problem
+
+
+def _store(root: str) -> Iterator[Finding]:
+    try:
+        base = Base(root)
+        catalog = Catalog(base)
+        yield (
+            "store",
+            f"{root}: {count(len(catalog.live_ids), 'lesson')}, "
+            f"{len(catalog.waiting())} proposed, review = {base.settings.review}",
+            "",
+        )
+        if problems := check.check(base):
+            yield (
+                "store",
+                f"{root}: {count(len(problems), 'problem')} in its files",
+                "Run `memkb check`.",
+            )
+        base.proposals.ensure_movable()
+        if base.settings.review == "pr" and not base.remote:
+            yield (
+                "store",
+                f"{root} is reviewed by PR but has no remote",
+                'Add a remote, or set review = "local".',
+            )
+        yield (
+            "index",
+            f"{base.cache}: {count(index.refresh(base)['lessons'], 'lesson')}, up to date",
+            "",
+        )
+    except (MemkbError, OSError) as error:
+        state, _, remedy = str(error).rpartition(". ")
+        yield "store", state or remedy, remedy if state else "Put that right."
+
+
+def _journal() -> Iterator[Finding]:
+    folder = os.path.dirname(journal.path("any"))
+    files = glob.glob(os.path.join(glob.escape(folder), "*.jsonl"))
+    lines = sum(len(paths.read_text(path).splitlines()) for path in files)
+    rows = sum(len(journal.read(Path(path).stem)) for path in files)
+    yield (
+        "journal",
+        f"{folder}: {count(rows, 'row')}"
+        + (f"; {lines - rows} damaged, which are passed over" if lines != rows else ""),
+        "",
+    )
+    if not journal.note("doctor"):
+        yield (
+            "journal",
+            "it cannot be written, so the guard cannot deny and nothing is counted",
+            f"Make {folder} writable.",
+        )
+    for path in (path for path in files if os.name == "posix" and os.stat(path).st_mode & 0o077):
+        yield "journal", f"others can read {path}", f"Run `chmod 600 {path}`."
+    recent = {
+        (row.get("where"), row.get("problem")): row["at"]
+        for row in journal.read("problems")
+        if row["at"] > journal.now(7)
+    }
+    for (where, problem), at in list(recent.items())[-5:]:
+        healed = "rebuilt" in str(problem)
+        yield (
+            "log",
+            f"{at} {where}: {problem}",
+            ""
+            if healed
+            else (
+                "If it recurs, run `memkb rebuild` and `memkb install`. "
+                f"Delete {journal.path('problems')} to clear this."
+            ),
+        )
+
+
+def _retrieval() -> Iterator[Finding]:
+    rerank = ", then the rerank endpoint" if config.user_setting("rerank", "url") else ""
+    words = "PostgreSQL" if config.user_setting("database", "url") else "Whoosh"
+    hint = "; `memkb semantic` adds embeddings" if vectors.is_installed() else ""
+    yield (
+        "retrieval",
+        f"{words} and embeddings{rerank}" if vectors.is_ready() else f"{words}{rerank}{hint}",
+        "",
+    )
+    if config.user_setting("semantic", "model") and not vectors.is_ready():
+        yield (
+            "retrieval",
+            "a semantic model is set but cannot be used",
+            "Install the `semantic` extra and run `memkb semantic`.",
+        )
+
+
+def _hooks(root: Path | None) -> Iterator[Finding]:
+    if os.environ.get("MEMKB_DISABLE", "") not in ("", "0"):
+        yield "hooks", "MEMKB_DISABLE is set, so hooks do nothing", "Unset it."
+    for client in install.CLIENTS:
+        levels = [
+            name
+            for name, at in (("user", None), ("project", root))
+            if (at or name == "user") and install.is_installed(client, at)
+        ]
+        stamps = glob.glob(
+            os.path.join(glob.escape(paths.user_dir("state", "hooks")), f"{client}.*")
+        )
+        ran = ", ".join(
+            f"{path.rpartition('.')[2]} {time.strftime('%Y-%m-%d %H:%M', time.localtime(os.path.getmtime(path)))}"
+            for path in sorted(stamps)
+        )
+        if levels or ran:
+            trust = "; approve the hooks when Codex next asks" if client == "codex" else ""
+            yield (
+                "hooks",
+                f"{client} ({' and '.join(levels) or 'a plugin or your own entry'}): "
+                f"{f'last ran: {ran}' if ran else 'has not run yet' + trust}",
+                "",
+            )
+        elif client in install.detect():
+            yield "hooks", f"{client} is here, without memkb; `memkb install {client}` adds it", ""
+        if "user" in levels and install.install([client], None, dry_run=True)["changes"]:
+            yield (
+                "hooks",
+                f"{client}'s entries differ from what this memkb installs",
+                f"Run `memkb install {client}`.",
+            )
+        if "project" in levels and not shutil.which("memkb-hook"):
+            yield (
+                "hooks",
+                "memkb-hook is not on PATH, so the project's hooks do nothing",
+                "Put it on PATH.",
+            )
+
+
+def doctor(space: Workspace) -> Json:
+    repo = paths.find_repo(space.cwd)
+    roots = [root for root in space.roots if paths.is_base(root)]
+    findings = [finding for root in roots for finding in _store(root)]
+    if not roots:
+        findings.append(
+            (
+                "store",
+                f"{space.roots[0]} does not exist yet",
+                "Run `memkb init`." if space.named else "",
+            )
+        )
+    if not shutil.which("git"):
+        findings.append(("store", "git was not found", "Install git."))
+    for part in (_journal(), _retrieval(), _hooks(Path(repo.root) if repo else None)):
+        try:
+            findings.extend(part)
+        except MemkbError as error:
+            findings.append(("settings", str(error), "See the message."))
+    checks = [
+        {"area": area, "ok": not remedy, "state": state, "remedy": remedy}
+        for area, state, remedy in findings
+    ]
+    return {"checks": checks, "problems": [each for each in checks if not each["ok"]]}

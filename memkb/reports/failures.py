@@ -1,0 +1,185 @@
+"""The failure report: what keeps going wrong, and what would end it."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from memkb.errors import FormatError
+from memkb.lesson import marker, trigger
+from memkb.lesson.model import Lesson
+from memkb.review import lookup
+from memkb.shell import parse
+from memkb.store.catalog import Catalog
+from memkb.store.workspace import Workspace
+from memkb.util import markdown
+from memkb.util.text import count, decode, one_line
+from memkb.util.types import Json
+
+_INSTRUCTIONS = (
+    "agents.md",
+    "claude.md",
+    "gemini.md",
+    "readme.md",
+    "contributing.md",
+    ".cursorrules",
+    "copilot-instructions.md",
+)
+
+
+@dataclass(frozen=True)
+class Row:
+    lesson: Lesson
+    status: str
+    seen: int
+    days: list[str]  # on which it was seen
+
+
+def _instructions(root: str) -> Iterator[tuple[str, int, str]]:
+    """The lines of a project's own instructions that could hold a command."""
+    for folder in filter(
+        lambda each: os.path.isdir(os.path.join(root, each)),
+        ("", ".claude", ".github") if root else (),
+    ):
+        for name in sorted(os.listdir(os.path.join(root, folder))):
+            path = os.path.join(root, folder, name)
+            if name.lower() in _INSTRUCTIONS and os.path.isfile(path) and not os.path.islink(path):
+                try:
+                    with open(path, "rb") as file:
+                        lines = marker.strip(decode(file.read())).split("\n")
+                except (OSError, FormatError):
+                    continue
+                yield from (
+                    (f"{folder}/{name}".lstrip("/"), n, line)
+                    for n, line in enumerate(lines, 1)
+                    if line.strip()
+                )
+
+
+def _teaches(lesson: Lesson, line: str) -> bool:
+    pieces = [
+        piece.strip().removeprefix("$ ")
+        for piece in (line.split("`")[1::2] if "`" in line else [line])
+    ]
+    if lesson.trigger and "cwd" not in lesson.trigger:
+        form = lesson.trigger
+        return all(text in line for text in trigger.needs(form)) and any(
+            " " in p and trigger.fits(form, parse.split(p)) for p in pieces
+        )
+    return bool(lesson.failed) and lesson.failed in pieces and lesson.failed not in lesson.worked
+
+
+def _pattern(row: Row, lines: list[tuple[str, int, str]]) -> Json:
+    lesson = row.lesson
+    taught = [
+        {"path": path, "line": n, "text": one_line(line, 200)}
+        for path, n, line in lines
+        if _teaches(lesson, line)
+    ]
+    advice = one_line(lesson.prevention, 300) or lesson.tip
+    if taught:
+        where = ", ".join("{path}:{line}".format(**each) for each in taught[:3])
+        fix = f"Correct {where}, which teaches the failing command. {advice}"
+    elif lesson.trigger and lesson.trigger.get("missing"):
+        fix = f"Install {lesson.trigger['program']} in the development environment, or say in AGENTS.md: {advice}"
+    elif lesson.tip.startswith("First run"):
+        fix = f"Make this part of the project's set-up script: {lesson.tip}"
+    else:
+        fix = advice if lesson.prevention else f"Say in AGENTS.md: {advice}"
+    cause = one_line(lesson.cause or lesson.error, 300)
+    return {
+        "id": lesson.id,
+        "title": lesson.title,
+        "status": row.status,
+        "seen": row.seen,
+        "cause": cause,
+        "systemic_fix": fix.strip(),
+        "taught_by": taught,
+    }
+
+
+def report(rows: list[Row], root: str, today: str) -> Json:
+    """`root` is the project's folder, whose instructions may be the cause."""
+    live = sorted(
+        (row for row in rows if row.status in ("approved", "proposed")),
+        key=lambda row: (-row.seen, row.lesson.id),
+    )
+    categories: Counter[str] = Counter()
+    for row in (row for row in live if row.lesson.category):
+        categories[row.lesson.category] += row.seen
+    since = (date.fromisoformat(today) - timedelta(days=6)).isoformat()
+    recent = [(row, sum(since <= day <= today for day in row.days)) for row in live]
+    repeated = [row for row in live if row.seen > 1]
+    lines = list(_instructions(root)) if repeated else []
+    return {
+        "totals": {
+            status: sum(row.status == status for row in rows)
+            for status in ("approved", "proposed", "rejected", "retired")
+        }
+        | {"failures": sum(row.seen for row in live)},
+        "top_category": categories.most_common(1)[0][0] if categories else None,
+        "categories": dict(categories.most_common()),
+        "patterns": [_pattern(row, lines) for row in repeated],
+        "last_7_days": [
+            {"id": row.lesson.id, "title": row.lesson.title, "times": times}
+            for row, times in recent
+            if times
+        ],
+        "until": today,
+    }
+
+
+def as_markdown(found: Json) -> str:
+    totals, escape = found["totals"], markdown.escape
+    parts = [
+        "# Failure report",
+        f"{count(totals['approved'], 'approved lesson')}, {totals['proposed']} "
+        f"proposed, {totals['rejected']} rejected and {totals['retired']} retired. "
+        f"Their failures were seen {count(totals['failures'], 'time')}."
+        + (f" Top category: {escape(found['top_category'])}." if found["top_category"] else ""),
+        "## Seen twice or more",
+    ]
+    for each in found["patterns"]:
+        parts.append(f"### {escape(each['title'])}")
+        parts.append(
+            f"- Seen in {each['seen']} sessions ({each['status']}, {markdown.code(each['id'])})\n- Cause: "
+            f"{markdown.code(each['cause'] or 'not recorded')}\n- Systemic fix: {each['systemic_fix']}"
+        )
+    parts += ["None."] * (not found["patterns"]) + ["## The last seven days"]
+    parts.append(
+        "\n".join(
+            f"- {escape(each['title'])} ({count(each['times'], 'time')})"
+            for each in found["last_7_days"]
+        )
+        or "No failures."
+    )
+    return "\n\n".join(parts) + "\n"
+
+
+def rows_of(space: Workspace) -> list[Row]:
+    rows = []
+    everyone = [
+        e for e in lookup.entries(space) if lookup.is_local(space, e) and e.change in ("", "new")
+    ]
+    for catalog in map(Catalog, space.bases):
+        own = [entry for entry in everyone if entry.base.root == catalog.base.root]
+        times = {
+            path: each.at for path, each in catalog.evidence(*(e.lesson.id for e in own)).items()
+        }
+        for entry in own:
+            lesson = entry.lesson
+            when = {path[-11:-3]: times.get(path, "") for path in catalog.evidence_paths(lesson.id)}
+            when |= {
+                row["evidence"]: str(row.get("happened"))
+                for row in catalog.sightings.get(lesson.id, ())
+            }
+            rows.append(
+                Row(
+                    lesson,
+                    entry.status,
+                    catalog.seen(lesson),
+                    [at[:10] for at in when.values()] or [lesson.created],
+                )
+            )
+    return rows

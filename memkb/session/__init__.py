@@ -1,0 +1,1 @@
+"""Memory within one running agent session."""

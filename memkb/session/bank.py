@@ -1,0 +1,213 @@
+"""Memory within a session, by rules: keep the task bank, and decide whether to remind the agent."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from memkb.lesson.card import forms
+from memkb.session import telemetry
+from memkb.shell import output
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from memkb.session.log import SessionLog
+    from memkb.util.types import Json
+
+BUDGET = 150  # tokens of one reminder
+INTERVAL = 25  # calls between steps when nothing else triggers one
+STREAK = 3
+
+
+def triggers(calls: list[Json]) -> list[str]:
+    """Why a step is due after the last call, if it is."""
+    last, recent = calls[-1], calls[-12:-1]
+    streak = next((n for n, call in enumerate(reversed(calls)) if not call["failed"]), len(calls))
+    due = {
+        "repeated_failure": last["failed"]
+        and last.get("error")
+        and any(c.get("error") == last["error"] for c in calls[:-1]),
+        "tool_error_streak": streak and streak % STREAK == 0,
+        "loop_signal": sum(call["hash"] == last["hash"] for call in recent[-5:]) >= 2,
+        "interval": last["n"] % INTERVAL == 0,
+    }
+    return [name for name, is_due in due.items() if is_due][:3]
+
+
+class Writes:
+    """Changes to a bank, counted for telemetry."""
+
+    def __init__(self, log: SessionLog) -> None:
+        self._log, self.counts, self.accepted = log, telemetry.no_writes(), 0
+
+    def put(self, entry_id: str, kind: str, text: str, **extra: object) -> None:
+        old = self._log.bank.get(entry_id)
+        if old is None or old["text"] != text:
+            self._log.mark("entry", id=entry_id, of=kind, text=text, **extra)
+            self.counts[kind]["updated" if old else "added"] += 1
+            self.accepted += 1
+
+    def delete(self, entry_id: str) -> None:
+        if old := self._log.bank.get(entry_id):
+            self._log.mark("forgotten", id=entry_id)
+            self.counts[old["of"]]["deleted"] += 1
+            self.accepted += 1
+
+
+def unlearned(log: SessionLog) -> list[Json]:
+    """Refused calls after which something has worked since the gate last looked."""
+    judged = max((int(mark["n"]) for mark in log.marks if mark.get("kind") == "judged"), default=0)
+    worked = max(
+        (
+            call["n"]
+            for call in log.calls
+            if "command" in call and call["n"] > judged and not call.get("blamed")
+        ),
+        default=0,
+    )
+    return [call for call in log.calls if call.get("blamed") and call["n"] < worked]
+
+
+def learn(log: SessionLog, writes: Writes) -> None:
+    """Put the session's calls through the gate. Each fix that is not risky is a procedural entry."""
+    from memkb.env import paths
+    from memkb.gate import Gate, patterns
+    from memkb.lesson import formats
+    from memkb.shell import signature
+    from memkb.transcripts.events import Event
+    from memkb.util import markdown
+    from memkb.util.redact import redact
+
+    gate, incidents = Gate(patterns.load()), []
+    for call in (call for call in log.calls if "command" in call):
+        repo = paths.find_repo(os.path.expanduser(call["cwd"]))
+        gate.root = gate.root or (redact(repo.root) if repo else call["cwd"])
+        event = Event(
+            "shell",
+            call["command"],
+            (call["n"], call["n"]),
+            call["output"],
+            "failed" if call["exit"] else "ok",
+            call["cwd"],
+        )
+        incidents += [
+            *gate.feed(Event("edit", "", event.lines)),
+            *gate.feed(event),
+        ]  # hooks cannot see edits
+    for incident in (
+        each for each in (*incidents, *gate.close()) if not each.reason and not each.tentative
+    ):
+        lesson = formats.parse_lesson(
+            markdown.compose(incident.meta, incident.body), "lessons/own.md"
+        )
+        tool, _, error = signature.signature(lesson.failed, lesson.error)
+        card = {
+            "title": lesson.title,
+            "tip": lesson.tip,
+            "worked": lesson.worked,
+            "trigger": lesson.trigger,
+            "tool": tool,
+        }
+        if not lesson.risk:
+            writes.put(
+                f"fix-{paths.file_name(tool + error)[-8:]}",
+                "procedural",
+                forms(card)[0],
+                card=card,
+                error=error,
+            )
+    log.mark("judged", n=log.calls[-1]["n"])
+
+
+def _take_stock(log: SessionLog, writes: Writes) -> list[str]:
+    """Write what the calls show, and return the entries that bear on the last one."""
+    calls, bearing = log.calls, []
+    last = calls[-1]
+    same = [
+        call
+        for call in calls
+        if call["failed"] and call.get("error") == last.get("error") and "command" in call
+    ]
+    fixes = [
+        name
+        for name, entry in log.bank.items()
+        if entry.get("error") and entry["error"] == last.get("error")
+    ]
+    if last["failed"] and last.get("error") and len(same) > 1:
+        tried = "; ".join(dict.fromkeys(call["command"].split("\n")[0][:80] for call in same[-3:]))
+        name = f"failure-{same[0]['n']}"
+        said = (output.complaints(last["output"]) or [last["error"]])[0].strip()[:160]
+        writes.put(
+            name, "knowledge", f"This error has now come {len(same)} times: {said}\nTried: {tried}"
+        )
+        bearing = fixes or [name] * (len(same) > 2)  # a second try is ordinary work
+    if sum(call["hash"] == last["hash"] for call in calls[-6:]) > 2:
+        writes.put(
+            "loop",
+            "status",
+            "The same command has given the same result three times. Running it again will not change it.",
+        )
+        bearing = bearing or ["loop"] * last["failed"]  # polling may well repeat itself
+    else:
+        writes.delete("loop")
+    if last["failed"] and all(call["failed"] for call in calls[-STREAK:]) and len(calls) >= STREAK:
+        writes.put("streak", "status", f"At least the last {STREAK} commands have failed.")
+    else:
+        writes.delete("streak")
+    return bearing
+
+
+def judge_reminder(log: SessionLog, text: str, cites: list[str], quiet: bool) -> str:
+    """Why a reminder may or may not be given, as a telemetry reason."""
+    from memkb.util.text import tokens
+
+    if not cites or not set(cites) <= log.bank.keys():
+        return "uncited"
+    if tokens(text) > BUDGET:
+        return "over_budget"
+    if set(cites) <= log.remembered("warned"):
+        return "duplicate_reminder"
+    return "suppressed" if quiet else "intervened"
+
+
+def step(log: SessionLog, due: list[str], quiet: bool = False) -> str:
+    """One step by rules. Returns the reminder, if any. `quiet`: the agent has just had advice."""
+    from memkb.util.text import tokens
+
+    started, writes = time.monotonic(), Writes(log)
+    if unlearned(log):
+        learn(log, writes)
+    cites = _take_stock(log, writes) if log.calls else []
+    if {"post_compaction", "manual"} & set(due):
+        cites = [name for name, entry in reversed(log.bank.items()) if entry["of"] != "status"]
+
+    def words(names: list[str]) -> str:
+        return "\n".join(
+            ["From this session:", *(f"[{name}] {log.bank[name]['text']}" for name in names)]
+        )
+
+    while len(cites) > 1 and tokens(words(cites)) > BUDGET:
+        cites.pop()
+    if not cites:
+        reason = "no_repeated_failure" if log.bank else "bank_empty"
+    else:
+        reason = (
+            "no_consumer"
+            if due == ["turn_end"]
+            else judge_reminder(log, words(cites), cites, quiet)
+        )
+    latency = round(1000 * (time.monotonic() - started))
+    telemetry.record(
+        due,
+        "rules",
+        reason,
+        writes.counts,
+        accepted=writes.accepted,
+        cited=len(cites),
+        latency_ms=latency,
+    )
+    if reason != "intervened":
+        return ""
+    for name in cites:
+        log.mark("warned", id=name)
+    return words(cites)

@@ -1,0 +1,1 @@
+"""Command lines and their output: parsing, and what is known of programs and errors."""

@@ -1,0 +1,130 @@
+"""What a base holds and in which state. A lesson's status is where its file lies."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+
+from memkb.env import journal
+from memkb.errors import FormatError
+from memkb.lesson import formats
+from memkb.lesson.model import Evidence, Lesson
+from memkb.store.base import Base
+from memkb.store.table import Table
+from memkb.util.types import Json
+
+STATUSES = ("approved", "proposed", "rejected", "retired")
+
+
+@dataclass(frozen=True)
+class Entry:
+    base: Base
+    lesson: Lesson
+    status: str
+    change: str = ""  # what a proposal asks for: "new", "revise" or "retire"
+
+
+def owner(path: str) -> str:
+    """The id of the lesson that a file of the proposals branch belongs to."""
+    folder, *rest = path.split("/")
+    return rest[0] if folder == "evidence" and len(rest) > 1 else rest[-1].rpartition(".")[0]
+
+
+class Catalog:
+    """A snapshot: make a new one after a write."""
+
+    def __init__(self, base: Base) -> None:
+        self.base = base
+        self.approved = Table(base)
+        self.pending = Table(base, proposed=True) if base.repo else None
+
+    @property
+    def tables(self) -> list[Table]:
+        return [self.approved, self.pending] if self.pending else [self.approved]
+
+    @cached_property
+    def _evidence(self) -> dict[str, dict[str, Table]]:
+        found: dict[str, dict[str, Table]] = defaultdict(dict)
+        for table in self.tables:
+            for path in sorted(table.files.stamps("evidence")):
+                if formats.is_page(path):
+                    found[owner(path)].setdefault(path, table)
+        return found
+
+    def evidence_paths(self, lesson_id: str) -> list[str]:
+        return list(self._evidence.get(lesson_id, ()))
+
+    def evidence(self, *lesson_ids: str) -> dict[str, Evidence]:
+        """The readable evidence of some lessons by path, oldest first."""
+        found = {}
+        for table in self.tables:
+            paths = [
+                path
+                for each in lesson_ids
+                for path, at in self._evidence.get(each, {}).items()
+                if at is table
+            ]
+            for path, data in table.files.read(paths).items():
+                try:
+                    found[path] = formats.read_evidence(data)
+                except FormatError:
+                    continue  # `check` names it
+        return dict(sorted(found.items(), key=lambda item: (item[1].at, item[0])))
+
+    @cached_property
+    def live_ids(self) -> set[str]:
+        return self.approved.ids()
+
+    @cached_property
+    def refused_ids(self) -> set[str]:
+        """Rejected or retired, or deleted by a reviewer who left the evidence behind."""
+        named = set().union(*(table.ids("rejected") for table in self.tables))
+        landed = {i for i, paths in self._evidence.items() if self.approved in paths.values()}
+        broken = {owner(problem["path"]) for problem in self.approved.problems()}
+        return (named | (landed - broken)) - self.live_ids
+
+    def waiting(self) -> list[Entry]:
+        """Proposals, most repeated first."""
+        found = []
+        for lesson in self.pending.lessons() if self.pending else ():
+            current = self.approved.find(lesson.id) if lesson.id in self.live_ids else None
+            if current is None and lesson.id not in self.refused_ids:
+                found.append(Entry(self.base, lesson, "proposed", "new"))
+            elif current and current.version < lesson.version:
+                found.append(Entry(self.base, lesson, "proposed", "revise"))
+        for lesson in self.pending.lessons("rejected") if self.pending else ():
+            if lesson.retired and lesson.id in self.live_ids:
+                found.append(Entry(self.base, lesson, "proposed", "retire"))
+        return sorted(found, key=lambda entry: (-entry.lesson.seen, entry.lesson.id))
+
+    def entries(self) -> list[Entry]:
+        approved = [Entry(self.base, lesson, "approved") for lesson in self.approved.lessons()]
+        gone = {
+            each.id: each for table in reversed(self.tables) for each in table.lessons("rejected")
+        }
+        return [
+            *self.waiting(),
+            *approved,
+            *(
+                Entry(self.base, lesson, "retired" if lesson.retired else "rejected")
+                for lesson in gone.values()
+                if lesson.id not in self.live_ids
+            ),
+        ]
+
+    def problems(self) -> list[Json]:
+        return [problem for table in self.tables for problem in table.problems()]
+
+    @cached_property
+    def sightings(self) -> dict[str, list[Json]]:
+        """Each incident that this user's transcripts showed, by lesson; evidence keeps only five."""
+        found = defaultdict(list)
+        for row in journal.read("sightings", self.base.identity) if self.base.repo else ():
+            if {"lesson", "evidence", "session"} <= row.keys():
+                found[str(row["lesson"])].append(row)
+        return found
+
+    def seen(self, lesson: Lesson) -> int:
+        """Sessions that showed the failure, before its approval and since."""
+        rows = self.sightings.get(lesson.id, [])
+        later = {row["session"] for row in rows if row.get("after_approval")}
+        return max(lesson.seen + len(later), len({row["session"] for row in rows}))

@@ -1,0 +1,89 @@
+"""Turn one file into its rows in the table."""
+
+import json
+import posixpath
+import re
+from dataclasses import replace
+
+from memkb.errors import FormatError
+from memkb.lesson import formats, trigger
+from memkb.lesson.model import Lesson, Trigger
+from memkb.shell import parse, signature
+from memkb.util import markdown
+from memkb.util.text import decode
+
+REFERENCE_TYPES = (".md", ".markdown", ".txt", ".rst")
+_SECTION_CHARS = 1200
+
+
+def is_indexed(path: str) -> bool:
+    return (
+        path.lower().endswith(REFERENCE_TYPES)
+        if path.startswith("reference/")
+        else formats.is_page(path)
+    )
+
+
+def _working_form(lesson: Lesson) -> Trigger | None:
+    """What a run of the working command has that the failing one lacks."""
+    failed = {word for step in parse.split(lesson.failed) for word in step.prefix + step.words}
+    for step in reversed(parse.split(lesson.worked)):
+        new = [word for word in step.words if word not in failed]
+        if step.words[0] not in signature.SCENERY and (new or len(step.words) > 1):
+            flags = [word.partition("=")[0] for word in new if re.match(r"--?\w", word)]
+            form = Trigger(program=step.program, args=signature.subcommand(step), has=flags[:2])
+            if not new and not lesson.trigger:  # the same command, after a one-off step
+                return form | Trigger(args=step.operands[:2])
+            if new or not lesson.trigger or lesson.trigger["program"] != step.program:
+                return form
+            return form | Trigger(lacks=lesson.trigger.get("has", []))
+    return None
+
+
+def lesson(
+    path: str, data: bytes | OSError, pinned: str
+) -> tuple[Lesson, str, str, list[tuple[str, str, str]]]:
+    """The lesson, its signature's error and subcommand, and the commands that hooks watch for."""
+    found = formats.read_lesson(data, path)
+    tool, verb, error = (
+        signature.signature(found.failed, found.error) if found.error else ("", "", "")
+    )
+    if found.origin or not re.fullmatch(r"\w[\w.+-]*", tool):  # notes quote code, not commands
+        tool = ""
+    tool = tool or (found.trigger["program"] if found.trigger else "")
+    found = replace(found, tool=tool, key=found.key or (pinned if found.scope == "repo" else ""))
+    forms = {"guard": found.trigger, "works": _working_form(found) if found.worked else None}
+    watch = [
+        (trigger.key_word(form), role, json.dumps(form)) for role, form in forms.items() if form
+    ]
+    return found, error, verb, watch
+
+
+def sections(path: str, data: bytes | OSError) -> list[tuple[str, int, str, str]]:
+    """A reference file cut at its headings, and long sections again between paragraphs."""
+    if isinstance(data, OSError):
+        raise FormatError(f"it cannot be read: {data.strerror}")
+    text = markdown.split_front(decode(data))[1]
+    lines, blocks = text.split("\n"), markdown.blocks(text)
+    heads = {block.line: block for block in blocks if block.kind == "heading"}
+    in_code = {n for block in blocks if block.kind == "code" for n in range(block.line, block.end)}
+    top = next(
+        (b.text for b in heads.values() if b.level == 1),
+        posixpath.basename(path).rpartition(".")[0],
+    )
+    found: list[tuple[str, list[str]]] = [(top, [])]
+    size = 0
+    for number, line in enumerate(lines):
+        title = found[-1][0]
+        full = size > _SECTION_CHARS and number not in in_code and not lines[number - 1].strip()
+        if number in heads:
+            found.append((top if heads[number].text == top else f"{top}: {heads[number].text}", []))
+            size = 0
+            continue
+        if full and not line.startswith(("`", " ", "\t")):  # an example stays with its caption
+            found.append((title, []))
+            size = 0
+        found[-1][1].append(line)
+        size += len(line)
+    texts = [(title, "\n".join(body).strip()) for title, body in found]
+    return [(path, number, *each) for number, each in enumerate(t for t in texts if t[1])]

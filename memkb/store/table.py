@@ -1,0 +1,209 @@
+"""Parsed lessons in SQLite, kept in step with their files. Hooks read this table directly."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterable
+from dataclasses import fields, replace
+
+from memkb import __version__
+from memkb.env import journal, paths
+from memkb.errors import FormatError
+from memkb.lesson.model import Lesson
+from memkb.store.base import Base
+from memkb.store.files import Files
+from memkb.util.types import Json
+
+_SCHEMA = """
+create table if not exists meta (key text primary key, value text);
+create table if not exists files (path text primary key, stamp text, problem text, line integer);
+create table if not exists lessons (
+  path text primary key, id text, place text, seen integer, tool text, error text, verb text,
+  card text, text text);
+create table if not exists sections (path text, number integer, title text, text text);
+create table if not exists watch (word text, role text, spec text, path text);
+create index if not exists lessons_id on lessons (id);
+create index if not exists lessons_error on lessons (error);
+create index if not exists lessons_place on lessons (place, seen);
+create index if not exists sections_path on sections (path, number);
+create index if not exists watch_word on watch (word, role);
+create index if not exists watch_path on watch (path);
+"""
+_CARD = [field.name for field in fields(Lesson) if field.name != "text"]
+_FOLDERS = ("lessons", "rejected", "reference")
+_BATCH = 500
+
+
+class Table:
+    """The approved files of a base, or with `proposed` those on its proposals branch."""
+
+    def __init__(self, base: Base, proposed: bool = False) -> None:
+        self.base = base
+        self.files: Files = base.proposed() if proposed else base.approved()
+        self._path = os.path.join(base.cache, "proposed.sqlite" if proposed else paths.TABLE)
+        try:
+            try:
+                self._open(self._path)
+            except sqlite3.DatabaseError as error:
+                if type(error) is not sqlite3.DatabaseError and "no such" not in str(error):
+                    raise
+                journal.note("problems", where=self._path, problem=f"rebuilt after: {error}")
+                self.db.close()
+                os.unlink(self._path)
+                self._open(self._path)
+        except (OSError, sqlite3.OperationalError):  # a read-only or full disk
+            self._open(":memory:")
+
+    def _open(self, path: str) -> None:
+        if path != ":memory:":
+            os.makedirs(self.base.cache, exist_ok=True)
+        self.db = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
+        self.db.execute("pragma synchronous = off")  # a cache: damage is noticed and repaired
+        if not self.db.execute("select 1 from sqlite_master where name = 'watch_path'").fetchone():
+            self.db.executescript(_SCHEMA)
+        watched = self.base.watched
+        settings = self.base.settings
+        facts = {
+            "seen_at": paths.fingerprint(watched),
+            "watched": "\n".join(watched),
+            "token": self.files.token(*_FOLDERS),
+            "made_by": f"{__version__} {settings.project}",
+            "project": settings.project,
+            "guard": settings.guard,
+        }
+        known = dict(self.db.execute("select key, value from meta"))
+        self.token = "{token}/{made_by}".format(**facts)
+        if known != facts:
+            self.db.execute("begin immediate")
+            with self.db:
+                if known.get("made_by") != facts["made_by"]:
+                    self.db.execute("update files set stamp = ''")
+                self._catch_up()
+                self.db.executemany("replace into meta values (?, ?)", facts.items())
+
+    def _catch_up(self) -> None:
+        from memkb.store import rows
+
+        stamps = {
+            path: stamp
+            for path, stamp in self.files.stamps(*_FOLDERS).items()
+            if rows.is_indexed(path)
+        }
+        known = self.stamps()
+        for table in ("files", "lessons", "sections", "watch"):
+            stale = [(path,) for path, stamp in known.items() if stamps.get(path) != stamp]
+            self.db.executemany(f"delete from {table} where path = ?", stale)
+        fresh = sorted(path for path, stamp in stamps.items() if known.get(path) != stamp)
+        for start in range(0, len(fresh), _BATCH):
+            for path, data in self.files.read(fresh[start : start + _BATCH]).items():
+                problem, line = "", 0
+                try:
+                    if path.startswith("reference/"):
+                        self.db.executemany(
+                            "insert into sections values (?, ?, ?, ?)", rows.sections(path, data)
+                        )
+                    else:
+                        self._add(*rows.lesson(path, data, self.base.settings.project))
+                except FormatError as error:
+                    problem, line = str(error), error.line
+                self.db.execute(
+                    "insert into files values (?, ?, ?, ?)", (path, stamps[path], problem, line)
+                )
+
+    def _add(
+        self, lesson: Lesson, error: str, verb: str, watch: list[tuple[str, str, str]]
+    ) -> None:
+        card = json.dumps({name: value for name in _CARD if (value := getattr(lesson, name))})
+        live = lesson.path.startswith("lessons/")
+        row = (
+            lesson.path,
+            lesson.id,
+            lesson.place if live else "",
+            lesson.seen,
+            lesson.tool,
+            error,
+            verb,
+        )
+        self.db.execute(
+            "insert into lessons values (?, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, card, lesson.text)
+        )
+        self.db.executemany(
+            "insert into watch values (?, ?, ?, ?)", [(*w, lesson.path) for w in watch if live]
+        )
+
+    def is_current(self) -> bool:
+        return self.token.startswith(f"{self.files.token(*_FOLDERS)}/")
+
+    def stamps(self) -> dict[str, str]:
+        return dict(self.db.execute("select path, stamp from files"))
+
+    def problems(self) -> list[Json]:
+        found = self.db.execute(
+            "select path, line, problem from files where problem != '' order by path"
+        )
+        return [{"path": path, "line": line, "message": problem} for path, line, problem in found]
+
+    def warnings(self) -> list[Json]:
+        """The files that were passed over, in the shape in which every command reports them."""
+        root = self.base.root
+        return [
+            {"source": os.path.join(root, p["path"]), "line": p["line"], "reason": p["message"]}
+            for p in self.problems()
+        ]
+
+    def _select(self, condition: str, values: Iterable[str] = ()) -> list[Lesson]:
+        found = self.db.execute(
+            f"select card, text from lessons where {condition} order by path", list(values)
+        )
+        return [replace(Lesson(**json.loads(card)), text=text) for card, text in found]
+
+    def lessons(self, folder: str = "lessons") -> list[Lesson]:
+        return self._select("path like ?", [f"{folder}/%"])
+
+    def find(self, lesson_id: str, folder: str = "lessons") -> Lesson | None:
+        return next(iter(self._select("id = ? and path like ?", [lesson_id, f"{folder}/%"])), None)
+
+    def at(self, path: str) -> Lesson | None:
+        return next(iter(self._select("path = ?", [path])), None)
+
+    def with_error(self, line: str) -> list[Lesson]:
+        """Lessons, rejected ones too, with this normalised error."""
+        return self._select("error = ?", [line])
+
+    def watching(self, words: list[str]) -> list[Lesson]:
+        """Approved lessons whose trigger needs one of these words."""
+        among = ", ".join("?" * len(words))
+        return self._select(
+            f"path in (select path from watch where word in ({among}) and role = 'guard')", words
+        )
+
+    def working_forms(self) -> dict[str, list[tuple[str, str]]]:
+        """The path and the working form (as JSON) of each lesson, by a word that the form needs."""
+        found: dict[str, list[tuple[str, str]]] = {}
+        for word, path, spec in self.db.execute(
+            "select word, path, spec from watch where role = 'works'"
+        ):
+            found.setdefault(word, []).append((path, spec))
+        return found
+
+    def places(self) -> dict[str, str]:
+        return dict(self.db.execute("select path, place from lessons"))
+
+    def signed(self) -> list[tuple[Lesson, tuple[str, str, str]]]:
+        """Every lesson that records an error, rejected ones too, with its signature."""
+        found = self.db.execute(
+            "select card, tool, verb, error from lessons where error != '' order by path"
+        )
+        return [(Lesson(**json.loads(row[0])), row[1:]) for row in found]
+
+    def ids(self, folder: str = "lessons") -> set[str]:
+        return {
+            row[0]
+            for row in self.db.execute("select id from lessons where path like ?", [f"{folder}/%"])
+        }
+
+    def sections(self, path: str) -> list[tuple[str, str]]:
+        """The title and text of each section of a reference file."""
+        return self.db.execute(
+            "select title, text from sections where path = ? order by number", [path]
+        ).fetchall()

@@ -1,0 +1,32 @@
+"""What every transcript format is read into."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Status = Literal["ok", "failed", "unknown", "refused", "timeout"]
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """One thing that happened in a session: a call with its result, or a message."""
+
+    kind: Literal["shell", "edit", "tool", "user", "assistant"]
+    text: str  # the command line, the tool's name or the message
+    lines: tuple[int, int]
+    output: str = ""
+    status: Status = "unknown"
+    cwd: str = ""
+    at: str = ""
+    agent: str = ""  # tells interleaved sub-agents apart
+    elevated: bool = False  # ran outside the client's sandbox
+
+
+@dataclass(slots=True)
+class Session:
+    """What a transcript says of itself. An adapter fills it in as it reads."""
+
+    client: str
+    id: str = ""
+    cwd: str = ""
+    remote: str = ""
+    started: str = ""

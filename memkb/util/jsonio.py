@@ -1,0 +1,43 @@
+"""Parse JSON from other programs: fast, forgiving where it is safe, and within limits."""
+
+import json
+from typing import Any
+
+import orjson
+
+from memkb.errors import FormatError
+from memkb.util.text import MAX_DEPTH
+
+_TOO_DEEP = f"it is nested deeper than the limit of {MAX_DEPTH}"
+
+
+def loads(data: bytes | str) -> Any:
+    try:
+        return orjson.loads(data)
+    except orjson.JSONDecodeError:  # also for lone surrogates, NaN and stray bytes: `json` copes
+        text = data.decode("utf-8-sig", "replace") if isinstance(data, bytes) else data
+    try:
+        value = json.loads(text, strict=False)
+        return json.loads(json.dumps(value, ensure_ascii=False).encode("utf-8", "replace"))
+    except json.JSONDecodeError as error:
+        raise FormatError(
+            f"it is not valid JSON ({error.msg.removesuffix(' at')})", error.lineno
+        ) from None
+    except RecursionError:
+        raise FormatError(_TOO_DEEP) from None
+    except ValueError as error:
+        raise FormatError(f"it is not valid JSON ({error})") from None
+
+
+def loads_shallow(data: bytes) -> Any:
+    """`loads`, refusing what is nested past the limit."""
+    value = loads(data)
+    if len(data) > 2 * MAX_DEPTH and data.count(b"{") + data.count(b"[") > MAX_DEPTH:
+        level = [value] if isinstance(value, dict | list) else []
+        for _ in range(MAX_DEPTH):
+            inside = (each.values() if type(each) is dict else each for each in level)
+            level = [v for values in inside for v in values if type(v) in (dict, list)]
+            if not level:
+                return value
+        raise FormatError(_TOO_DEEP)
+    return value

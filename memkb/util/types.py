@@ -1,0 +1,5 @@
+"""Names for types that every layer uses."""
+
+from typing import Any
+
+Json = dict[str, Any]
