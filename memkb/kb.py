@@ -92,8 +92,13 @@ class KnowledgeBase:
         queries: Sequence[str] = (),
         estimate: bool = False,
         progress: Progress | None = None,
+        program: str = "",
+        model: str = "",
     ) -> Json:
-        """Learn from transcripts. With no path, from this project's in each client's usual place."""
+        """Learn from transcripts. With no path, from this project's in each client's usual place.
+
+        `program` is what `--with` names.
+        """
         from memkb.learn import ingest
         from memkb.learn.filing import Options
 
@@ -106,7 +111,8 @@ class KnowledgeBase:
             all_projects=all_projects,
             since=since.timestamp() if since else 0,
             progress=progress,
-            tier="llm" if estimate else tier,
+            tier="llm" if estimate or program else tier,
+            program=(program, model) if program else None,
             queries=tuple(queries),
             estimate=estimate,
         )
@@ -121,15 +127,71 @@ class KnowledgeBase:
         return questions.ingest(self._space, _paths(paths), options)
 
     def synthesize(
-        self, *, queries: Sequence[str] = (), dry_run: bool = False, estimate: bool = False
+        self,
+        *,
+        queries: Sequence[str] = (),
+        dry_run: bool = False,
+        estimate: bool = False,
+        program: str = "",
+        model: str = "",
     ) -> Json:
         """Have a model propose broader lessons and a digest from the approved ones."""
         from memkb.learn.filing import Options
         from memkb.llm import questions
 
-        return questions.synthesize(
-            self._space, Options(dry_run or estimate, queries=tuple(queries), estimate=estimate)
+        options = Options(
+            dry_run or estimate,
+            queries=tuple(queries),
+            estimate=estimate,
+            program=(program, model) if program else None,
         )
+        return questions.synthesize(self._space, options)
+
+    def backlog(self, *, budget: int = 10_000, page: int = 1) -> Json:
+        """The families of failures that have no good lesson, the costliest first."""
+        from memkb.learn import backlog
+
+        return backlog.backlog(self._space, budget, page)
+
+    def dismiss(self, family_ids: Sequence[str]) -> Json:
+        """Keep families out of the backlog until they grow."""
+        from memkb.learn import backlog
+
+        return backlog.dismiss(
+            self._space, [family_ids] if isinstance(family_ids, str) else family_ids
+        )
+
+    def teach(self, lessons: object, *, dry_run: bool = False) -> Json:
+        """Backtest a list of lessons for the backlog's families, and propose them."""
+        from memkb.learn import teach
+
+        return teach.teach(self._space, lessons, dry_run)
+
+    def teach_with(
+        self,
+        program: str,
+        confirm: Callable[[Json], bool],
+        *,
+        model: str = "",
+        budget: int = 10_000,
+        page: int = 1,
+        dry_run: bool = False,
+    ) -> Json:
+        """Have a program teach from the backlog, if `confirm` agrees to the cost that it is shown."""
+        from memkb.llm import teacher
+        from memkb.llm.client import Endpoint
+
+        endpoint = Endpoint.of_program(program, model)
+        families = self.backlog(budget=budget, page=page)
+        return teacher.teach_with(self._space, endpoint, families, confirm, dry_run)
+
+    def history(self, *, all_projects: bool = False, erase: bool = False) -> Json:
+        """What the private history of calls holds; with `erase`, what it held."""
+        from memkb.history import archive
+        from memkb.learn import backfill
+
+        backfill.catch_up(self._space)
+        return archive.survey("" if all_projects else self.project, erase)
 
     def capture(self, command: str, status: int, output: str = "") -> Json:
         """Record a command that ran, for `resolve`."""
@@ -280,6 +342,7 @@ class KnowledgeBase:
         all_projects: bool = False,
     ) -> Json:
         """Count the failures that each trigger would have stopped, and the good commands blocked."""
+        from memkb.learn import backfill
         from memkb.review import lookup, replay
 
         entries = lookup.entries(self._space, "approved", *["proposed"] * proposed)
@@ -288,7 +351,8 @@ class KnowledgeBase:
             for e in reversed(entries)
             if e.change != "retire" and (all_projects or lookup.is_local(self._space, e))
         }
-        return replay.replay(self._space, list(lessons.values()), _paths(paths))
+        backfill.catch_up(self._space)
+        return replay.replay(self._space, list(lessons.values()), _paths(paths), all_projects)
 
     def pr(self, confirm: Callable[[Json], bool]) -> Json:
         """Push the proposals for review, if `confirm` agrees to what it is shown."""

@@ -12,9 +12,8 @@ from test_model_tier import FIX, yes
 from test_site import HOSTILE
 from test_store import HAND
 
-from memkb import MemkbError
+from memkb import MemkbError, clients
 from memkb.gate import Gate, patterns
-from memkb.hooks import clients
 from memkb.importers import artifacts, notes
 from memkb.lesson import formats
 from memkb.llm import loop

@@ -23,6 +23,8 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "capture": ("learn", "Record a command that ran."),
         "run": ("learn", "Run a command and record it."),
         "resolve": ("learn", "Propose lessons from recorded commands."),
+        "backlog": ("teach", "List the recurring failures that have no good lesson."),
+        "teach": ("teach", "Have your own agent explain them, and backtest its lessons."),
         "add": ("record", "Propose a lesson by hand."),
         "import": ("learn", "Propose lessons from existing notes."),
         "reference": ("learn", "Add cheat sheets and manuals."),
@@ -50,6 +52,7 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
     "Keep": {
         "report": ("keep", "Show what keeps going wrong."),
         "stats": ("keep", "Show whether the lessons help."),
+        "history": ("teach", "Show or erase the private history of calls."),
         "prune": ("keep", "Find lessons and proposals that have gone stale."),
         "rebuild": ("keep", "Make the indexes again from the files."),
         "semantic": ("keep", "Download the model for semantic recall."),

@@ -7,11 +7,10 @@ from contextlib import closing
 import click
 
 from memkb.cli.common import command, flag, paint, say, space_of
-from memkb.env import journal
 from memkb.errors import MemkbError
 from memkb.kb import KnowledgeBase
 from memkb.learn import record
-from memkb.lesson import formats
+from memkb.lesson import formats, trigger
 from memkb.recall.answer import Recall
 from memkb.review import check, decide, lookup, replay, reshape
 from memkb.store.catalog import Catalog, Entry
@@ -31,7 +30,7 @@ def _field(name: str, text: str, **style: object) -> None:
         )
 
 
-def _describe(entry: Entry, neighbours: list[Entry], twins: list[str]) -> None:
+def _describe(entry: Entry, neighbours: list[Entry], twins: list[str], past: replay.Past) -> None:
     lesson, catalog = entry.lesson, Catalog(entry.base)
     say(
         {"revise": "New version: ", "retire": "Retire: "}.get(entry.change, "") + lesson.title,
@@ -41,6 +40,7 @@ def _describe(entry: Entry, neighbours: list[Entry], twins: list[str]) -> None:
     _field("Failed", lesson.failed, fg="red")
     _field("Error", lesson.error)
     _field("Worked", lesson.worked, fg="green")
+    _field("Cause", lesson.cause)
     _field("Tip", lesson.tip)
     _field("Risk", lesson.risk, fg="red", bold=True)
     _field(
@@ -54,17 +54,20 @@ def _describe(entry: Entry, neighbours: list[Entry], twins: list[str]) -> None:
         "Evidence",
         f"{count(catalog.seen(lesson), 'session')}"
         + "".join(f"; {source}" for source in sources[:1])
-        + (", found by a model" if lesson.by_model else ""),
+        + (", written by a model" if lesson.by_model else ""),
     )
-    counts = replay.last_counts(lesson.id).get(lesson.id)
+    counts = past.counts(lesson)
     replayed = (
         "would have stopped {stopped} and blocked {blocked}".format(**counts)
         if counts
-        else "not replayed yet"
+        else "no history to try it on"
     )
-    _field(
-        "Guard", replayed if lesson.trigger else "none; it is given after the error, and for tasks"
-    )
+    if lesson.trigger:
+        _field("Guard", f"{trigger.describe(lesson.trigger)}\n{replayed}")
+    else:
+        _field("Guard", "none; it is given after the error, and for tasks")
+    _field("Pattern", lesson.error_pattern)
+    _field("Replaces", ", ".join(lesson.supersedes))
     for _, _, problem in check.trigger_problems(lesson):
         _field("Problem", problem, fg="red", bold=True)
     if twins:
@@ -165,13 +168,12 @@ def _act(space: Workspace, entry: Entry, key: str, neighbours: list[Entry]) -> s
             ),
         )
     elif text := _edited(entry.lesson.text, entry.lesson.path):
-        edited = decide.revise(entry, text)
-        if edited.trigger != entry.lesson.trigger:
-            journal.note("replays", lesson=edited.id)  # its counts no longer hold
+        decide.revise(entry, text)
     return ""
 
 
 def _walk(space: Workspace, queue: list[Entry], everyone: list[Entry], done: Counter[str]) -> None:
+    past = replay.Past(space.project)
     for number, first in enumerate(queue, 1):
         decision = ""
         while not decision and (
@@ -187,7 +189,7 @@ def _walk(space: Workspace, queue: list[Entry], everyone: list[Entry], done: Cou
                 for each in related
             ]
             say(f"\n{number}/{len(queue)}  {entry.lesson.id}", dim=True)
-            _describe(entry, neighbours, reshape.elsewhere(entry, everyone))
+            _describe(entry, neighbours, reshape.elsewhere(entry, everyone), past)
             if (key := _key(_KEYS, "arsemwpvq")) == "q":
                 return
             try:

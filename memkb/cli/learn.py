@@ -24,7 +24,24 @@ def writing_options(function: Command) -> Command:
     return flag("--dry-run", "Read everything afresh and write nothing.")(function)
 
 
+def program_options(function: Command) -> Command:
+    function = click.option(
+        "--model",
+        default="",
+        metavar="NAME",
+        help="With --with: its model, in place of its default.",
+    )(function)
+    return click.option(
+        "--with",
+        "program",
+        default="",
+        metavar="PROGRAM",
+        help="Ask your logged-in claude, codex or pi, or a program that your config names.",
+    )(function)
+
+
 def model_options(function: Command) -> Command:
+    function = program_options(function)
     function = flag("--estimate", "Show what the model would cost, and ask it nothing.")(function)
     return click.option(
         "--query", "queries", multiple=True, metavar="ID", help="Put only this query to the model."
@@ -34,8 +51,14 @@ def model_options(function: Command) -> Command:
 def _checked(options: Json) -> Json:
     if options["dry_run"] and options["approve"]:
         raise click.UsageError("--dry-run writes nothing, so it cannot go with --approve.")
-    if options.get("queries") and options["tier"] != "llm" and not options["estimate"]:
+    if (
+        options.get("queries")
+        and options["tier"] != "llm"
+        and not (options["estimate"] or options["program"])
+    ):
         raise click.UsageError("--query chooses what a model is asked, so it needs --tier llm.")
+    if options.get("model") and not options["program"]:
+        raise click.UsageError("--model chooses the model of a program, so it needs --with.")
     return options
 
 

@@ -10,38 +10,23 @@ from memkb.cli.common import Command, command, flag, say, stdin_text
 from memkb.env import journal
 from memkb.errors import FormatError, MemkbError
 from memkb.kb import KnowledgeBase
+from memkb.learn.record import FIELDS, as_text
 from memkb.util import jsonio
 from memkb.util.types import Json
 
-_HELP = {
-    "title": "What goes wrong and what to do, in one line.",
-    "expectation": "What had been established beforehand.",
-    "mismatch": "What was observed instead.",
-    "impact": "What it cost, or why it will recur.",
-    "cause": "The cause; one that can be controlled.",
-    "prevention": "What to do next time.",
-    "classification": "real_failure (the default), requirement_update, clarification, preference, mixed or uncertain.",
-    "failed": "The failing command.",
-    "error": "Its error text.",
-    "worked": "The working command.",
-    "tags": "Separated by commas.",
-    "category": "Such as build, deploy or config.",
-    "scope": "global, repo (the default), or a scope with its key: language:go.",
-}
-
 
 def _field_options(function: Command) -> Command:
-    for name, text in reversed(_HELP.items()):
+    for name, text in reversed(FIELDS.items()):
         function = click.option(f"--{name}", help=text)(function)
     return function
 
 
 def _from_editor() -> Json:
-    form = "".join(f"## {name}\n<!-- {text} -->\n\n" for name, text in _HELP.items())
+    form = "".join(f"## {name}\n<!-- {text} -->\n\n" for name, text in FIELDS.items())
     written = click.edit(form, extension=".md") or ""
-    parts = re.split(rf"(?m)^## ({'|'.join(_HELP)})[ \t]*\r?$", written)
+    parts = re.split(rf"(?m)^## ({'|'.join(FIELDS)})[ \t]*\r?$", written)
     fields = {
-        name: text.replace(f"<!-- {_HELP[name]} -->", "").strip()
+        name: text.replace(f"<!-- {FIELDS[name]} -->", "").strip()
         for name, text in zip(parts[1::2], parts[2::2], strict=True)
     }
     if not any(fields.values()):
@@ -80,8 +65,8 @@ def _show(result: Json) -> None:
             f"{result['decision'].capitalize()} ({result['id'] or result['classification']}): "
             f"{result['reason']}. `memkb add --history` keeps it."
         )
-    for each in result["related"]:
-        say(f"Related: {each['id']}  {each['title']}")
+    for line in as_text(result):
+        say(line)
 
 
 @command(
@@ -98,6 +83,8 @@ def add(kb: KnowledgeBase, source: str | None, history: bool, **given: Any) -> J
 
     Only a real failure is proposed: one with an expectation, a mismatch, an impact, a cause and a
     prevention. --failed, --error and --worked together stand for the first two and the last.
+
+    A user's correction needs only --title and --trigger.
     """
     if history:
         return {

@@ -52,7 +52,7 @@ site.add_command(site_serve)
 
 @command("mcp", "claude mcp add memkb -- memkb mcp")
 def mcp(kb: KnowledgeBase) -> None:
-    """Run the MCP server on stdio, with the tools recall, record_failure, feedback and status."""
+    """Run the MCP server on stdio, with recall, record_failure, backlog, teach, feedback and status."""
     from memkb.mcp import server
 
     def open_kb(request: object, project: str, writes: bool) -> KnowledgeBase:

@@ -7,10 +7,11 @@ from pathlib import Path
 import click
 
 from memkb.cli.common import Command, command, flag, near, paint, progress, say, space_of, warn
+from memkb.clients import CLIENTS
 from memkb.env import paths
 from memkb.errors import MemkbError
-from memkb.hooks.clients import CLIENTS
 from memkb.kb import KnowledgeBase
+from memkb.store.workspace import Workspace
 from memkb.util.text import count
 from memkb.util.types import Json
 
@@ -96,7 +97,7 @@ def _show_changes(result: Json) -> None:
 @command("install", "memkb install claude-code codex --dry-run", _show_changes)
 @_client_options
 def install(kb: KnowledgeBase, clients: tuple[str, ...], level: str, dry_run: bool) -> Json:
-    """Add hooks, the MCP server and two skills to each CLIENT, or to all that are found.
+    """Add hooks, the MCP server and three skills to each CLIENT, or to all that are found.
 
     A CLIENT is claude-code, codex, copilot, cursor, gemini, pi or opencode.
     """
@@ -149,6 +150,10 @@ def _show_top(result: Json) -> None:
 
 
 def _show_start(result: Json) -> None:
+    if (cost := result["backlog"]) and cost["with"]:
+        say(f"Later: `memkb teach --with {cost['with']}` in that project.")
+    elif cost:
+        say("Once memkb is installed in it, ask it to use the memkb-learn skill in that project.")
     if result["approved"]:
         say(f"Approved {count(len(result['approved']), 'lesson')}.")
     if result["changes"]:
@@ -162,11 +167,35 @@ def _show_start(result: Json) -> None:
     )
 
 
+def _offer_teaching(home: Workspace, here: str, may_ask: bool) -> Json:
+    """--yes does not answer this question, as no token is spent unasked."""
+    from memkb.cli.teach import cost_text, show_taught
+    from memkb.learn import firstrun
+    from memkb.llm import programs, teacher
+
+    if not (page := firstrun.costliest_backlog(home, here)):
+        return {"backlog": None}
+    cost, program = teacher.estimate(page), next(iter(programs.installed()), "")
+    if not click.get_current_context().meta["json"]:
+        say(f"\nYour own agent can write lessons for {cost_text(cost)}.")
+    if not (
+        program and may_ask and click.confirm(f"Send their redacted calls and errors to {program}?")
+    ):
+        return {"backlog": cost | {"with": program}}
+    try:
+        kb = KnowledgeBase(home.named, project=page["project"])
+        show_taught(kb.teach_with(program, lambda cost: True))
+    except MemkbError as error:
+        warn(str(error))
+    return {"backlog": None}
+
+
 @command("start", "memkb start", _show_start)
 @flag("--yes", "Approve and install without asking.")
 def start(kb: KnowledgeBase, yes: bool) -> Json:
     """Learn from all your agents' past sessions, then offer to approve the lessons and add hooks.
 
+    It also offers to have your agent teach from the backlog, to which --yes does not agree.
     Lessons go to your personal base. None of your repositories is touched.
     """
     from memkb import install
@@ -182,10 +211,13 @@ def start(kb: KnowledgeBase, yes: bool) -> Json:
 
     if not quiet:
         _show_top(result)
-    safe = [each["id"] for each in result["lessons"] if not each["risk"]]
-    if safe and agreed(
-        f"\nApprove {'these' if len(safe) == len(result['lessons']) else f'the {len(safe)} without a risk'}?"
-    ):
+    safe = [each["id"] for each in result["lessons"] if not (each["risk"] or each["by_model"])]
+    which = (
+        "these"
+        if len(safe) == len(result["lessons"])
+        else f"the {len(safe)} that rules found, without a risk"
+    )
+    if safe and agreed(f"\nApprove {which}?"):
         result["approved"] = [
             each["id"] for each in KnowledgeBase(home.named).approve(safe)["lessons"]
         ]
@@ -193,4 +225,6 @@ def start(kb: KnowledgeBase, yes: bool) -> Json:
         f"Add memkb's hooks, MCP server and skills to {', '.join(clients)}?"
     ):
         result["changes"] = install.install(clients, None, dry_run=False)["changes"]
-    return result
+    return result | _offer_teaching(
+        home, space_of(kb).project, may_ask=not (yes or quiet) and sys.stdin.isatty()
+    )

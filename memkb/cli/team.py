@@ -13,7 +13,7 @@ from memkb.util.types import Json
 
 
 def _show_replay(result: Json) -> None:
-    say(f"Replayed {count(result['calls'], 'command')} of {count(result['sessions'], 'session')}.")
+    say(f"Replayed {count(result['calls'], 'call')} of {count(result['sessions'], 'session')}.")
     say(
         "stopped blocked"
         if result["lessons"]
@@ -38,7 +38,10 @@ def _show_replay(result: Json) -> None:
 @flag("--proposed", "Include proposals.")
 @flag("--all-projects", "Include other projects' lessons in the personal base.")
 def replay(kb: KnowledgeBase, paths: tuple[str, ...], proposed: bool, all_projects: bool) -> Json:
-    """Count, for each lesson, the past failures that its guard would stop and the good commands it would block."""
+    """Count, for each lesson, the past failures that its guard would stop and the good calls it would block.
+
+    It reads the history, or with PATH those transcripts.
+    """
     return kb.replay(paths, proposed=proposed, all_projects=all_projects)
 
 

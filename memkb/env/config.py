@@ -36,7 +36,7 @@ def parse_toml(data: bytes, name: str) -> Json:
         raise MemkbError(f"{name} is not valid TOML ({error}). Correct it and try again.") from None
 
 
-def _read_toml(path: str) -> Json:
+def read_toml(path: str) -> Json:
     if not os.path.isfile(path):
         return {}
     with open(path, "rb") as file:
@@ -45,7 +45,7 @@ def _read_toml(path: str) -> Json:
 
 def read_settings(root: str) -> Settings:
     path = os.path.join(root, paths.SETTINGS)
-    table = _read_toml(path)
+    table = read_toml(path)
     version = str(table.get("format", FORMAT))
     if not version.isdecimal():
         raise MemkbError(f"{path}: format must be a whole number. Write `format = {FORMAT}`.")
@@ -63,7 +63,7 @@ def read_settings(root: str) -> Settings:
 
 
 def user_config() -> Json:
-    return _read_toml(paths.user_dir("config", "config.toml"))
+    return read_toml(paths.user_dir("config", "config.toml"))
 
 
 def user_setting(section: str, key: str, default: str = "") -> str:

@@ -5,18 +5,16 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from memkb.gate.patterns import REFUSED, Hit, Pattern, Patterns
+from memkb.lesson import marker
 from memkb.shell import parse, programs, signature
 from memkb.shell.parse import Step
-from memkb.shell.words import holds
+from memkb.shell.words import holds, program_name
 from memkb.transcripts.events import Event
 from memkb.util.redact import redact, redact_together
 from memkb.util.text import ends, visible
 
 UNKNOWN = Pattern("unknown", "{tool} fails", False, "")
 _HIDES_STATUS = re.compile(r"[|;\n]|\$\(")
-_OWN_COMMAND = re.compile(
-    r"\bmemkb (?:--\S+ \S+ )?(?:context|search|show|list|export|report|ingest|review|replay)\b"
-)
 # A line that a search, a diff or a log printed: `file.py:12:`, `+ `, a time stamp.
 _QUOTED = re.compile(r"\S+\.\w+[:-]\d+[:-]\s*(?![\d\s])|\d+[:\t-]|[+>#] |.*\t\d{4}-\d\d-\d\dT")
 _HIDDEN_CHARS = 3000
@@ -59,7 +57,7 @@ class Call:
     @cached_property
     def hits(self) -> list[Hit]:
         event = self.event
-        if self.status == "refused" or _OWN_COMMAND.search(event.text):
+        if self.status == "refused" or marker.is_own_command(event.text):
             return []
         if self.status in ("ok", "unknown"):
             windows = event.cwd[1:2] == ":"  # PowerShell can report success after an error
@@ -76,7 +74,7 @@ class Call:
     def faults(self) -> list[Fault]:
         """What went wrong, most telling first. Empty if the call worked."""
         failed = self.status == "failed"
-        if not (failed or self.hits) or not self.steps or _OWN_COMMAND.search(self.event.text):
+        if not (failed or self.hits) or not self.steps or marker.is_own_command(self.event.text):
             return []
         found: dict[tuple[str, str], Fault] = {}
         for hit in self.hits[:40]:
@@ -136,8 +134,8 @@ def _culprit_in(step: Step, kind: str, culprit: str) -> tuple[str, str] | None:
     """The kind of fault and the culprit as the step spells it, if the step holds it."""
     inner = step.layers[-1]
     if kind == "program":
-        names = (parse.program_name(w) for w in (*inner.prefix, inner.words[0]))
-        return (kind, culprit) if parse.program_name(culprit) in names else None
+        names = (program_name(w) for w in (*inner.prefix, inner.words[0]))
+        return (kind, culprit) if program_name(culprit) in names else None
     if kind == "dependency" and "-m" in inner.prefix and inner.program.split(".")[0] == culprit:
         return "program", culprit
     if kind in ("flag", "subcommand"):

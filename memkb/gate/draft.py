@@ -10,10 +10,10 @@ from memkb.gate.calls import UNKNOWN, Call, Fault
 from memkb.gate.incident import Incident
 from memkb.lesson import trigger
 from memkb.lesson.model import TOOL_FAILURES, Trigger
-from memkb.shell import parse, programs, signature
+from memkb.shell import programs, signature
 from memkb.shell.parse import Step
 from memkb.shell.risk import risk
-from memkb.shell.words import holds
+from memkb.shell.words import holds, is_absolute
 from memkb.util import markdown
 from memkb.util.text import one_line
 from memkb.util.types import Json
@@ -44,7 +44,7 @@ _SHORT = 100  # characters up to which a one-line command is quoted whole
 def _part(call: Call, step: Step, with_folder: bool) -> str:
     """The part of a command line that matters, as it was typed."""
     line = call.clean.text.strip()
-    travels = any(each.program == "cd" and parse.is_absolute(each.words[-1]) for each in call.steps)
+    travels = any(each.program == "cd" and is_absolute(each.words[-1]) for each in call.steps)
     if len(line) <= _SHORT and "\n" not in line and (with_folder or not travels):
         return line
     part = (
@@ -230,7 +230,7 @@ def _trigger(first: Call, fault: Fault, call: Call, step: Step, root: str) -> Tr
     }
     found = cast(Trigger, {key: value for key, value in parts.items() if value})
     stayed = not fixes.moved(first, fault.step, call, step)
-    blocks_fix = (stayed or not cwd) and trigger.fits(
+    blocks_fix = (stayed or not cwd) and trigger.fitting_step(
         cast(Trigger, {k: v for k, v in found.items() if k != "cwd"}), [step]
     )
     return (

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from memkb.gate.calls import Call, Fault
 from memkb.gate.patterns import INTRINSIC, REFUSED, SITUATIONAL
 from memkb.shell import programs, signature
-from memkb.shell.parse import Step, program_name
+from memkb.shell.parse import Step
 from memkb.shell.risk import risk
 from memkb.shell.signature import SCENERY
-from memkb.shell.words import holds
+from memkb.shell.words import holds, program_name
 
 NEAR = 3  # calls within which a weak likeness is still taken for a second try
 FOLDER_FLAGS = {

@@ -1,6 +1,6 @@
 """`memkb-hook CLIENT [EVENT]`: answer a client's hook, quickly, and always exit 0.
 
-This runs around every shell command. Until there is something to say it imports only `json`,
+This runs around every call of a tool. Until there is something to say it imports only `json`,
 `sqlite3` and the memkb modules whose docstrings say that hooks import them.
 """
 
@@ -40,15 +40,16 @@ def main() -> None:
             "Usage: memkb-hook CLIENT [EVENT] < payload\nAgents call this. `memkb install` sets it up."
         )
         return
-    silence = (
-        '{"permission": "allow"}' if (client, event) == ("cursor", "beforeShellExecution") else ""
-    )
+    silence = ""
     try:
+        from memkb import clients
+
+        silence = clients.get(client).silence(event)
         _thread.start_new_thread(_watch, (silence,))
         payload = sys.stdin.buffer.read()
         if os.environ.get("MEMKB_DISABLE", "") not in ("", "0"):
             _leave(silence)
-        from memkb.hooks import clients, moments
+        from memkb.hooks import moments
 
         moment = clients.read(client, event, payload)
         _leave(clients.reply(moment, moments.answer(moment)))

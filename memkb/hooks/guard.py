@@ -1,4 +1,4 @@
-"""Before and after a shell command: stop a known failure, give a known fix, and note what came of it."""
+"""Before and after a call: stop a known failure, give a known fix, and note what came of it."""
 
 from __future__ import annotations
 
@@ -6,7 +6,8 @@ import os
 import zlib
 
 from memkb.env import journal, paths
-from memkb.lesson import trigger, trust
+from memkb.lesson import marker, pattern, trigger, trust
+from memkb.lesson.action import Action, Root
 from memkb.session import bank, model_step
 from memkb.shell import signature
 from memkb.shell.output import complaints, is_clean, refusals
@@ -14,7 +15,7 @@ from memkb.shell.words import rough_words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from memkb.hooks.clients import Moment
+    from memkb.clients.protocol import Moment
     from memkb.hooks.lessons import Known
     from memkb.session.log import SessionLog
     from memkb.util.types import Json
@@ -47,31 +48,31 @@ def name_of(card: Json) -> str:
     return str(card.get("id") or card["own"])
 
 
-def _triggered(
-    moment: Moment, cards: list[Json], whatever_is_installed: bool = False
-) -> list[Json]:
-    cards = [
-        c
-        for c in cards
-        if c.get("trigger") and all(n in moment.command for n in trigger.needs(c["trigger"]))
-    ]
-    if not whatever_is_installed:
-        cards = [
-            c
-            for c in cards
-            if not (c["trigger"].get("missing") and _installed(c["trigger"]["program"]))
-        ]
-    if not cards:
-        return []
-    from memkb.shell import parse
+def _root(moment: Moment) -> Root:
+    repo, real = paths.find_repo(moment.cwd), os.path.realpath(moment.cwd)
+    top = repo.root if repo else real
+    linked = moment.cwd.removesuffix(real[len(top) :])  # as the agent may spell it
+    return Root(top, linked if os.path.realpath(linked) == top else top)
 
-    repo, cwd = paths.find_repo(moment.cwd), os.path.realpath(moment.cwd)
-    steps, root = parse.split(moment.command), repo.root if repo else cwd
-    return [
-        card
-        for card in cards
-        if trigger.fits(card["trigger"], steps, os.path.relpath(cwd, root), root)
-    ]
+
+def _action(moment: Moment) -> Action:
+    root, cwd = _root(moment), os.path.realpath(moment.cwd)
+    if moment.tool:
+        return root.call(moment.tool, moment.arguments, cwd)
+    return root.command(moment.command, cwd)
+
+
+def _fitting(action: Action, cards: list[Json]) -> list[Json]:
+    return [card for card in cards if trigger.fits(card["trigger"], action, _installed)]
+
+
+def _watched(action: Action, moment: Moment, known: Known) -> list[Json]:
+    """The lessons whose trigger may fit."""
+    cards = known.with_needle("call", action.haystack)
+    if moment.command:
+        words = rough_words(moment.command)
+        cards += [card for card, _ in known.watching("guard", words, moment.command)]
+    return sorted(cards, key=lambda card: "cause" not in card)
 
 
 def outcome(log: SessionLog, lesson_id: str, name: str) -> None:
@@ -84,17 +85,23 @@ def outcome(log: SessionLog, lesson_id: str, name: str) -> None:
 
 
 def before(moment: Moment, known: Known, log: SessionLog) -> list[Json]:
-    """The lessons that say this command will fail, unless the agent has heard them."""
-    words, warned = rough_words(moment.command), log.remembered("warned")
-    approved = [card for card, _ in known.watching("guard", words, moment.command)]
+    """The lessons that say this call will fail, unless the agent has heard them."""
+    if marker.is_own_tool(moment.tool):
+        return []
+    action, warned = _action(moment), log.remembered("warned")
+    approved = _watched(action, moment, known)
     triggers = [card["trigger"] for card in approved]
-    own = [card for card in _own(log, words) if card["trigger"] not in triggers]
+    own = [
+        card
+        for card in _own(log, rough_words(moment.command))
+        if card["trigger"] and card["trigger"] not in triggers
+    ]
     cards = [
         card
         for card in approved + own
         if card.get("guard", known.guard) != "off" and name_of(card) not in warned
     ]
-    cards = _triggered(moment, cards)
+    cards = _fitting(action, cards)
     standings = trust.of(*map(name_of, cards))
     return [card for card in cards if standings[name_of(card)].guards]
 
@@ -133,10 +140,56 @@ def _record(
     return True
 
 
-def after(moment: Moment, known: Known, log: SessionLog) -> list[Json] | None:
-    """The lessons that know this error, also one that a pipe hid. None for a call seen already."""
-    from memkb.lesson import marker
+def _by_pattern(moment: Moment, action: Action, watched: list[Json], known: Known) -> list[Json]:
+    """The lessons whose error pattern matches, and those with none whose trigger fits a failure."""
+    shown = marker.strip(moment.output)
+    patterned = known.with_needle("output", shown) if shown else []
+    bare = [
+        card
+        for card in watched
+        if "error_pattern" not in card and ("families" in card or "program" not in card["trigger"])
+    ]
+    if not (patterned or bare):
+        return []
+    if "\x1b" in shown or "\r" in shown:
+        from memkb.util.text import plain
 
+        shown = plain(shown)
+    shown, has_failed = _root(moment).portable(shown), bool(moment.failed)
+    if not has_failed:
+        sure, suspect = action.diagnose(shown)
+        shown, has_failed = "\n".join([*sure, *suspect]), bool(sure)
+    found = [card for card in patterned if shown and pattern.matches(card["error_pattern"], shown)]
+    return found + [card for card in bare if has_failed and trigger.fits(card["trigger"], action)]
+
+
+def _by_signature(moment: Moment, known: Known, errors: set[str], words: set[str]) -> list[Json]:
+    """A lesson with a pattern, or a taught one, is not known by its example's error alone."""
+    return [
+        card
+        for card in (known.with_error(errors) if errors else ())
+        if not card.keys() & {"error_pattern", "families"}
+        and (
+            card.get("tool") in words
+            or (moment.failed and not card.get("tool") and len(card["error"]) > 25)
+        )
+    ]
+
+
+def _errors(moment: Moment, lines: list[str]) -> set[str]:
+    """The last lines of a failed call need no cue."""
+    last = marker.strip(moment.output)[-3000:].split("\n")[-15:] if moment.failed else []
+    return {signature.normalise(line) for line in (*lines, *last) if line.strip()}
+
+
+def _is_disproved_by_success(card: Json) -> bool:
+    """A rule holds though the call works, and a taught trigger is judged by all of the history."""
+    return not (card["trigger"].get("missing") or card.keys() & {"families", "correction"})
+
+
+def _after_command(
+    moment: Moment, action: Action, watched: list[Json], known: Known, log: SessionLog
+) -> list[Json] | None:
     words, command = rough_words(moment.command), moment.command
     hidden = moment.failed is None or any(mark in command for mark in "|;\n") or os.name == "nt"
     derived = "memkb" in words and not moment.failed
@@ -153,36 +206,40 @@ def after(moment: Moment, known: Known, log: SessionLog) -> list[Json] | None:
     own = _own(log, words) if lines else []
     if not _record(moment, log, failed, lines, blamed if failed else []):
         return None
-    warned, clean = log.ever("warned"), is_clean(command, failed, lines)
-    watched = [card for card, _ in known.watching("guard", words, command)]
-    last = (
-        marker.strip(moment.output)[-3000:].split("\n")[-15:] if moment.failed else []
-    )  # these need no cue
-    errors = {signature.normalise(line) for line in (*lines, *last) if line.strip()}
-    found = (
-        [
-            card
-            for card in known.with_error(errors)
-            if card.get("tool") in words
-            or (moment.failed and not card.get("tool") and len(card["error"]) > 25)
-        ]
-        if errors
-        else []
-    )
-    found += _triggered(
-        moment, [c for c in watched if c not in found and trigger.blames(c["trigger"], lines)], True
-    )
-    for card in found:
-        outcome(log, card["id"], "recurred")
-    fitting = _triggered(moment, [c for c in watched if clean and not c["trigger"].get("missing")])
-    for card in fitting:
+    errors = _errors(moment, lines)
+    found = [] if derived else _by_pattern(moment, action, watched, known)
+    found += [card for card in _by_signature(moment, known, errors, words) if card not in found]
+    blaming = [c for c in watched if c not in found and trigger.blames(c["trigger"], lines)]
+    found += [card for card in blaming if trigger.fits(card["trigger"], action)]
+    clean = is_clean(command, failed, lines)
+    disproved = _fitting(action, [c for c in watched if clean and _is_disproved_by_success(c)])
+    for card in disproved:
         outcome(log, card["id"], "stale")
     for card, form in known.watching("works", words, command):
         if trigger.roughly_fits(form, command) and card not in found:
             if trigger.breaks(form, lines):
                 outcome(log, card["id"], "regression")
-            elif clean and card not in fitting:
-                outcome(log, card["id"], "worked" if card["id"] in warned else "verified")
-    found = found or [card for card in own if card["error"] in errors and card["tool"] in words]
+            elif clean and card not in disproved:
+                warned = card["id"] in log.ever("warned")
+                outcome(log, card["id"], "worked" if warned else "verified")
+    return found or [card for card in own if card["error"] in errors and card["tool"] in words]
+
+
+def after(moment: Moment, known: Known, log: SessionLog) -> list[Json] | None:
+    """The lessons that know this error, also one that a pipe hid. None for a call seen already."""
+    if marker.is_own_tool(moment.tool) or marker.is_denial(moment.output):
+        return None
+    action = _action(moment)
+    watched = _watched(action, moment, known)
+    if moment.command:
+        found = _after_command(moment, action, watched, known, log)
+    else:
+        found = _by_pattern(moment, action, watched, known)
+        found += _by_signature(moment, known, _errors(moment, []), {moment.tool})
+    if found is None:
+        return None
+    unique = {name_of(card): card for card in found}
+    for card in (card for card in unique.values() if "id" in card):
+        outcome(log, card["id"], "recurred")
     heard = log.remembered("warned")
-    return [card for card in found if name_of(card) not in heard]
+    return [card for name, card in unique.items() if name not in heard]

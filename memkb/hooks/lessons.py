@@ -79,16 +79,38 @@ class Known:
         return self._situation
 
     def _cards(self, query: str, values: Iterable[str]) -> list[tuple[Json, str]]:
-        """The lessons that apply here, most repeated first, each with the query's second column."""
+        """The lessons that apply here, each with the query's second column.
+
+        One that gives its cause comes first, and then the most repeated.
+        """
         found, values = [], list(values)
         for root, db, meta in self._tables:
             for card, extra in self._ask(
                 root, db, query.replace("(?)", f"({', '.join('?' * len(values))})"), values
             ):
                 lesson = json.loads(card) | {"guard": meta["guard"]}
-                if not self.situation.rules_out(lesson):
+                if not self.situation.rules_out(lesson) and not self._is_superseded(lesson["id"]):
                     found.append((lesson, extra))
-        return sorted(found, key=lambda pair: (-pair[0].get("seen", 1), pair[0]["id"]))
+        return sorted(
+            found, key=lambda pair: ("cause" not in pair[0], -pair[0].get("seen", 1), pair[0]["id"])
+        )
+
+    def _is_superseded(self, lesson_id: str) -> bool:
+        query = "select card from watch join lessons using (path) where role = 'supersedes' and word = ?"
+        return any(
+            not self.situation.rules_out(json.loads(card))
+            for root, db, _ in self._tables
+            for (card,) in self._ask(root, db, query, [lesson_id])
+        )
+
+    def with_needle(self, role: str, text: str) -> list[Json]:
+        """Lessons whose pattern for a `call` or an `output` may match a text."""
+        query = (
+            "select card, path from lessons where path in "
+            "(select path from watch where role = ? and instr(?, word))"
+        )
+        text = text.lower().replace("\0", " ").encode("utf-8", "replace").decode()
+        return [card for card, _ in self._cards(query, [role, text])]
 
     def watching(self, role: str, words: Iterable[str], line: str) -> list[tuple[Json, Trigger]]:
         """Lessons whose failing (`guard`) or working (`works`) form may be in a command line."""
@@ -127,9 +149,8 @@ class Known:
 
     def most_repeated(self) -> list[Json]:
         query = "select card, seen from lessons where place in (?) and seen > 1 order by seen desc, id limit 30"
-        return (
-            [card for card, _ in self._cards(query, self.situation.places)] if self._tables else []
-        )
+        found = self._cards(query, self.situation.places) if self._tables else []
+        return [card for card, _ in sorted(found, key=lambda pair: -int(pair[1]))]
 
     def recurring_proposals(self) -> int:
         waiting = 0

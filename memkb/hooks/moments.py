@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import time
 
+from memkb.clients.protocol import Answer, Moment
 from memkb.env import jobs, journal
 from memkb.env.paths import user_dir, write_atomic
 from memkb.hooks import guard
-from memkb.hooks.clients import Answer, Moment, can_hear
 from memkb.hooks.lessons import Known
 from memkb.lesson import marker, trust
 from memkb.lesson.card import forms
@@ -147,7 +147,7 @@ def _step(moment: Moment, log: SessionLog, due: list[str], quiet: bool = False) 
     if "post_compaction" not in due and model_step.is_wanted():
         model_step.start(log, due)
         return []
-    return list(filter(None, [bank.step(log, due, quiet or not can_hear(moment))]))
+    return list(filter(None, [bank.step(log, due, quiet or not moment.is_heard)]))
 
 
 def _owed(moment: Moment, known: Known, log: SessionLog) -> list[str]:
@@ -172,19 +172,20 @@ def _before(moment: Moment, known: Known, log: SessionLog) -> Answer:
     for card in cards if texts else ():
         log.mark("warned", id=guard.name_of(card))  # also those that did not fit: once is once
         guard.outcome(log, guard.name_of(card), "denied" if deny else "cautioned")
-    if texts and not deny and not can_hear(moment):
+    if texts and not deny and not moment.is_heard:
         log.mark("owed", id=str(len(log.marks)), text="\n\n".join(texts))
         return Answer()
     if deny and texts:
-        texts = [
-            "Not run, as this command has failed before. If it is right after all, run it again.",
-            *texts,
-        ]
+        if "correction" in cards[0]:
+            why = "it is against a rule of this project. If the user has asked for it"
+        else:
+            why = f"this {'command' if moment.command else 'call'} has failed before. If it is right after all"
+        texts.insert(0, f"{marker.DENIAL} {why}, run it again.")
     return Answer("\n\n".join(texts), deny and bool(texts))
 
 
 def _speak(moment: Moment, known: Known, log: SessionLog) -> Answer:
-    texts, heard = [], can_hear(moment)
+    texts, heard = [], moment.is_heard
     if moment.kind == "before":
         return _before(moment, known, log)
     if moment.kind in ("compacting", "compacted"):
@@ -198,7 +199,8 @@ def _speak(moment: Moment, known: Known, log: SessionLog) -> Answer:
         texts = _recall(moment, known, log)
     elif moment.kind == "after" and (cards := guard.after(moment, known, log)) is not None:
         texts = _tell(log, "warned", cards, 2)
-        texts += _step(moment, log, bank.triggers(log.calls), quiet=bool(texts))
+        if moment.command:
+            texts += _step(moment, log, bank.triggers(log.calls), quiet=bool(texts))
         if texts and not heard:
             log.mark("owed", id=str(len(log.marks)), text="\n\n".join(texts))
     elif moment.kind == "stop":
@@ -227,7 +229,7 @@ def answer(moment: Moment) -> Answer:
     log = SessionLog(moment.session)
     found = _speak(moment, Known(moment.cwd, moment.client), log)
     if found.deny and not log.is_saved:  # it could not be remembered, and so would deny for ever
-        found = Answer(found.text.partition("\n\n")[2] if can_hear(moment) else "")
+        found = Answer(found.text.partition("\n\n")[2] if moment.is_heard else "")
     if found.text:
         if not (found.text.isascii() and found.text.replace("\n", "").isprintable()):
             found.text = "".join(

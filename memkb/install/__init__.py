@@ -6,20 +6,17 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from memkb.clients import CLIENTS, everyone
 from memkb.env import paths
 from memkb.errors import MemkbError
 from memkb.install import targets
 from memkb.install.settings import SettingsFile
 from memkb.util.types import Json
 
-CLIENTS = tuple(targets.PROGRAMS)
-
 
 def detect() -> list[str]:
     return [
-        name
-        for name in CLIENTS
-        if targets.home_of(name).is_dir() or shutil.which(targets.PROGRAMS[name])
+        each.name for each in everyone() if Path(each.home()).is_dir() or shutil.which(each.program)
     ]
 
 

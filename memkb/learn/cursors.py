@@ -11,6 +11,8 @@ from memkb.env import paths
 from memkb.store.base import Base
 from memkb.util.types import Json
 
+FOLDER = "read"  # each of these transcripts is in the history too
+
 
 @dataclass(frozen=True)
 class Cursor:
@@ -35,7 +37,7 @@ def check(path: Path, offset: int) -> int:
         return zlib.crc32(head + file.read(min(offset, 4096)))
 
 
-def _load(path: str) -> Cursor | None:
+def load(path: str) -> Cursor | None:
     try:
         return Cursor(**json.loads(paths.read_text(path)))
     except (ValueError, TypeError):
@@ -47,20 +49,14 @@ class Cursors:
 
     def __init__(self, base: Base, settings: str) -> None:
         self._folder = base.shared_path(
-            "cursors", paths.file_name(f"{__version__}{settings}{base.prefix}")[-8:]
+            FOLDER, paths.file_name(f"{__version__}{settings}{base.prefix}")[-8:]
         )
 
     def _path(self, name: str) -> str:
         return os.path.join(self._folder, paths.file_name(name))
 
     def get(self, name: str) -> Cursor | None:
-        return _load(self._path(name))
-
-    def sources(self, projects: set[str]) -> list[str]:
-        """The transcripts of some projects that have been read."""
-        names = os.listdir(self._folder) if os.path.isdir(self._folder) else []
-        found = (_load(os.path.join(self._folder, name)) for name in names)
-        return sorted(cursor.source for cursor in found if cursor and cursor.project in projects)
+        return load(self._path(name))
 
     def put(self, name: str, cursor: Cursor) -> None:
         paths.write_atomic(self._path(name), json.dumps(asdict(cursor)).encode(), 0o600)

@@ -31,6 +31,7 @@ class Options:
     tier: str = "rules"
     queries: tuple[str, ...] = ()  # the only ones to put to a model
     estimate: bool = False
+    program: tuple[str, str] | None = None  # with its model; asked in place of the endpoint
 
 
 @dataclass

@@ -1,81 +1,104 @@
-"""What newly read transcripts say of lessons: triggers that block good calls, and fixes that fail."""
+"""What newly read calls say of lessons: triggers that block good calls, and fixes that fail."""
 
-import itertools
 import json
 from collections.abc import Sequence
-from pathlib import Path
 
 from memkb.env import journal, paths
-from memkb.lesson import trigger
-from memkb.review import decide, replay
-from memkb.review.replay import Run
-from memkb.shell import output
+from memkb.history.backtest import Backtest, is_on_platform, narrowed
+from memkb.history.calls import Call
+from memkb.learn import sightings
+from memkb.lesson import formats, trigger, trust
+from memkb.lesson.action import SHELL
+from memkb.lesson.model import Lesson
+from memkb.review import decide
+from memkb.review.replay import Past
 from memkb.shell.words import rough_words
 from memkb.store.base import Base
 from memkb.store.catalog import Catalog
 from memkb.store.table import Table
-from memkb.store.workspace import Workspace
 from memkb.util import markdown
 from memkb.util.text import count
 
 
-def tighten(
-    base: Base, space: Workspace, new_ids: set[str], runs: Sequence[Run], earlier: list[Path]
-) -> None:
-    """Narrow or drop the triggers of new proposals that history shows to block good commands.
+def _applies(lesson: Lesson, call: Call) -> bool:
+    ours = lesson.scope != "repo" or lesson.key.lower() == call.source.project.lower()
+    return ours and is_on_platform(lesson, call)
 
-    `earlier` are the transcripts of former runs, read again only when there is a new trigger.
-    """
-    if not new_ids:
+
+def tighten(base: Base, new_ids: set[str], past: Past) -> None:
+    """Narrow or drop the triggers of new proposals that the history shows to block good calls."""
+    for entry in Catalog(base).waiting() if new_ids else ():
+        lesson = entry.lesson
+        if lesson.id not in new_ids:
+            continue
+        trial = past.of(lesson.key).of_lesson(lesson)
+        if trial.blocked and trial.is_harmful:
+            form = narrowed(lesson, trial.blocked)
+            why = f"Its trigger would have blocked {count(len(trial.blocked), 'good command')}."
+            decide.revise(entry, markdown.with_keys(lesson.text, trigger=dict(form or {})), why)
+
+
+def _retest(lesson: Lesson, recent: Backtest, past: Past) -> None:
+    """A flagged call has worked, so the backtest is done again. If it fails, the guard rests."""
+    blocked = recent.of_lesson(lesson).blocked if lesson.trigger else []
+    if not blocked or trust.of(lesson.id)[lesson.id].too_broad:
         return
-    entries = [entry for entry in Catalog(base).waiting() if entry.lesson.id in new_ids]
-    found = replay.tally(
-        [entry.lesson for entry in entries],
-        itertools.chain(runs, replay.runs_in(space, earlier, [])),
-    )
-    for entry in entries:
-        if (tally := found[entry.lesson.id]).is_harmful:
-            form = replay.narrowed(entry.lesson, tally.blocked)
-            why = f"Its trigger would have blocked {count(len(tally.blocked), 'good command')}."
-            decide.revise(
-                entry, markdown.with_keys(entry.lesson.text, trigger=dict(form or {})), why
-            )
-            found[entry.lesson.id] = replay.Tally(tally.stopped if form else 0)
-    replay.remember(found)
+    if past.of(blocked[0].source.project).of_lesson(lesson).is_harmful:
+        journal.note("outcomes", lesson=lesson.id, outcome="too-broad")
 
 
-def judge_fixes(base: Base, runs: Sequence[Run]) -> None:
+def _count(lesson: Lesson, recent: Backtest, catalog: Catalog) -> None:
+    """The rules count only failures whose fix they see, and may not know a taught one at all."""
+    known = {row["session"] for row in catalog.sightings.get(lesson.id, ())}
+    later = [call for call in recent.sightings_of(lesson) if call.at > lesson.taught]
+    rows = [
+        {
+            "base": catalog.base.identity,
+            "lesson": lesson.id,
+            "evidence": formats.evidence_name(sightings.evidence(call)),
+            "session": sightings.session_of(call),
+            "project": call.source.project,
+            "after_approval": True,
+            "happened": call.at,
+        }
+        for call in sightings.one_for_each_session(later)
+        if sightings.session_of(call) not in known
+    ]
+    journal.append("sightings", rows)
+
+
+def follow_taught(base: Base, calls: Sequence[Call], past: Past) -> None:
+    if not (taught := Table(base).taught()):
+        return
+    catalog = Catalog(base)
+    for project in {call.source.project for call in calls}:
+        recent = Backtest([call for call in calls if call.source.project == project])
+        for lesson in (each for each in taught if _applies(each, recent.calls[0])):
+            _retest(lesson, recent, past)
+            _count(lesson, recent, catalog)
+
+
+def judge_fixes(base: Base, calls: Sequence[Call]) -> None:
     """Journal each session in which an approved lesson's working form worked, or was refused."""
     table = Table(base)
     forms = table.working_forms()
     rows = {}
-    for run in runs if forms else ():
-        for path, spec in (
-            each for word in forms.keys() & rough_words(run.command) for each in forms[word]
-        ):
-            if trigger.roughly_fits(form := json.loads(spec), run.command) and (
-                lesson := table.at(path)
-            ):
-                lines, session = output.complaints(run.output), paths.file_name(run.session)[-8:]
-                if run.at[:10] > lesson.created and replay.applies(lesson, run):
-                    outcome = (
-                        "regression"
-                        if trigger.breaks(form, lines)
-                        else "verified" * output.is_clean(run.command, run.failed, lines)
-                    )
-                    if outcome:
-                        rows[lesson.id, session] = {
-                            "at": run.at,
-                            "lesson": lesson.id,
-                            "outcome": outcome,
-                            "session": session,
-                        }
-    known = (
-        {
-            (row.get("lesson"), row.get("session"))
-            for row in journal.read("outcomes", *{name for name, _ in rows})
-        }
-        if rows
-        else set()
-    )
+    for call in (call for call in calls if forms and call.tool == SHELL):
+        words = forms.keys() & rough_words(call.text)
+        for path, spec in (each for word in words for each in forms[word]):
+            form = json.loads(spec)
+            lesson = table.at(path) if trigger.roughly_fits(form, call.text) else None
+            if not (lesson and call.at[:10] > lesson.created and _applies(lesson, call)):
+                continue
+            is_broken = call.has_failed and trigger.breaks(form, call.output.split("\n"))
+            if is_broken or call.outcome == "good":
+                session = paths.file_name(call.source.session)[-8:]
+                rows[lesson.id, session] = {
+                    "at": call.at,
+                    "lesson": lesson.id,
+                    "outcome": "regression" if is_broken else "verified",
+                    "session": session,
+                }
+    earlier = journal.read("outcomes", *{name for name, _ in rows}) if rows else []
+    known = {(row.get("lesson"), row.get("session")) for row in earlier}
     journal.append("outcomes", (row for key, row in rows.items() if key not in known))

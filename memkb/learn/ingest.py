@@ -1,6 +1,5 @@
 """Learn from transcripts: read each through the gate, and hand the result to the write path."""
 
-import itertools
 import os
 import tempfile
 from collections import defaultdict, deque
@@ -10,13 +9,16 @@ from pathlib import Path
 from memkb.env import journal
 from memkb.errors import FormatError, MemkbError
 from memkb.gate import patterns
+from memkb.history import archive
+from memkb.history.calls import Call
+from memkb.history.intake import Intake
 from memkb.importers import artifacts
-from memkb.learn import cursors, hindsight, propose, reading
+from memkb.learn import backfill, cursors, hindsight, propose, reading
 from memkb.learn.cursors import Cursor, Cursors
 from memkb.learn.filing import Options, Report, conclude, file_candidates
 from memkb.learn.reading import Reading
 from memkb.lesson.model import TOOL_FAILURES
-from memkb.review.replay import Run
+from memkb.review.replay import Past
 from memkb.store import queries
 from memkb.store.base import Base
 from memkb.store.workspace import Workspace
@@ -26,7 +28,7 @@ from memkb.transcripts.reader import Transcript
 from memkb.util.types import Json
 
 Sequel = Callable[[list[tuple[Path, str]], Report], None]  # given each transcript and its project
-_HISTORY = 20_000  # the latest calls of a run, against which new triggers are tried
+_RECENT = 20_000  # the latest calls of a run, by which lessons are judged
 
 
 class _Run:
@@ -41,7 +43,9 @@ class _Run:
         self.cursors = None if options.dry_run else Cursors(home, f"{space.chosen}{rules!r}")
         self.readings: dict[str, list[tuple[str, Reading]]] = defaultdict(list)  # by base
         self.queries: dict[str, list[queries.Query]] = {}
-        self.runs: deque[Run] = deque(maxlen=_HISTORY)
+        self.keeps_history = not options.dry_run and archive.limit() > 0
+        self.recent: deque[Call] = deque(maxlen=_RECENT)
+        self.past = Past()
         self.sources: list[tuple[Path, str]] = []  # each wanted transcript, and its project
         self.done = self.total = 0
 
@@ -67,17 +71,11 @@ class _Run:
             return
         transcript = Transcript(path)
         start = reading.resume_from(transcript, old)
-        events = transcript.events(start, self.advance)
-        ahead = []
-        for event in events:  # the project is known once the working directory is
-            ahead.append(event)
-            if transcript.session.cwd or event.cwd or len(ahead) > 2000:
-                transcript.session.cwd = transcript.session.cwd or event.cwd
-                break
+        events, has_commands = transcript.located_events(start, self.advance)
         if found and not self.is_wanted(transcript.session):
             return
         project = self.space.project_of(transcript.session)
-        if not project and any(event.kind == "shell" for event in ahead):
+        if not project and has_commands:
             raise FormatError("it does not say which project it belongs to; pass --project")
         try:
             base = self.space.target(project, create=not self.options.dry_run)
@@ -89,9 +87,12 @@ class _Run:
             ]
         result = Reading(transcript, project)
         table = patterns.load(base.read_own("patterns.toml"))
-        open_lines = reading.read(
-            result, itertools.chain(ahead, events), table, self.options.explain, self.runs
+        intake = (
+            Intake(transcript, project, name, start[0]) if self.keeps_history and project else None
         )
+        open_lines = reading.read(result, events, table, self.options.explain, intake)
+        if intake:
+            self.recent += intake.save(even_erased=self.options.fresh)
         result.cursor = reading.cursor_after(result, open_lines, stamp)
         self.readings[base.root].append((name, result))
         self.sources.append((path, project))
@@ -114,22 +115,13 @@ class _Run:
         filed = propose.submit(base, candidates, self.options.dry_run)
         if self.cursors:
             new = {
-                each.id: c.meta["key"]
+                each.id
                 for c, each in zip(candidates, filed, strict=True)
                 if each.result == "new" and c.meta.get("trigger")
             }
-            whole = {r.cursor.source for r in readings if r.cursor}
-            earlier = (
-                [
-                    Path(path)
-                    for path in self.cursors.sources(set(new.values()))
-                    if path not in whole
-                ]
-                if new
-                else []
-            )
-            hindsight.judge_fixes(base, self.runs)
-            hindsight.tighten(base, self.space, set(new), self.runs, earlier)
+            hindsight.judge_fixes(base, self.recent)
+            hindsight.follow_taught(base, self.recent, self.past)
+            hindsight.tighten(base, new, self.past)
         conclude(base, candidates, filed, self.options, report)
         proposed = {each.id for each in filed if each.result != "tentative"}
         results = iter(filed)
@@ -202,6 +194,8 @@ def ingest(
 ) -> Json:
     """`then` runs after the rules, while exported sessions still lie in their scratch folder."""
     run = _Run(space, options)
+    if not options.dry_run:
+        backfill.catch_up(space)
     report = run.report
     report.chunks[TOOL_FAILURES, "rules"] = 0
     with tempfile.TemporaryDirectory() as scratch:
@@ -222,6 +216,8 @@ def ingest(
             except OSError as error:
                 report.skip(path, error)
             run.advance(before + sizes[path] - run.done)
+        for project in run.queries if run.keeps_history else ():
+            archive.History(project).trim()
         for root in run.readings:
             run.file(root)
         if then:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from memkb.env import journal, paths
-from memkb.lesson import formats
+from memkb.lesson import formats, pattern
 from memkb.lesson.model import Candidate, Evidence, Lesson
 from memkb.shell import signature
 from memkb.store.base import Base
@@ -89,7 +89,9 @@ class _Intake:
         self._imported: dict[tuple[str, ...], set[str]] | None = None
         self.sightings: list[Json] = []
         self.known: dict[tuple[str, ...], dict[str, str]] = defaultdict(dict)  # mark, project, id
+        self._patterned: list[Lesson] = []
         for table in catalog.tables if catalog else ():
+            self._patterned += table.patterned()
             for lesson, mark in table.signed():
                 if lesson.failed:
                     self._remember(lesson, mark)
@@ -103,6 +105,14 @@ class _Intake:
                 ):
                     self._remember(lesson, mark)
                     self.personal.add(lesson.id)
+
+    def _by_pattern(self, draft: Lesson) -> str:
+        """The lesson whose error pattern knows this failure, if one does."""
+        for lesson in self._patterned:
+            applies = lesson.scope != "repo" or lesson.key.lower() == draft.key.lower()
+            if applies and pattern.matches(lesson.error_pattern, draft.error):
+                return lesson.merged_into or lesson.id
+        return ""
 
     def _remember(self, lesson: Lesson, mark: tuple[str, str, str]) -> None:
         for each in _marks(lesson, mark):
@@ -121,6 +131,8 @@ class _Intake:
             mark = signature.signature(draft.failed, draft.error)
             culprit = (draft.trigger or {}).get("has", [])
             content = [*mark, *culprit]
+            if patterned := self._by_pattern(draft):
+                return replace(draft, id=patterned), None
             for each in _marks(draft, mark):
                 if known := self.known[each].get(draft.key.lower()) or self.known[each].get(""):
                     return replace(draft, id=known), None

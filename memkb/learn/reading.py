@@ -4,17 +4,17 @@ import bisect
 import hashlib
 import os
 import re
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 
 from memkb.gate import Gate
 from memkb.gate.incident import Incident
 from memkb.gate.patterns import Patterns
+from memkb.history.intake import Intake, root_of
 from memkb.learn import cursors
 from memkb.learn.cursors import Cursor
 from memkb.lesson.model import Candidate, Evidence
-from memkb.review import replay
 from memkb.transcripts.events import Event
 from memkb.transcripts.reader import Transcript, span_hash
 from memkb.util.redact import redact
@@ -52,7 +52,7 @@ class Reading:
 
     def candidates(self, sealed: bool) -> list[Candidate]:
         """Only a `sealed` candidate has the hash of its lines, which costs a second reading."""
-        found, root = [], replay.root_of(self.transcript.session.cwd)
+        found, root = [], root_of(self.transcript.session.cwd)
         linked = os.path.isfile(os.path.join(os.path.expanduser(root), ".git"))
 
         def portable(text: str) -> str:
@@ -99,11 +99,11 @@ def read(
     events: Iterable[Event],
     patterns: Patterns,
     explain: bool,
-    runs: deque[replay.Run],
+    intake: Intake | None,
 ) -> list[int]:
     """Fill in a Reading. Returns the lines of failures that a longer transcript may still fix."""
     gate, session = Gate(patterns), reading.transcript.session
-    gate.root = replay.root_of(session.cwd)
+    gate.root = root_of(session.cwd)
 
     def note(incidents: Iterable[Incident]) -> None:
         for incident in incidents:
@@ -130,10 +130,8 @@ def read(
         filled, last = filled + size(event), max(last, event.lines[1])
         if event.kind in ("shell", "edit"):
             note(gate.feed(event))
-            if run := replay.run_of(
-                event, reading.project, session.id or reading.transcript.path.name, gate.root
-            ):
-                runs.append(run)
+        if intake:
+            intake.feed(event)
     note(gate.close())
     reading.chunk_ends += [last] if filled else []
     reading.chunks = [

@@ -1,26 +1,32 @@
 """Lessons recorded by a person or an agent, which must first qualify as a real failure."""
 
 import hashlib
+import json
+import re
 from collections.abc import Mapping
 from contextlib import closing
 
 from memkb.env import journal
-from memkb.errors import MemkbError
+from memkb.errors import FormatError, MemkbError
 from memkb.learn import propose
+from memkb.lesson import formats
 from memkb.lesson.formats import parse_scope
-from memkb.lesson.model import Candidate, Evidence, Lesson
+from memkb.lesson.model import Candidate, Evidence, Lesson, Trigger
 from memkb.recall.answer import Recall, prepare
+from memkb.review import check
+from memkb.review.replay import Past, examples
 from memkb.shell import parse
 from memkb.shell.risk import risk
 from memkb.store.table import Table
 from memkb.store.workspace import Workspace
 from memkb.util import markdown
 from memkb.util.redact import redact
-from memkb.util.text import one_line
+from memkb.util.text import count, one_line
 from memkb.util.types import Json
 
 CLASSES = (
     "real_failure",
+    "correction",
     "requirement_update",
     "clarification",
     "preference",
@@ -34,17 +40,24 @@ CRITERIA = {
     "cause": "a cause that can be controlled",
     "prevention": "a durable prevention",
 }
-FIELDS = (
-    "title",
-    *CRITERIA,
-    "classification",
-    "failed",
-    "error",
-    "worked",
-    "tags",
-    "category",
-    "scope",
-)
+FIELDS = {
+    "title": "What goes wrong and what to do, in one line.",
+    "expectation": "What had been established beforehand.",
+    "mismatch": "What was observed instead.",
+    "impact": "What it cost, or why it will recur.",
+    "cause": "The cause; one that can be controlled.",
+    "prevention": "What to do next time.",
+    "classification": "real_failure (the default), or correction for a rule that the user gave. "
+    "requirement_update, clarification, preference, mixed and uncertain are not proposed.",
+    "failed": "The failing command.",
+    "error": "Its error text.",
+    "worked": "The working command.",
+    "tags": "Separated by commas.",
+    "category": "Such as build, deploy or config.",
+    "scope": "global, repo (the default), or a scope with its key: language:go.",
+    "trigger": 'The calls to stop, as JSON: {"tool": "edit", "paths": ["vendor"]}. Its keys are '
+    "tool, program, args, has, lacks, paths, matches and cwd.",
+}
 _EMPTY = ("", "-", "?", "n/a", "na", "none", "unknown", "no", "tbd", "todo", "not sure", "false")
 _RELATED = 0.3  # confidence from which a lesson is worth the reviewer's look
 
@@ -53,6 +66,8 @@ def _fields(given: Mapping[str, object]) -> dict[str, str]:
     fields = {str(key).lower(): value for key, value in given.items() if value is not None}
     if unknown := fields.keys() - set(FIELDS):
         raise MemkbError(f"There is no field {min(unknown)!r}. The fields are {', '.join(FIELDS)}.")
+    if isinstance(fields.get("trigger"), Mapping):
+        fields["trigger"] = json.dumps(fields["trigger"], default=str) if fields["trigger"] else ""
     texts = {
         name: (
             ", ".join(map(str, v))
@@ -67,9 +82,9 @@ def _fields(given: Mapping[str, object]) -> dict[str, str]:
         raise MemkbError(
             "The fields are longer than the limit of 1 MiB. Quote only the lines that matter."
         )
-    texts["classification"] = (
-        texts["classification"].lower().replace(" ", "_").replace("-", "_") or CLASSES[0]
-    )
+    is_rule = texts["trigger"] and not (texts["error"] or texts["mismatch"])
+    usual = "correction" if is_rule else "real_failure"
+    texts["classification"] = re.sub("[ -]", "_", texts["classification"].lower()) or usual
     if texts["classification"] not in CLASSES:
         raise MemkbError(
             f"The classification cannot be {texts['classification']!r}. Use one of {', '.join(CLASSES)}."
@@ -77,8 +92,37 @@ def _fields(given: Mapping[str, object]) -> dict[str, str]:
     return texts
 
 
+def _trigger(text: str) -> Trigger | None:
+    """From JSON, or from YAML as a lesson's file has it."""
+    try:
+        found = formats.read_trigger(markdown.load_yaml(text))
+    except FormatError as error:
+        raise MemkbError(f"The trigger cannot be read: {error}.") from None
+    if redact(text) != text:
+        raise MemkbError(
+            "The trigger holds what looks like a secret or a home folder. Leave that part out."
+        )
+    return found
+
+
+def _evaluate_correction(fields: dict[str, str]) -> Json:
+    """The user has said so, and that is enough, if it can be acted on."""
+    result: Json = {
+        "classification": "correction",
+        "decision": "proposed",
+        "reason": "",
+        "missing": [],
+    }
+    if fields["trigger"] or fields["prevention"]:
+        return result
+    reason = "it lacks a `trigger` (the calls that break the rule) or a `prevention` (what to do)"
+    return result | {"decision": "deferred", "reason": reason, "missing": ["prevention"]}
+
+
 def evaluate(fields: dict[str, str]) -> Json:
     """A claim of a real failure stands only if all five criteria are met."""
+    if fields["classification"] == "correction":
+        return _evaluate_correction(fields)
     fix = fields["worked"] != fields["failed"] and fields["worked"]
     shown = {
         "expectation": fields["failed"] and fix,
@@ -104,7 +148,8 @@ def evaluate(fields: dict[str, str]) -> Json:
     )
     reason = {
         "proposed": "",
-        "rejected": f"a {kind.replace('_', ' ')} is no failure; it belongs in the project's own instructions",
+        "rejected": f"a {kind.replace('_', ' ')} is no failure; it belongs in the project's own instructions, "
+        "unless the user has corrected an agent on it, which is a `correction`",
         "deferred": "it lacks " + ", ".join(f"`{name}` ({CRITERIA[name]})" for name in missing)
         if missing
         else "record the part that is a real failure by itself, once that is clear",
@@ -135,6 +180,14 @@ def _candidate(fields: dict[str, str], project: str, client: str) -> Candidate:
     meta |= parse_scope(fields["scope"] or "repo", project) | {
         "risk": risk(fields["failed"], f"{fields['worked']}\n{fields['prevention']}")
     }
+    meta |= {
+        "trigger": dict(_trigger(fields["trigger"]) or {}),
+        "correction": fields["classification"] == "correction",
+    }
+    body = body or f"## Prevention\n\n{markdown.escape(meta['title'])}"
+    draft = formats.parse_lesson(markdown.compose(meta, body), "lessons/draft.md")
+    for _, _, problem in check.trigger_problems(draft):
+        raise MemkbError(f"Nothing was recorded, as {problem}.")
     record, today = redact(body), journal.now()[:10]
     evidence = Evidence(
         body,
@@ -149,7 +202,9 @@ def _candidate(fields: dict[str, str], project: str, client: str) -> Candidate:
         body,
         evidence,
         today,
-        "" if fields["failed"] and fields["error"] else redact(fields["title"]) + record,
+        ""
+        if fields["failed"] and fields["error"]
+        else redact(fields["title"]) + record + fields["trigger"],
     )
 
 
@@ -169,9 +224,30 @@ def related(recall: Recall, lesson: Lesson) -> list[Lesson]:
     ][:3]
 
 
+def _backtest(form: Trigger, project: str) -> Json:
+    """Only for the writer to see: a call that breaks a rule may well have worked."""
+    try:
+        fitting = Past().of(project).fitting(form)
+    except TimeoutError:
+        fitting = []
+    failed = sum(call.has_failed for call in fitting)
+    return {"failed": failed, "worked": len(fitting) - failed, "calls": examples(fitting)}
+
+
+def as_text(result: Json) -> list[str]:
+    """What follows the decision: the backtest, and related lessons."""
+    lines = [f"Related: {each['id']}  {each['title']}" for each in result["related"]]
+    if tried := result.get("backtest"):
+        failed = count(tried["failed"], "failed call")
+        fits = f"In the history its trigger fits {failed} and {tried['worked']} that worked."
+        return [fits, *(f"  {call}" for call in tried["calls"]), *lines]
+    return lines
+
+
 def add(space: Workspace, given: Mapping[str, object], client: str) -> Json:
     fields = _fields(given)
     result: Json = evaluate(fields) | {"id": None, "related": []}
+    form = _trigger(fields["trigger"])
     if result["decision"] == "proposed":
         base, candidate = space.target(), _candidate(fields, space.project, client)
         filed = propose.submit(base, [candidate])[0]
@@ -208,4 +284,4 @@ def add(space: Workspace, given: Mapping[str, object], client: str) -> Json:
             | {k: v for k, v in result.items() if k != "related"}
         ],
     )
-    return result
+    return result | ({"backtest": _backtest(form, space.project)} if form else {})

@@ -3,16 +3,19 @@
 import hashlib
 import posixpath
 import re
-from typing import Any
+from typing import Any, cast
 
 from memkb.env.paths import PLATFORM_NAMES
 from memkb.errors import FormatError, MemkbError
+from memkb.lesson import pattern
+from memkb.lesson.action import REPO, SHELL
 from memkb.lesson.model import PLATFORMS, SCOPES, Evidence, Lesson, Trigger
 from memkb.util import markdown
 from memkb.util.text import decode, find_date, one_line
 from memkb.util.types import Json
 
 MAX_EVIDENCE = 5  # files for one lesson
+_TRIGGER_LISTS = ("args", "has", "lacks", "unquoted", "paths")
 _ID = re.compile(r"\w[\w .+@-]{0,150}")
 # The headings and labels under which people write each part of a lesson.
 PARTS = {
@@ -84,24 +87,64 @@ def _number(meta: Json, key: str) -> int:
     return int(value)
 
 
-def _trigger(value: Any) -> Trigger | None:
+def _pattern(value: Any, name: str) -> str:
+    if value and not isinstance(value, str):
+        raise FormatError(f"{name} must be one regular expression; put it in single quotes")
+    if value and (problem := pattern.problem(value)):
+        raise FormatError(f"{name} cannot be used, as {problem}; correct it")
+    return value or ""
+
+
+def _glob(text: str) -> str:
+    return posixpath.normpath(text.replace("\\", "/")).removeprefix(f"{REPO}/")
+
+
+def _tool(name: str) -> str:
+    if name.lower() in (SHELL, "bash", "powershell"):
+        return SHELL
+    return name.lower() if name.lower() in ("edit", "read") else name
+
+
+def read_trigger(value: Any) -> Trigger | None:
+    """A trigger as a person or a model wrote it, checked and in its usual form."""
     if not value or value in ("null", "~", "none"):
         return None
-    fields = (
-        {str(key).lower(): each for key, each in value.items()} if isinstance(value, dict) else {}
-    )
-    if not _text(fields.get("program")) or fields.keys() - Trigger.__annotations__.keys():
-        keys = ", ".join(Trigger.__annotations__)
-        raise FormatError(f"`trigger` needs a `program`, and may have only these keys: {keys}")
-    trigger = Trigger(program=_text(fields["program"]))
-    for key in ("args", "has", "lacks", "unquoted"):
-        if words := _list(fields.get(key)):
-            trigger[key] = words
-    if cwd := _text(fields.get("cwd")):
-        trigger["cwd"] = posixpath.normpath(cwd.replace("\\", "/"))
-    if _text(fields.get("missing")).lower() in ("true", "yes"):
-        trigger["missing"] = True
+    keys = Trigger.__annotations__.keys()
+    if not isinstance(value, dict):
+        raise FormatError(f"`trigger` must be a mapping, with some of the keys {', '.join(keys)}")
+    given = {str(key).lower(): each for key, each in value.items()}
+    if unknown := given.keys() - keys:
+        raise FormatError(f"`trigger` has no key `{min(unknown)}`; use {', '.join(keys)}")
+    for key, each in given.items():
+        is_list = isinstance(each, list) and key in _TRIGGER_LISTS
+        if each and not all(isinstance(w, str | bool) for w in (each if is_list else [each])):
+            shape = "a list of texts" if key in _TRIGGER_LISTS else "one text"
+            raise FormatError(f"the trigger's `{key}` must be {shape}; correct it")
+    cwd = _text(given.get("cwd"))
+    parts = {
+        "tool": _tool(_text(given.get("tool"))),
+        "program": _text(given.get("program")),
+        **{key: _list(given.get(key)) for key in _TRIGGER_LISTS},
+        "paths": [_glob(glob) for glob in _list(given.get("paths"))],
+        "matches": _pattern(given.get("matches"), "the trigger's `matches`"),
+        "cwd": cwd and _glob(cwd),
+        "missing": str(given.get("missing")).strip().lower() in ("true", "yes"),
+    }
+    trigger = cast(Trigger, {key: each for key, each in parts.items() if each})
+    _require_sense(trigger)
     return trigger
+
+
+def _require_sense(trigger: Trigger) -> None:
+    is_shell = trigger.get("tool", SHELL) == SHELL
+    of_program = trigger.keys() & {"args", "has", "lacks", "unquoted", "missing"}
+    if "program" in trigger and not is_shell:
+        raise FormatError("a trigger's `program` is for shell commands; leave out `tool`")
+    if of_program and "program" not in trigger:
+        raise FormatError(f"`trigger` needs a `program` to go with `{min(of_program)}`; add one")
+    is_everything = is_shell or not trigger["tool"].strip("*")
+    if is_everything and not trigger.keys() & {"program", "paths", "matches"}:
+        raise FormatError("`trigger` needs a `program`, `paths`, `matches` or a tool's name")
 
 
 def _gist(text: str) -> str:
@@ -173,7 +216,10 @@ def parse_lesson(text: str, path: str) -> Lesson:
         platform=platform,
         applies_when=_list(meta.get("applies_when")),
         avoid_when=_list(meta.get("avoid_when")),
-        trigger=_trigger(meta.get("trigger")),
+        trigger=read_trigger(meta.get("trigger")),
+        error_pattern=_pattern(meta.get("error_pattern"), "`error_pattern`"),
+        families=_list(meta.get("families")),
+        taught=_text(meta.get("taught")),
         risk=""
         if _text(meta.get("risk")).lower() in ("false", "no", "none")
         else _text(meta.get("risk")),
@@ -184,6 +230,7 @@ def parse_lesson(text: str, path: str) -> Lesson:
         created=find_date(_text(meta.get("created") or meta.get("date"))),
         verified=find_date(_text(meta.get("verified"))),
         by_model=_text(meta.get("tier")).lower() == "llm",
+        correction=_text(meta.get("correction")).lower() in ("true", "yes"),
         retired=_text(meta.get("status")).lower() == "retired",
         merged_into=_text(meta.get("merged_into")),
         reason=_text(meta.get("reason")),

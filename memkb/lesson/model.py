@@ -15,14 +15,17 @@ TOOL_FAILURES = "tool-failures"
 
 
 class Trigger(TypedDict, total=False):
-    """Which commands would fail the same way. A plain mapping, so that hooks can load it fast."""
+    """Which calls would fail the same way. A plain mapping, so that hooks can load it fast."""
 
+    tool: str  # `shell` if left out; `edit`, `read`, or a tool's name, with `*`
     program: str
     args: list[str]  # leading arguments, flags aside
     has: list[str]
     lacks: list[str]
     unquoted: list[str]  # starts of words that the shell would expand
-    cwd: str  # relative to the repository
+    paths: list[str]  # globs from the repository's root
+    matches: str  # a regular expression
+    cwd: str  # a glob from the repository's root
     missing: bool  # fires only while the program is not on PATH
 
 
@@ -50,6 +53,9 @@ class Lesson:
     applies_when: list[str] = field(default_factory=list)
     avoid_when: list[str] = field(default_factory=list)
     trigger: Trigger | None = None
+    error_pattern: str = ""  # knows the failure in an output, in place of its signature
+    families: list[str] = field(default_factory=list)  # of the backlog, if it was taught from there
+    taught: str = ""  # the time of the last sighting that it was taught from
     risk: str = ""
     origin: str = ""
     supersedes: list[str] = field(default_factory=list)
@@ -58,6 +64,7 @@ class Lesson:
     created: str = ""
     verified: str = ""
     by_model: bool = False
+    correction: bool = False  # a rule that the user gave; its call may well succeed
     retired: bool = False
     merged_into: str = ""
     reason: str = ""  # why it was rejected or retired

@@ -1,16 +1,19 @@
-"""Does a trigger fit a command? Hooks, replay, the gate and `check` all ask here."""
+"""Does a trigger fit a call? Hooks, backtests, the gate and `check` all ask here."""
 
 from __future__ import annotations
 
-import os
+import re
 
+from memkb.lesson import pattern
+from memkb.lesson.action import SHELL, kind_of, locate
 from memkb.shell.output import refusals
-from memkb.shell.words import holds, is_short, rough_words
+from memkb.shell.words import holds, is_absolute, is_short, rough_words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable
 
+    from memkb.lesson.action import Action
     from memkb.lesson.model import Trigger
     from memkb.shell.parse import Step
 
@@ -20,14 +23,45 @@ _BREAKS = str.maketrans(dict.fromkeys(";&|(", "\n"))
 def needs(trigger: Trigger) -> list[str]:
     """Texts that a line must hold for the trigger to fit. A short flag may be in a cluster."""
     flags = (word[1] if is_short(word) else word for word in trigger.get("has", ()))
-    return [trigger["program"], *trigger.get("args", ()), *flags, *trigger.get("unquoted", ())]
+    words = [*trigger.get("args", ()), *flags, *trigger.get("unquoted", ())]
+    return [trigger.get("program", ""), *words]
 
 
 def key_word(trigger: Trigger) -> str:
-    """The most telling word that every fitting line has among its `rough_words`."""
+    """For a trigger with a program: the most telling of the `rough_words` of every fitting line."""
     flags = [word for word in trigger.get("has", ()) if not is_short(word)]
     choices = [*flags, *reversed(trigger.get("args", ())), trigger["program"]]
     return next((word for word in choices if rough_words(word) == {word}), trigger["program"])
+
+
+def needles(trigger: Trigger) -> list[str]:
+    """Texts of which the haystack of every fitting action holds one."""
+    choices = [[text.lower()] for text in needs(trigger)]
+    if "matches" in trigger:
+        choices.append(pattern.needles(trigger["matches"]))
+    if "paths" in trigger:
+        choices.append([_longest_word(glob) for glob in trigger["paths"]])
+    if not kind_of(tool := trigger.get("tool", SHELL)):
+        choices.append([_longest_word(_plain_name(tool).replace("_", "/"))])
+    return max(choices, key=lambda texts: min(map(len, texts)))
+
+
+def _longest_word(glob: str) -> str:
+    return max(re.split(r"[/*?]", glob.lower()), key=len)
+
+
+def describe(trigger: Trigger) -> str:
+    """What it asks of a call, in a line for people."""
+    words = [trigger.get("tool", ""), trigger.get("program", "")]
+    words += [*trigger.get("args", ()), *trigger.get("has", ()), *trigger.get("unquoted", ())]
+    conditions = {
+        "without": " ".join(trigger.get("lacks", ())),
+        "on": " or ".join(trigger.get("paths", ())),
+        "matching": trigger.get("matches", ""),
+        "in": trigger.get("cwd", ""),
+    }
+    words += [f"{word} {value}" for word, value in conditions.items() if value]
+    return " ".join(filter(None, words))
 
 
 def _leads(words: list[str], args: list[str]) -> bool:
@@ -46,56 +80,142 @@ def _expands(raw: str, start: str) -> bool:
     return bare and (raw[0] == "=" or any(wild in raw for wild in "*?["))
 
 
-def _folder(step: Step, cwd: str | None, root: str) -> str | None:
-    """Where a step runs, relative to the repository; None if that cannot be told."""
-    if cwd is None or step.cd[:1] in ("$", "~"):
-        return None
-    folder = os.path.normpath(os.path.join(root, cwd, step.cd))
-    inside = (folder + os.sep).startswith(os.path.normpath(root) + os.sep)
-    return os.path.relpath(folder, root).replace(os.sep, "/") if inside else None
+def _plain_name(tool: str) -> str:
+    """Clients join an MCP server's name to its tool's in different ways."""
+    return re.sub(r"[^a-z0-9*]+", "_", tool.lower()).removeprefix("mcp_")
 
 
-def fits(
-    trigger: Trigger,
-    steps: list[Step],
-    cwd: str | None = ".",
-    root: str = "/repository",
-    installed: Callable[[str], bool] = lambda program: False,
-) -> Step | None:
-    """The first step that would fail as the trigger says. `cwd` is relative to `root`."""
-    program, args = trigger["program"], trigger.get("args", [])
-    if trigger.get("missing"):
-        return _unfound(program, steps, installed)
+def _wildcards_fit(glob: str, name: str) -> bool:
+    from fnmatch import fnmatchcase
+
+    return fnmatchcase(name, glob.replace("[", "[[]"))  # `[id]` is a common name of a folder
+
+
+def _is_tool(wanted: str, tool: str) -> bool:
+    if wanted in (SHELL, "edit", "read"):
+        return kind_of(tool) == wanted
+    return _wildcards_fit(_plain_name(wanted), _plain_name(tool))
+
+
+def _glob_fits(glob: str, path: str) -> bool:
+    """`*` stays within one folder's name, and `**` stands for any number of folders."""
+    names = path.split("/")
+    reached = {0}
+    for part in glob.split("/"):
+        if part == "**" and reached:
+            reached = set(range(min(reached), len(names) + 1))
+        else:
+            reached = {n + 1 for n in reached if n < len(names) and _wildcards_fit(part, names[n])}
+    return len(names) in reached
+
+
+def _is_on(trigger: Trigger, paths: Iterable[str]) -> bool:
+    """A glob that fits a folder fits all that is in it."""
+    if "paths" not in trigger:
+        return True
+    return any(_glob_fits(f"{glob}/**", path) for path in paths for glob in trigger["paths"])
+
+
+def _is_in(trigger: Trigger, folder: str) -> bool:
+    if "cwd" not in trigger or trigger["cwd"] == folder:
+        return True
+    is_subfolder = folder != "." and not (is_absolute(folder) or folder.startswith(".."))
+    return is_subfolder and _glob_fits(trigger["cwd"], folder)
+
+
+def _matches(trigger: Trigger, text: str) -> bool:
+    return "matches" not in trigger or pattern.search(trigger["matches"], text) is not None
+
+
+def _has_words(trigger: Trigger, step: Step) -> bool:
+    words = step.words[1:]
+    options = words[: words.index("--")] if "--" in words else words
+    return (
+        step.program == trigger["program"]
+        and _leads(words, trigger.get("args", []))
+        and all(holds(options, word) for word in trigger.get("has", ()))
+        and not any(holds(step.prefix + step.words, word) for word in trigger.get("lacks", ()))
+        and all(any(_expands(r, word) for r in step.raw) for word in trigger.get("unquoted", ()))
+        and "--help" not in words
+    )
+
+
+def _is_placed(trigger: Trigger, step: Step, cwd: str) -> bool:
+    folder = locate(step.cd, cwd)
+    words = (*step.words, *step.targets)
+    return _is_in(trigger, folder) and _is_on(trigger, (locate(word, folder) for word in words))
+
+
+def fitting_step(trigger: Trigger, steps: list[Step], cwd: str = ".") -> Step | None:
+    """For a trigger with a program: the first simple command that it fits."""
     for outer in steps:
         for step in outer.layers:
-            words = step.words[1:]
-            options = words[: words.index("--")] if "--" in words else words
-            if (
-                step.program == program
-                and _leads(words, args)
-                and all(holds(options, word) for word in trigger.get("has", ()))
-                and not any(holds(step.prefix + step.words, w) for w in trigger.get("lacks", ()))
-                and all(any(_expands(r, w) for r in step.raw) for w in trigger.get("unquoted", ()))
-                and ("cwd" not in trigger or trigger["cwd"] == _folder(step, cwd, root))
-                and "--help" not in words
-            ):
+            is_fit = _has_words(trigger, step) and _is_placed(trigger, step, cwd)
+            if is_fit and _matches(trigger, step.text):
                 return step
     return None
 
 
-def _unfound(program: str, steps: list[Step], installed: Callable[[str], bool]) -> Step | None:
-    """A bare use of the program, with nothing before it that could supply it or test for it."""
+def _fits_line(trigger: Trigger, action: Action) -> bool:
+    """With no program, a pattern sees the whole line, and `cwd` is where its match would run."""
+    span = pattern.search(trigger.get("matches", ""), action.text)
+    if span is None:
+        return False
+    if "paths" in trigger:
+        return any(_is_placed(trigger, step, action.cwd) for step in action.steps)
+    if "cwd" not in trigger:
+        return True
+    folder, done = action.cwd, 0
+    for step in action.steps:
+        done = action.text.find(step.text, done) + len(step.text)
+        folder = locate(step.cd, action.cwd)
+        if done > span[0]:
+            break
+    return _is_in(trigger, folder)
+
+
+def holds_for(
+    trigger: Trigger, action: Action, installed: Callable[[str], bool] = lambda program: False
+) -> bool:
+    """`fits`, but a pattern that is past its deadline raises TimeoutError."""
+    if not _is_tool(trigger.get("tool", SHELL), action.tool):
+        return False
+    if action.tool != SHELL:
+        is_placed = _is_in(trigger, action.cwd) and _is_on(trigger, action.paths)
+        return is_placed and _matches(trigger, action.text)
+    if "program" not in trigger:
+        return _fits_line(trigger, action)
+    if not all(text in action.text for text in needs(trigger)):
+        return False
+    if trigger.get("missing"):
+        program = trigger["program"]
+        return not installed(program) and _is_used_bare(program, action.steps)
+    return fitting_step(trigger, action.steps, action.cwd) is not None
+
+
+def fits(
+    trigger: Trigger, action: Action, installed: Callable[[str], bool] = lambda program: False
+) -> bool:
+    """Would this call fail as the trigger says? If that takes too long to tell, it passes."""
+    try:
+        return holds_for(trigger, action, installed)
+    except TimeoutError:
+        return False
+
+
+def _is_used_bare(program: str, steps: list[Step]) -> bool:
+    """By its name alone, with nothing before it that could supply it or test for it."""
     for step in steps:
         changes_path = any(word.startswith("PATH=") for word in step.prefix + step.words[1:])
         prepares = {"install", "activate", "use", "load"} & set(step.words[1:3])
         probes = step.program in ("which", "command", "type", "hash") and program in step.words
         if changes_path or probes or step.program in ("source", ".", "eval", "alias"):
-            return None
+            return False
         if step.words[0] == program:
-            return None if installed(program) else step
+            return True
         if prepares:
-            return None
-    return None
+            return False
+    return False
 
 
 def roughly_fits(trigger: Trigger, line: str) -> bool:
@@ -131,6 +251,8 @@ def _is_absent(program: str, line: str) -> bool:
 
 def blames(form: Trigger, lines: list[str]) -> bool:
     """Does some line refuse the very word that makes this form what it is?"""
+    if "program" not in form:
+        return False
     words = form.get("has") or form.get("unquoted") or form.get("args", [])[-1:]
     wanted = {word.lstrip("-=") for word in words}
     for line in refusals(lines):

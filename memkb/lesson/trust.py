@@ -22,10 +22,11 @@ class Standing:
         self.regressions: set[str] = set()  # sessions in which it has failed since
         self.disputed = False  # the last word on it was `false-positive`
         self.stale = False  # the command that it warns of ran, and worked
+        self.too_broad = False  # its trigger has come to block too many good calls
 
     @property
     def guards(self) -> bool:
-        return not (self.doubt or self.disputed)
+        return not (self.doubt or self.disputed or self.too_broad)
 
     @property
     def weight(self) -> float:
@@ -59,6 +60,9 @@ def of(*lesson_ids: str) -> dict[str, Standing]:
             standing.regressions.add(str(row.get("session")))
         elif outcome in ("stale", "recurred"):  # failing again proves the warning right after all
             standing.stale = outcome == "stale"
+        elif outcome == "too-broad":
+            standing.too_broad = True
         elif outcome == "upheld":  # a reviewer kept or revised it
+            standing.too_broad = False
             standing.boost, standing.stale, standing.regressions = 0, False, set()
     return found

@@ -1,5 +1,6 @@
-"""One call to an OpenAI-compatible or Anthropic endpoint, through its official SDK."""
+"""One call to an OpenAI-compatible or Anthropic endpoint, through its SDK, or to a program."""
 
+import functools
 import importlib
 import importlib.util
 import os
@@ -11,11 +12,13 @@ from typing import Any
 
 from memkb.env.config import user_setting
 from memkb.errors import MemkbError
+from memkb.llm.programs import Program
 from memkb.util.deadline import within
 from memkb.util.redact import redact
 from memkb.util.text import one_line, tokens
 
 _SLACK = 5  # seconds for each try, to load the SDK or to back off
+_LIMITS = {"timeout": 120, "concurrency": 2, "rpm": 0, "max_tokens": 1_000_000, "chunk": 5000}
 
 
 class NoAnswer(Exception):
@@ -46,6 +49,14 @@ class Endpoint:
     rpm: int  # requests a minute; 0 for no limit
     max_tokens: int  # for one run
     chunk: int  # tokens of transcript in one request
+    program: Program | None = None  # asked in place of the URL
+
+    @staticmethod
+    def of_program(name: str, model: str = "") -> "Endpoint":
+        program = Program.named(name, model)
+        limits = {key: _number(key, default) for key, default in _LIMITS.items()}
+        label = f"{program.name} {program.model}".strip()
+        return Endpoint("", label, "", "", **limits | {"timeout": program.timeout}, program=program)
 
     @staticmethod
     def configured() -> "Endpoint":
@@ -56,29 +67,18 @@ class Endpoint:
         if not model or not url.startswith(("http://", "https://")):
             raise MemkbError(
                 "No model is set. Set MEMKB_LLM_URL (as http://localhost:11434/v1) and "
-                "MEMKB_LLM_MODEL, or `url` and `model` under [llm] in your config.toml."
+                "MEMKB_LLM_MODEL, or `url` and `model` under [llm] in your config.toml; "
+                "or use --with claude, codex or pi."
             )
-        limits = {
-            "timeout": 120,
-            "concurrency": 2,
-            "rpm": 0,
-            "max_tokens": 1_000_000,
-            "chunk": 5000,
-        }
-        return Endpoint(
-            url.rstrip("/"),
-            model,
-            key,
-            api,
-            *(_number(name, default) for name, default in limits.items()),
-        )
+        limits = {name: _number(name, default) for name, default in _LIMITS.items()}
+        return Endpoint(url.rstrip("/"), model, key, api, **limits, program=None)
 
 
 class Client:
     """Safe to share between threads, which then share its rate limit and its token cap."""
 
     def __init__(self, endpoint: Endpoint, retries: int = 2) -> None:
-        if importlib.util.find_spec(endpoint.api) is None:
+        if not endpoint.program and importlib.util.find_spec(endpoint.api) is None:
             raise MemkbError("A model needs the `llm` extra. Install memkb again with [llm].")
         self.endpoint, self.spent, self.requests = endpoint, 0, 0
         self._retries, self._lock, self._next = retries, threading.Lock(), 0.0
@@ -109,6 +109,8 @@ class Client:
 
     def _send(self, system: str, user: str, most: int) -> tuple[str, str, int]:
         """The text, why it ended, and the tokens that the endpoint counted."""
+        if program := self.endpoint.program:
+            return program.ask(f"{system}\n\n{user}").strip(), "", 0
         model, said = self.endpoint.model, [{"role": "user", "content": user}]
         if self.endpoint.api == "anthropic":
             reply = self._sdk.messages.create(
@@ -150,7 +152,9 @@ class Client:
         time.sleep(max(0, start - time.monotonic()))
         try:
             seconds = (self.endpoint.timeout + _SLACK) * (self._retries + 1)
-            text, ending, used = within(seconds, lambda: self._send(system, user, most))
+            send = functools.partial(self._send, system, user, most)
+            # A program keeps its own deadline, and must be in this thread to be ended by Ctrl+C.
+            text, ending, used = send() if self.endpoint.program else within(seconds, send)
         except Exception as error:  # the SDK's own, or any that an answer of the wrong shape causes
             with self._lock:
                 self.spent, self._unreachable = self.spent - most, self._unreachable + 1
@@ -159,7 +163,7 @@ class Client:
             raise NoAnswer(
                 f"no reply within {self.endpoint.timeout} s"
                 if late
-                else f"the endpoint failed: {said}",
+                else f"{self.endpoint.model if self.endpoint.program else 'the endpoint'} failed: {said}",
                 late=late,
             ) from None
         with self._lock:

@@ -29,7 +29,7 @@ from memkb.util.types import Json
 
 
 def make_judge(options: Options) -> loop.Judge:
-    endpoint = Endpoint.configured()
+    endpoint = Endpoint.of_program(*options.program) if options.program else Endpoint.configured()
     return loop.Judge(
         endpoint, None if options.estimate else Client(endpoint), keep=not options.dry_run
     )

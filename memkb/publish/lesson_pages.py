@@ -3,7 +3,7 @@
 import re
 from urllib.parse import unquote
 
-from memkb.lesson import formats
+from memkb.lesson import formats, trigger
 from memkb.lesson.model import Evidence, Lesson
 from memkb.publish import inert, layout
 from memkb.publish.content import Content, Item
@@ -58,10 +58,7 @@ def _facts(page: Page, item: Item) -> str:
             for value in facets[facet]
         )
 
-    form = lesson.trigger
-    guarded = form and " ".join(
-        [form["program"], *form.get("args", []), *form.get("has", []), *form.get("unquoted", [])]
-    )
+    guarded = lesson.trigger and trigger.describe(lesson.trigger)
     facts = {
         "Seen": re.sub(r"\d{4}-\d\d-\d\d", r"<time>\g<0></time>", text(seen)),
         "Scope": chips("project") or text(f"{lesson.scope} {lesson.key}"),

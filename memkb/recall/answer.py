@@ -10,7 +10,8 @@ from memkb.env import journal
 from memkb.index import analyzer, ranking, rerank, vectors
 from memkb.index.ranking import FLOOR
 from memkb.index.whoosh import REFERENCE
-from memkb.lesson import card, marker, trigger, trust
+from memkb.lesson import card, marker, pattern, trigger, trust
+from memkb.lesson.action import Action
 from memkb.lesson.model import Lesson
 from memkb.lesson.scope import Situation
 from memkb.shell import signature
@@ -85,16 +86,17 @@ def _exact(table: Table, text: str) -> Iterator[Found]:
                     1.0 if lesson.tool in words else 0.99,
                     "its error is in the query",
                 )
+    for lesson in table.with_needle("output", text):
+        if pattern.matches(lesson.error_pattern, text):
+            yield Found(table, lesson, 1, 1.0, "its error pattern matches the query")
     for lesson in table.watching(sorted(words)[:900]):
         assert lesson.trigger
         if not lesson.trigger.keys() & {"missing", "cwd"} and all(
             n in text for n in trigger.needs(lesson.trigger)
         ):
-            from memkb.shell import parse
-
             pieces = [piece.removeprefix("$ ") for line in lines for piece in line.split("`")]
             if any(
-                trigger.fits(lesson.trigger, parse.split(p))
+                trigger.fits(lesson.trigger, Action(p))
                 for p in pieces
                 if lesson.trigger["program"] in p
             ):

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from memkb import index, install
+from memkb.clients import CLIENTS
 from memkb.env import config, journal, paths
 from memkb.errors import MemkbError
 from memkb.index import vectors
@@ -112,7 +113,7 @@ def _retrieval() -> Iterator[Finding]:
 def _hooks(root: Path | None) -> Iterator[Finding]:
     if os.environ.get("MEMKB_DISABLE", "") not in ("", "0"):
         yield "hooks", "MEMKB_DISABLE is set, so hooks do nothing", "Unset it."
-    for client in install.CLIENTS:
+    for client in CLIENTS:
         levels = [
             name
             for name, at in (("user", None), ("project", root))
@@ -135,12 +136,14 @@ def _hooks(root: Path | None) -> Iterator[Finding]:
             )
         elif client in install.detect():
             yield "hooks", f"{client} is here, without memkb; `memkb install {client}` adds it", ""
-        if "user" in levels and install.install([client], None, dry_run=True)["changes"]:
-            yield (
-                "hooks",
-                f"{client}'s entries differ from what this memkb installs",
-                f"Run `memkb install {client}`.",
-            )
+        for level in levels:
+            if install.install([client], root if level == "project" else None, True)["changes"]:
+                yield (
+                    "hooks",
+                    f"{client}'s {level} entries differ from what this memkb installs, "
+                    "so some tools may go unguarded",
+                    f"Run `memkb install {client}{' --level project' * (level == 'project')}`.",
+                )
         if "project" in levels and not shutil.which("memkb-hook"):
             yield (
                 "hooks",

@@ -8,9 +8,9 @@ from datetime import date, timedelta
 
 from memkb.errors import FormatError
 from memkb.lesson import marker, trigger
+from memkb.lesson.action import Action
 from memkb.lesson.model import Lesson
 from memkb.review import lookup
-from memkb.shell import parse
 from memkb.store.catalog import Catalog
 from memkb.store.workspace import Workspace
 from memkb.util import markdown
@@ -65,7 +65,7 @@ def _teaches(lesson: Lesson, line: str) -> bool:
     if lesson.trigger and "cwd" not in lesson.trigger:
         form = lesson.trigger
         return all(text in line for text in trigger.needs(form)) and any(
-            " " in p and trigger.fits(form, parse.split(p)) for p in pieces
+            " " in p and trigger.fits(form, Action(p)) for p in pieces
         )
     return bool(lesson.failed) and lesson.failed in pieces and lesson.failed not in lesson.worked
 

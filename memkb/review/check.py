@@ -8,9 +8,9 @@ from memkb.env import config
 from memkb.env.paths import SETTINGS, write_atomic
 from memkb.errors import FormatError, MemkbError
 from memkb.gate import patterns
-from memkb.lesson import formats, trigger
+from memkb.lesson import formats, pattern, trigger
+from memkb.lesson.action import Action
 from memkb.lesson.model import Lesson
-from memkb.shell import parse
 from memkb.store import queries
 from memkb.store.base import Base
 from memkb.store.rows import is_indexed
@@ -42,26 +42,35 @@ def _text_problems(path: str, text: str) -> Iterator[Problem]:
         )
 
 
-def trigger_problems(lesson: Lesson) -> Iterator[Problem]:
+def _pattern_faults(lesson: Lesson) -> Iterator[tuple[str, str]]:
+    """Each key that is at odds with the lesson's own example, and how."""
+    pattern_misses = lesson.error_pattern and not pattern.search(lesson.error_pattern, lesson.error)
+    if lesson.error and pattern_misses:
+        yield (
+            "error_pattern",
+            "its error_pattern does not match its own error; correct or remove it",
+        )
     if not lesson.trigger:
         return
-    anywhere, line = (
-        lesson.trigger.copy(),
-        _line(lesson.text, lesson.text.lower().find("\ntrigger") + 1),
-    )
-    placed = anywhere.pop("cwd", None)
-    if lesson.failed and not trigger.fits(anywhere, parse.split(lesson.failed)):
+    anywhere = lesson.trigger.copy()
+    if placed := anywhere.pop("cwd", None):  # the example does not say where it ran
+        anywhere.pop("paths", None)
+    if lesson.failed and not trigger.holds_for(anywhere, Action.quoted(lesson.failed)):
         yield (
-            lesson.path,
-            line,
+            "trigger",
             "its trigger does not fit its own failed command; correct or remove the trigger",
         )
-    if not placed and trigger.fits(anywhere, parse.split(lesson.worked)):
-        yield (
-            lesson.path,
-            line,
-            "its trigger would block its own working command; narrow the trigger",
-        )
+    if lesson.worked and not placed and trigger.holds_for(anywhere, Action.quoted(lesson.worked)):
+        yield "trigger", "its trigger would block its own working command; narrow the trigger"
+
+
+def trigger_problems(lesson: Lesson) -> Iterator[Problem]:
+    try:
+        faults = list(_pattern_faults(lesson))
+    except TimeoutError:
+        faults = [("trigger", "one of its patterns is too slow on its own example; simplify it")]
+    for key, message in faults:
+        yield lesson.path, _line(lesson.text, lesson.text.lower().find(f"\n{key}") + 1), message
 
 
 def _evidence_problems(lesson: Lesson, texts: dict[str, str], own: list[str]) -> Iterator[Problem]:

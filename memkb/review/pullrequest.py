@@ -40,7 +40,7 @@ def forge_link(base: Base, kind: str, *parts: str) -> str:
 
 
 def _body(base: Base, lessons: list[Lesson], files: dict[str, str | None]) -> str:
-    counts, catalog = replay.last_counts(*(lesson.id for lesson in lessons)), Catalog(base)
+    past, catalog = replay.Past(base.settings.project), Catalog(base)
 
     def link(text: str, path: str) -> str:
         url = forge_link(base, "blob", sync.branch_of(base), base.prefix + path)
@@ -54,13 +54,9 @@ def _body(base: Base, lessons: list[Lesson], files: dict[str, str | None]) -> st
         title = markdown.escape(
             ("Retire: " if lesson.retired else "") + one_line(lesson.title, 120)
         )
-        replayed = (
-            "{stopped} / {blocked}".format(**counts[lesson.id])
-            if lesson.id in counts and lesson.trigger
-            else "–"
-            if lesson.trigger
-            else "no trigger"
-        )
+        replayed = "–" if lesson.trigger else "no trigger"
+        if counts := past.counts(lesson):
+            replayed = "{stopped} / {blocked}".format(**counts)
         evidence = " ".join(
             link(str(n), path) for n, path in enumerate(catalog.evidence_paths(lesson.id), 1)
         )

@@ -82,7 +82,7 @@ def create(
             raise MemkbError(refusal.detail) from None
         raise MemkbError("Give `project`, the project's key, such as github.com/acme/shop.")
 
-    tools = mcp.server(open_kb)
+    tools = mcp.server(open_kb, teaches=False)
     unchecked = TransportSecuritySettings(
         enable_dns_rebinding_protection=False
     )  # the Gatekeeper does it

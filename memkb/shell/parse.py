@@ -7,9 +7,10 @@ import re
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
+from memkb.shell.words import blank_heredocs, is_absolute, program_name
+
 _BASH = Language(tree_sitter_bash.language())
 _MAX_BYTES = 20_000  # of a line without its heredocs
-_HEREDOC = rb"(?<!<)<<-?[ \t]*\\?(['\"]?)([\w.-]+)\1"
 _SHELLS = frozenset(["bash", "sh", "zsh", "dash", "pwsh", "powershell"])
 # Programs that run the rest of their arguments unchanged, with their flags that take a value.
 _WRAPPERS = {
@@ -31,15 +32,21 @@ _PRINTS = frozenset(["echo", "printf", "grep", "rg", "man", "which", "git"])
 _DIRECTORY_FLAGS = ("-C", "--prefix", "--cwd", "--dir", "--directory")
 
 
-def program_name(word: str) -> str:
-    name = word.replace("\\", "/").rpartition("/")[2]
-    return name[:-4] if name[-4:].lower() in (".exe", ".cmd", ".bat") else name
-
-
 class Step:
     """One simple command, seen through its environment prefix and wrappers such as `sudo`."""
 
-    __slots__ = ("cd", "prefix", "program", "raw", "script", "text", "whole", "words", "writes")
+    __slots__ = (
+        "cd",
+        "prefix",
+        "program",
+        "raw",
+        "script",
+        "targets",
+        "text",
+        "whole",
+        "words",
+        "writes",
+    )
 
     def __init__(self, raw: list[str], prefix: list[str]) -> None:
         self.raw = raw  # the words as typed
@@ -49,6 +56,7 @@ class Step:
         self.text = self.whole = ""  # the command itself; the pipeline that it is in
         self.cd = ""  # where earlier `cd`s of the same line have led
         self.script = ""  # its heredoc
+        self.targets: list[str] = []  # the files of its redirections
         self.writes = False  # it sends its output to a file
 
     @property
@@ -116,25 +124,6 @@ def _unwrap(raw: list[str], prefix: list[str]) -> Step:
     return Step(raw[at:], prefix + raw[:at])
 
 
-def _blank_heredocs(source: bytes) -> tuple[bytes, dict[int, tuple[int, int]]]:
-    """Hide heredoc bodies, which the grammar misreads in several forms. Offsets stay the same."""
-    bodies: dict[int, tuple[int, int]] = {}
-    if b"<<" not in source:
-        return source, bodies
-    blank, at, free = bytearray(source), 0, 0
-    while len(bodies) < 50 and (opener := re.compile(_HEREDOC).search(blank, at)):
-        at = opener.end()
-        start = max(source.find(b"\n", at), free)
-        closing = re.compile(rb"^[ \t]*" + re.escape(opener[2]) + rb"\r?$", re.MULTILINE)
-        closer = closing.search(source, start)
-        if start and (closer or opener[1] or opener[2].isupper()):
-            free = closer.end() if closer else len(source)
-            bodies[opener.start()] = start, free
-            blank[start:free] = b" " * (free - start)
-            blank[opener.start() : at] = b"<" + b"_" * (at - opener.start() - 1)
-    return bytes(blank), bodies
-
-
 def _commands(root: Node) -> list[Node]:
     """Each command, in the order of the text."""
     found, todo = [], [root]
@@ -160,7 +149,7 @@ def _redirects(node: Node) -> list[Node]:
 def split(line: str, _depth: int = 0) -> list[Step]:
     """The simple commands of a line, in order. Quoted text and heredocs are never commands."""
     source = line.encode("utf-8", "replace")
-    blank, bodies = _blank_heredocs(source)
+    blank, bodies = blank_heredocs(source)
     size = _MAX_BYTES + sum(end - start for start, end in bodies.values())
 
     def text(start: int, end: int) -> str:
@@ -186,7 +175,8 @@ def split(line: str, _depth: int = 0) -> list[Step]:
         start, members = pipelines.pop(piped, (node.start_byte, []))
         pipelines[end] = start, [*members, step]
         step.script = "".join(text(*bodies[at]) for at in bodies if node.start_byte <= at < end)
-        targets = (text(r.start_byte, r.end_byte).lstrip("1&") for r in redirects)
+        targets = [text(r.start_byte, r.end_byte).lstrip("1&") for r in redirects]
+        step.targets = [_unquote(target.lstrip("2<>| ")) for target in targets]
         step.writes = any(t[:1] == ">" and "&" not in t and "null" not in t for t in targets)
         flag = step.words[-2].lower() if len(step.words) > 2 else ""
         if (
@@ -206,10 +196,6 @@ def split(line: str, _depth: int = 0) -> list[Step]:
         for step in members:
             step.whole = text(start, end)
     return steps
-
-
-def is_absolute(path: str) -> bool:
-    return path[:1] in ("/", "~", "$", "\\") or path[1:2] == ":"
 
 
 def _join(folder: str, step: str) -> str:

@@ -2,8 +2,9 @@
 
 import re
 
-from memkb.shell.parse import Step, program_name
+from memkb.shell.parse import Step
 from memkb.shell.signature import SCENERY
+from memkb.shell.words import program_name
 
 _READERS = frozenset(
     "cat bat ls dir tree find fd grep egrep rg ag sed awk cut tr nl less stat file du df diff cmp "

@@ -27,6 +27,7 @@ _RISKS = {
         r"|--no-sandbox|--disable-\w+|--ignore-(?:engines|platform-reqs)|--no-frozen-lockfile|--dangerously"
         r"|--validate=false|-lock=false|-auto-approve"
     ),
+    "runs outside the sandbox": r"require_escalated|with_escalated_permissions|dangerouslyDisableSandbox",
     "opens up permissions": r"chmod\b.*(?:\b[0-7]?[67]{3}\b|[ao]\+\w*w)|setenforce 0",
     "runs a download": (
         r"\b(?:curl|wget|iwr|irm)\b[^\n;]*\| *(?:sudo +)?(?:\w*sh|iex|python3? *-? *$)\b"

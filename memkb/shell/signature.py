@@ -25,7 +25,7 @@ _NOISE = (
 _BANNER = (
     r"(?i)\W*(?:(?:error|failure)\W+)?(?:(?:build|command|task) fail(?:ed|ure).{0,25}|\w+ aborted!)"
 )
-_CUES = (
+CUES = (
     *("error", "not ", "no ", "unknown", "invalid", "illegal", "unrecogni", "unexpected", "denied"),
     *("fail", "fatal", "cannot", "can't", "missing", "unable", "refus", "requir", "must ", "usage"),
     *(
@@ -66,7 +66,7 @@ def normalise(line: str) -> str:
 
 def sounds_wrong(line: str) -> bool:
     lower = line.lower()
-    return any(cue in lower for cue in _CUES)
+    return any(cue in lower for cue in CUES)
 
 
 def error_line(error: str) -> str:

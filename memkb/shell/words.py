@@ -1,5 +1,8 @@
 """The words of a command line, found without parsing it. Hooks import this."""
 
+import re
+
+_HEREDOC = rb"(?<!<)<<-?[ \t]*\\?(['\"]?)([\w.-]+)\1"
 _SEPARATORS = str.maketrans(dict.fromkeys(";&|()`'\"<>/\\={}", " "))
 
 
@@ -21,3 +24,49 @@ def holds(words: list[str], wanted: str) -> bool:
         if cluster and is_short(wanted) and wanted[1] in word:
             return True
     return False
+
+
+def program_name(word: str) -> str:
+    name = word.replace("\\", "/").rpartition("/")[2]
+    return name[:-4] if name[-4:].lower() in (".exe", ".cmd", ".bat") else name
+
+
+def is_absolute(path: str) -> bool:
+    return path[:1] in ("/", "~", "$", "\\") or path[1:2] == ":"
+
+
+def blank_heredocs(source: bytes) -> tuple[bytes, dict[int, tuple[int, int]]]:
+    """Hide heredoc bodies, which the grammar misreads in several forms. Offsets stay the same."""
+    bodies: dict[int, tuple[int, int]] = {}
+    if b"<<" not in source:
+        return source, bodies
+    blank, at, free = bytearray(source), 0, 0
+    while len(bodies) < 50 and (opener := re.compile(_HEREDOC).search(blank, at)):
+        at = opener.end()
+        start = max(source.find(b"\n", at), free)
+        closing = re.compile(rb"^[ \t]*" + re.escape(opener[2]) + rb"\r?$", re.MULTILINE)
+        closer = closing.search(source, start)
+        if start and (closer or opener[1] or opener[2].isupper()):
+            free = closer.end() if closer else len(source)
+            bodies[opener.start()] = start, free
+            blank[start:free] = b" " * (free - start)
+            blank[opener.start() : at] = b"<" + b"_" * (at - opener.start() - 1)
+    return bytes(blank), bodies
+
+
+def without_heredocs(line: str) -> str:
+    """A line with an ellipsis for the body of each heredoc, and of each PowerShell here-string."""
+    if "@'" in line or '@"' in line:
+        line = re.sub(r"(?s)@(['\"])\r?\n.*?(?:\n\1@|\Z)", "@\\1\n…\n\\1@", line)
+    if "<<" not in line:
+        return line
+    source = line.encode("utf-8", "replace")
+    kept, done = [], 0
+    for start, end in blank_heredocs(source)[1].values():
+        closer = source[start:end].rpartition(b"\n")[2] if end < len(source) else b""
+        opener = source.rfind(b"<<", 0, start)
+        if not closer and (word := re.match(_HEREDOC, source[opener:start])):
+            closer = word[2]
+        kept += [source[done:start], "\n…\n".encode(), closer]
+        done = end
+    return b"".join([*kept, source[done:]]).decode("utf-8", "replace")

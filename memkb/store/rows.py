@@ -3,10 +3,11 @@
 import json
 import posixpath
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 
 from memkb.errors import FormatError
-from memkb.lesson import formats, trigger
+from memkb.lesson import formats, pattern, trigger
 from memkb.lesson.model import Lesson, Trigger
 from memkb.shell import parse, signature
 from memkb.util import markdown
@@ -34,7 +35,7 @@ def _working_form(lesson: Lesson) -> Trigger | None:
             form = Trigger(program=step.program, args=signature.subcommand(step), has=flags[:2])
             if not new and not lesson.trigger:  # the same command, after a one-off step
                 return form | Trigger(args=step.operands[:2])
-            if new or not lesson.trigger or lesson.trigger["program"] != step.program:
+            if new or not lesson.trigger or lesson.trigger.get("program") != step.program:
                 return form
             return form | Trigger(lacks=lesson.trigger.get("has", []))
     return None
@@ -43,20 +44,29 @@ def _working_form(lesson: Lesson) -> Trigger | None:
 def lesson(
     path: str, data: bytes | OSError, pinned: str
 ) -> tuple[Lesson, str, str, list[tuple[str, str, str]]]:
-    """The lesson, its signature's error and subcommand, and the commands that hooks watch for."""
+    """The lesson, its signature's error and subcommand, and what hooks watch for."""
     found = formats.read_lesson(data, path)
     tool, verb, error = (
         signature.signature(found.failed, found.error) if found.error else ("", "", "")
     )
     if found.origin or not re.fullmatch(r"\w[\w.+-]*", tool):  # notes quote code, not commands
         tool = ""
-    tool = tool or (found.trigger["program"] if found.trigger else "")
+    tool = tool or (found.trigger or {}).get("program", "")
     found = replace(found, tool=tool, key=found.key or (pinned if found.scope == "repo" else ""))
-    forms = {"guard": found.trigger, "works": _working_form(found) if found.worked else None}
-    watch = [
-        (trigger.key_word(form), role, json.dumps(form)) for role, form in forms.items() if form
-    ]
-    return found, error, verb, watch
+    return found, error, verb, list(_watch(found))
+
+
+def _watch(lesson: Lesson) -> Iterator[tuple[str, str, str]]:
+    """Each word that should bring a lesson to a hook's mind, with its role and what to test."""
+    if lesson.trigger and "program" in lesson.trigger:
+        yield trigger.key_word(lesson.trigger), "guard", json.dumps(lesson.trigger)
+    elif lesson.trigger:
+        yield from ((needle, "call", "") for needle in trigger.needles(lesson.trigger))
+    if lesson.error_pattern:
+        yield from ((needle, "output", "") for needle in pattern.needles(lesson.error_pattern))
+    if lesson.worked and (form := _working_form(lesson)):
+        yield trigger.key_word(form), "works", json.dumps(form)
+    yield from ((old, "supersedes", "") for old in lesson.supersedes)
 
 
 def sections(path: str, data: bytes | OSError) -> list[tuple[str, int, str, str]]:

@@ -28,10 +28,12 @@ create index if not exists lessons_place on lessons (place, seen);
 create index if not exists sections_path on sections (path, number);
 create index if not exists watch_word on watch (word, role);
 create index if not exists watch_path on watch (path);
+create index if not exists watch_role on watch (role, word);
 """
 _CARD = [field.name for field in fields(Lesson) if field.name != "text"]
 _FOLDERS = ("lessons", "rejected", "reference")
 _BATCH = 500
+_ROWS = 2  # raise it when the same file gives other rows
 
 
 class Table:
@@ -59,7 +61,7 @@ class Table:
             os.makedirs(self.base.cache, exist_ok=True)
         self.db = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
         self.db.execute("pragma synchronous = off")  # a cache: damage is noticed and repaired
-        if not self.db.execute("select 1 from sqlite_master where name = 'watch_path'").fetchone():
+        if not self.db.execute("select 1 from sqlite_master where name = 'watch_role'").fetchone():
             self.db.executescript(_SCHEMA)
         watched = self.base.watched
         settings = self.base.settings
@@ -67,7 +69,7 @@ class Table:
             "seen_at": paths.fingerprint(watched),
             "watched": "\n".join(watched),
             "token": self.files.token(*_FOLDERS),
-            "made_by": f"{__version__} {settings.project}",
+            "made_by": f"{__version__}.{_ROWS} {settings.project}",
             "project": settings.project,
             "guard": settings.guard,
         }
@@ -176,6 +178,21 @@ class Table:
         return self._select(
             f"path in (select path from watch where word in ({among}) and role = 'guard')", words
         )
+
+    def with_needle(self, role: str, text: str) -> list[Lesson]:
+        """Approved lessons whose pattern for a `call` or an `output` may match a text."""
+        return self._select(
+            "path in (select path from watch where role = ? and instr(?, word))",
+            [role, text.lower()],
+        )
+
+    def taught(self) -> list[Lesson]:
+        """Approved lessons that were taught from the backlog."""
+        return self._select("place != '' and json_extract(card, '$.families') is not null")
+
+    def patterned(self) -> list[Lesson]:
+        """Lessons, rejected ones too, that have an error pattern."""
+        return self._select("json_extract(card, '$.error_pattern') is not null")
 
     def working_forms(self) -> dict[str, list[tuple[str, str]]]:
         """The path and the working form (as JSON) of each lesson, by a word that the form needs."""

@@ -1,6 +1,7 @@
 
 export const Memkb = async ({ client, directory }) => {
   const tell = (event, session, fields = {}) => ask({ event, session, cwd: directory, ...fields });
+  const call = (tool, args) => ({ tool_name: tool, tool_input: args, cwd: args?.workdir ?? directory });
   const briefings = new Map(); // the system text is built again for every request
 
   return {
@@ -23,17 +24,20 @@ export const Memkb = async ({ client, directory }) => {
       output.parts.push({ id, sessionID, messageID: output.message.id, type: "text", text: context, synthetic: true });
     },
     "tool.execute.before": async ({ tool, sessionID }, { args }) => {
-      if (tool !== "bash") return;
-      const { deny } = await tell("before", sessionID, { command: args.command, cwd: args.workdir ?? directory });
+      const { deny } = await tell("before", sessionID, call(tool, args));
       if (deny) throw new Error(deny);
     },
     "tool.execute.after": async ({ tool, sessionID, args }, result) => {
-      if (tool !== "bash") return;
-      const fields = { command: args.command, output: result.output, exit: result.metadata?.exit };
-      const { context } = await tell("after", sessionID, { ...fields, cwd: args.workdir ?? directory });
-      if (context) result.output += `\n${context}`;
+      const output = result.output ?? result.content?.map((part) => part.text ?? "").join("\n");
+      const { context } = await tell("after", sessionID, { ...call(tool, args), output, exit: result.metadata?.exit });
+      if (context && result.content) result.content.push({ type: "text", text: context }); // from an MCP server
+      else if (context) result.output += `\n${context}`;
     },
     event: async ({ event }) => {
+      const { tool, state, sessionID } = event.properties?.part ?? {};
+      if (event.type === "message.part.updated" && state?.status === "error") {
+        await tell("failed", sessionID, { ...call(tool, state.input), output: state.error, exit: 1 });
+      }
       if (event.type === "session.compacted") await tell("compacting", event.properties.sessionID);
       if (event.type === "session.idle") await tell("stop", event.properties.sessionID);
     },

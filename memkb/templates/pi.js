@@ -8,6 +8,7 @@ export default function (pi) {
       transcript: ctx.sessionManager.getSessionFile(),
       ...fields,
     });
+  const call = (event) => ({ tool_name: event.toolName, tool_input: event.input });
   const message = (content) => ({ customType: "memkb", content, display: false });
 
   pi.on("session_start", async (_, ctx) => {
@@ -20,15 +21,13 @@ export default function (pi) {
     if (context) return { message: message(context) };
   });
   pi.on("tool_call", async (event, ctx) => {
-    if (event.toolName !== "bash") return;
-    const { deny } = await tell("before", ctx, { command: event.input.command });
+    const { deny } = await tell("before", ctx, call(event));
     if (deny) return { block: true, reason: deny };
   });
   pi.on("tool_result", async (event, ctx) => {
-    if (event.toolName !== "bash") return;
     const output = event.structuredContent?.output ?? event.content.map((part) => part.text ?? "").join("\n");
     const exit = event.structuredContent?.exit_code ?? Number(event.isError);
-    const { context } = await tell("after", ctx, { command: event.input.command, output, exit });
+    const { context } = await tell("after", ctx, { ...call(event), output, exit });
     if (context) return { content: [...event.content, { type: "text", text: context }] };
   });
   pi.on("session_compact", async (_, ctx) => {

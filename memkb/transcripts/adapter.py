@@ -6,15 +6,12 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from memkb.lesson import marker
+from memkb.lesson.action import kind_of
 from memkb.transcripts.events import Event, Session, Status
 from memkb.util.text import ends, plain, timestamp
 from memkb.util.types import Json
 
 OUTPUT_CHARS = 8_000  # errors stand at the head or the tail of an output
-_EDIT_TOOLS = frozenset(
-    "edit write multiedit notebookedit create replace write_file apply_patch patch "
-    "str_replace str_replace_editor str_replace_based_edit_tool".split()
-)
 Locate = Callable[[str], int]
 
 
@@ -47,16 +44,24 @@ def cut(pattern: re.Pattern[str], text: str) -> tuple[re.Match[str] | None, str]
 class Call:
     """A call that waits for its result."""
 
-    __slots__ = ("agent", "at", "cwd", "elevated", "kind", "line", "output", "text")
+    __slots__ = ("agent", "arguments", "at", "cwd", "elevated", "kind", "line", "output", "text")
 
-    def __init__(self, tool: str, command: object, line: int, at: object, cwd: object = "") -> None:
+    def __init__(
+        self,
+        tool: str,
+        command: object,
+        line: int,
+        at: object,
+        cwd: object = "",
+        arguments: object = None,
+    ) -> None:
         self.kind: Literal["shell", "edit", "tool"] = "tool"
         if isinstance(command, str):
             self.kind = "shell"
-        elif tool.lower() in _EDIT_TOOLS:
+        elif kind_of(tool) == "edit":
             self.kind = "edit"
         self.text = command if isinstance(command, str) else tool
-        self.line, self.at = line, at
+        self.line, self.at, self.arguments = line, at, arguments
         self.cwd = cwd if isinstance(cwd, str) else ""
         self.agent = self.output = ""  # `output` gathers the parts of a long-running command
         self.elevated = False
@@ -94,12 +99,25 @@ class Adapter:
 
     def finish(self, call: Call, line: int, output: str, status: Status) -> Event:
         output = ends(call.output + output, OUTPUT_CHARS)
-        if call.kind == "shell":
+        if marker.is_denial(output[:1000]) and status != "ok":
+            output, status = "", "refused"
+        elif marker.is_own_command(call.text):
+            output = ""  # past failures, which are not to be learned a second time
+        elif call.kind == "shell" or status != "ok":
             output = marker.strip(plain(output)).strip("\n")
         at = timestamp(call.at) or self.session.started
         cwd, lines = call.cwd or self.session.cwd, (call.line, max(line, call.line))
         return Event(
-            call.kind, call.text, lines, output, status, cwd, at, call.agent, call.elevated
+            call.kind,
+            call.text,
+            lines,
+            output,
+            status,
+            cwd,
+            at,
+            call.agent,
+            call.elevated,
+            call.arguments,
         )
 
     def message(self, role: object, content: Any, line: int, at: object) -> Iterator[Event]:

@@ -65,6 +65,7 @@ class Atif(Adapter):
             start,
             step.get("timestamp"),
             cwd,
+            tool.get("arguments"),
         )
         if call.kind == "shell" and "returncode" in text[:40]:
             return self.finish(call, line, *mini_swe_agent.read_result(text))

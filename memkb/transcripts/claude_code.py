@@ -18,6 +18,9 @@ _CLIENT_NOTES = re.compile(
     r"|</?persisted-output>|\[error\] tool reported failure)$\n?",
     re.MULTILINE,
 )
+_TIMED_OUT = re.compile(
+    r"Command (?:did not|timed out|exceeded|was).{0,120}(?:moved to the background|backgrounded)"
+)
 _EXIT = re.compile(r"(?:Error: )?Exit code (-?\d+)\n?")
 
 
@@ -32,6 +35,8 @@ def read_result(text: str, is_error: bool) -> tuple[str, Status]:
         return text, "timeout" if "Command timed out" in text[:200] else by_code(code[1])
     if text.startswith("Command running in background"):
         return "", "refused"  # it shows neither failure nor success
+    if _TIMED_OUT.match(text):
+        return text.partition("\n")[0], "timeout"
     if not is_error:
         return text, "ok"
     if _NEVER_RAN.search(text[:400]):
@@ -74,7 +79,7 @@ class ClaudeCode(Adapter):
             if block.get("type") == "tool_use":
                 shell = block["name"] in ("Bash", "PowerShell")
                 command = dig(block, "input", "command") if shell else None
-                call = Call(block["name"], command, line, at, row.get("cwd"))
+                call = Call(block["name"], command, line, at, row.get("cwd"), block.get("input"))
                 call.agent = agent
                 call.elevated = bool(dig(block, "input", "dangerouslyDisableSandbox"))
                 self.waiting[block["id"]] = call

@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from memkb.errors import FormatError
-from memkb.shell.parse import is_absolute, program_name
+from memkb.shell.words import is_absolute, program_name
 from memkb.transcripts.adapter import Adapter, Call, by_code, dig, text_of
 from memkb.transcripts.events import Event, Status
 from memkb.util import jsonio
@@ -30,6 +30,23 @@ def command_text(command: Any) -> str | None:
     if shell and words[-2].lower() in ("-c", "-lc", "-command", "/c"):
         return words[-1]
     return shlex.join(words)
+
+
+def _tool_name(item: Json) -> str:
+    """As hooks see it: an MCP tool has its server's name before its own."""
+    name, server = item.get("name", "local_shell"), str(item.get("namespace"))
+    return f"{server.rstrip('_')}__{name}" if server.startswith("mcp__") else str(name)
+
+
+def _arguments(text: str, is_shell: bool) -> Json:
+    """A model may send another tool broken JSON, and that is a failure like any other."""
+    try:
+        arguments = jsonio.loads(text)
+    except FormatError:
+        if is_shell:
+            raise
+        return {}
+    return arguments if is_shell or isinstance(arguments, dict) else {}
 
 
 def _read_result(text: str) -> tuple[str, Status, str | None]:
@@ -84,20 +101,21 @@ class Codex(Adapter):
             yield self._execution(item["item"], line, at)
 
     def _start(self, item: Json, line: int, at: object) -> None:
-        name = item.get("name", "local_shell")
-        arguments = item.get("action") or {}
-        if name in (*_SHELL_TOOLS, "write_stdin") and "arguments" in item:
-            arguments = jsonio.loads(item["arguments"])
+        name, arguments = _tool_name(item), item.get("action") or {}
+        if "arguments" in item:
+            arguments = _arguments(item["arguments"], name in (*_SHELL_TOOLS, "write_stdin"))
         if name == "write_stdin":
             self.polls[item["call_id"]] = str(arguments.get("session_id"))
             return
-        command = command_text(arguments.get("command", arguments.get("cmd")))
-        if command and re.match(r"apply_?patch\b", command):
-            name, command = "apply_patch", None
+        given = arguments.get("command", arguments.get("cmd"))
+        command = command_text(given) if name in _SHELL_TOOLS else None
+        if name == "apply_patch" or (command and re.match(r"apply_?patch\b", command)):
+            patch = command or item.get("input") or arguments.get("input")
+            name, command, arguments = "apply_patch", None, arguments | {"input": patch}
         folder, home = arguments.get("workdir") or ".", self.cwd or self.session.cwd
         if not is_absolute(folder):
             folder = posixpath.normpath(posixpath.join(home, folder)) if home else ""
-        call = self.waiting[item["call_id"]] = Call(name, command, line, at, folder)
+        call = self.waiting[item["call_id"]] = Call(name, command, line, at, folder, arguments)
         escalated = arguments.get("sandbox_permissions") == "require_escalated"
         call.elevated = escalated or bool(arguments.get("with_escalated_permissions"))
 
@@ -108,8 +126,10 @@ class Codex(Adapter):
             if process:
                 call.output = (call.output + output)[-100_000:]
                 self.waiting[process] = call
-            else:
-                yield self.finish(call, line, output, status if call.kind == "shell" else "ok")
+            elif call.kind == "shell" or status in ("ok", "failed"):
+                yield self.finish(call, line, output, status)
+            else:  # Codex records no status for other tools
+                yield self.finish(call, line, output.rpartition("seconds\nOutput:\n")[2], "unknown")
 
     def _execution(self, item: Json, line: int, at: object) -> Event:
         """It holds all of the output, so it replaces the function call that it belongs to."""

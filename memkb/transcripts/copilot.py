@@ -43,7 +43,7 @@ class Copilot(Adapter):
                 command = (
                     dig(data, "arguments", "command") if tool in ("bash", "powershell") else None
                 )
-                self.waiting[key] = Call(tool, command, line, at)
+                self.waiting[key] = Call(tool, command, line, at, arguments=data.get("arguments"))
                 self.waiting[key].agent = data.get("parentToolCallId") or ""
         elif kind == "tool.execution_complete":
             yield from self._result(data, line)
@@ -52,7 +52,7 @@ class Copilot(Adapter):
         key = self.polls.pop(data.get("toolCallId"), data.get("toolCallId"))
         if not (call := self.waiting.pop(key, None)):
             return
-        text = text_of(dig(data, "result", "content"))
+        text = text_of(dig(data, "result", "content") or dig(data, "error", "message"))
         if call.kind != "shell" or not data.get("success", True):
             yield self.finish(call, line, text, "ok" if data.get("success") else "refused")
             return

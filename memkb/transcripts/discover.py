@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 
+from memkb import clients
 from memkb.env.paths import file_name, fingerprint
 
 SUFFIXES = (".jsonl", ".json", ".traj", ".ndjson")
@@ -25,25 +26,16 @@ def walk(paths: Iterable[Path], suffixes: tuple[str, ...] = SUFFIXES) -> Iterato
             yield from (Path(folder, name) for name in wanted if not name.endswith(".meta.json"))
 
 
-def client_home(variable: str, usual: str) -> Path:
-    return Path(os.environ.get(variable) or Path.home() / usual)
-
-
 def usual_files() -> list[Path]:
     """Every transcript in each client's usual place, sub-agents' included."""
-    places_ = (
-        (client_home("CLAUDE_CONFIG_DIR", ".claude"), "projects/**/*.jsonl"),
-        (client_home("CODEX_HOME", ".codex"), "*sessions/**/rollout-*.jsonl"),
-        (client_home("COPILOT_HOME", ".copilot"), "session-state/**/*.jsonl"),
-        (client_home("GEMINI_CLI_HOME", "") / ".gemini", "tmp/*/chats/**/*.json*"),
-        (client_home("PI_CODING_AGENT_DIR", ".pi/agent"), "sessions/**/*.jsonl"),
-    )
-    return [path for home, pattern in places_ for path in sorted(home.glob(pattern))]
+    keepers = (client for client in clients.everyone() if client.transcripts)
+    return [path for each in keepers for path in sorted(Path(each.home()).glob(each.transcripts))]
 
 
 def opencode_sessions() -> list[tuple[str, str, float]]:
     """The id, folder and time of last change of each session in OpenCode's database."""
-    database = client_home("XDG_DATA_HOME", ".local/share") / "opencode" / "opencode.db"
+    data = os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share"
+    database = Path(data, "opencode", "opencode.db")
     if not database.is_file():
         return []
     try:

@@ -1,7 +1,7 @@
 """What every transcript format is read into."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 Status = Literal["ok", "failed", "unknown", "refused", "timeout"]
 
@@ -19,6 +19,7 @@ class Event:
     at: str = ""
     agent: str = ""  # tells interleaved sub-agents apart
     elevated: bool = False  # ran outside the client's sandbox
+    arguments: Any = None  # of a tool other than the shell, as the client recorded them
 
 
 @dataclass(slots=True)

@@ -21,6 +21,8 @@ def read_result(text: str) -> tuple[str, Status]:
     trailer, output = cut(_TRAILER, text)
     code = re.search(r"^Exit Code: (-?\d+)", text[trailer.start() :], re.M) if trailer else None
     output = output.partition("Output: ")[2].removesuffix("</untrusted_context>")
+    if trailer and re.search(r"^Signal: (?!\(none\)|0$)", text[trailer.start() :], re.M):
+        return output.removeprefix("(empty)"), "failed"
     return output.removeprefix("(empty)"), by_code(code[1] if code else 0)
 
 
@@ -69,10 +71,9 @@ class Gemini(Adapter):
             if cwd and self.session.cwd and cwd[0] != "/" and cwd[1:2] != ":":
                 cwd = f"{self.session.cwd}/{cwd}".removesuffix("/.")
             at, command = tool.get("timestamp"), arguments.get("command") if shell else None
-            call = Call(tool["name"], command, locate(str(tool.get("id"))), at, cwd)
-            text = text_of(
-                dig((tool.get("result") or [{}])[0], "functionResponse", "response", "output")
-            )
+            call = Call(tool["name"], command, locate(str(tool.get("id"))), at, cwd, arguments)
+            response = dig((tool.get("result") or [{}])[0], "functionResponse", "response")
+            text = text_of(dig(response, "output") or dig(response, "error"))
             output, status = read_result(text) if shell else (text, "ok")
             yield self.finish(
                 call, locate(text), output, status if tool["status"] == "success" else "refused"

@@ -36,13 +36,15 @@ class OpenCode(Adapter):
         state = part["state"]
         command = dig(state, "input", "command") if part["tool"] == "bash" else None
         line, at = locate(str(part.get("callID"))), dig(state, "time", "start")
-        call = Call(part["tool"], command, line, at, dig(state, "input", "workdir"))
+        call = Call(
+            part["tool"], command, line, at, dig(state, "input", "workdir"), state.get("input")
+        )
         text = text_of(state.get("output"))
         output, noted, _ = text.removeprefix("(no output)").partition("<bash_metadata>")
         code = dig(state, "metadata", "exit")
         status: Status = by_code(code) if call.kind == "shell" else "ok"
         if state["status"] == "error":
-            status = "refused"
+            output, status = text_of(state.get("error")), "refused"
         elif noted and code is None:
             status = "timeout"
         return self.finish(call, locate(text), output, status)

@@ -43,7 +43,9 @@ class Pi(Adapter):
                     command = (
                         dig(block, "arguments", "command") if block["name"] == "bash" else None
                     )
-                    self.waiting[block["id"]] = Call(block["name"], command, line, at)
+                    self.waiting[block["id"]] = Call(
+                        block["name"], command, line, at, arguments=block.get("arguments")
+                    )
         elif role == "toolResult" and (call := self.waiting.pop(message.get("toolCallId"), None)):
             yield self.finish(call, line, *read_result(text_of(content), message.get("isError")))
         elif role == "bashExecution":

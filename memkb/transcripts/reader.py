@@ -2,6 +2,7 @@
 
 import codecs
 import hashlib
+import itertools
 import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
@@ -31,6 +32,7 @@ ADAPTERS: tuple[type[Adapter], ...] = (
     *(OpenCode, Atif, MiniSweAgent, SweAgent),
 )
 MAX_BYTES = 256 * MIB
+_MAX_AHEAD = 2000
 _ODD_SHAPE = (AttributeError, IndexError, KeyError, TypeError)
 _ODD = "a field of a call is missing, or of the wrong type"
 _UNKNOWN = "it is no transcript in a format that memkb knows (see the manual's Learning page)"
@@ -184,6 +186,18 @@ class Transcript:
                 if advance and offset - told > 4 * MIB:
                     advance(offset - told)
                     told = offset
+
+    def located_events(
+        self, start: tuple[int, int] = (1, 0), advance: Callable[[int], None] | None = None
+    ) -> tuple[Iterator[Event], bool]:
+        """`events`, read far enough to know the working directory; and whether a command was met."""
+        events, ahead = self.events(start, advance), []
+        for event in events:
+            ahead.append(event)
+            if self.session.cwd or event.cwd or len(ahead) > _MAX_AHEAD:
+                self.session.cwd = self.session.cwd or event.cwd
+                break
+        return itertools.chain(ahead, events), any(event.kind == "shell" for event in ahead)
 
     def span(self, lines: tuple[int, int]) -> Iterator[str]:
         return source_lines(self.path, lines, self.offsets.get(lines[0]))

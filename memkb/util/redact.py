@@ -1,9 +1,12 @@
 """Take secrets and home directories out of text before it is written or sent anywhere."""
 
+import bisect
 import functools
+import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+_FEW = 8  # texts that are searched one by one
 _VALUE = r"""(?:\\?"(?P<a>[^"\\\n]{1,500})|'(?P<b>[^'\n]{1,500})|(?P<c>(?:[^\s"'\\;&|,)}]|,(?=\w+(?![\w=]))){1,500}))"""
 _NAMES = (
     r"(?i:pass(?:word|wd|phrase)|(?<![a-z])pass|(?<![a-z\n])pwd|secret|token|credentials?|[_-]auth|[_-]pat"
@@ -144,6 +147,8 @@ def secrets(text: str) -> list[tuple[int, int, str]]:
 
 
 def _without_homes(text: str) -> str:
+    if "Users" not in text and "home" not in text and "root" not in text:
+        return text
     parts, done = [], 0
     for cue in _HOME_CUE.finditer(text):
         found = _HOME.search(text, max(done, cue.start() - 9), cue.end() + 80)
@@ -154,13 +159,25 @@ def _without_homes(text: str) -> str:
     return _HOME_IN_NAME.sub("-~", text) if "-Users-" in text or "-home-" in text else text
 
 
+def _suspects(texts: Sequence[str]) -> set[int]:
+    """Which of many texts may hold a secret. One search of all is far quicker than one of each."""
+    gap = "\n "
+    starts = list(itertools.accumulate(len(text) + len(gap) for text in texts))
+    return {
+        number
+        for start, end, _ in secrets(gap.join(texts))
+        for number in range(bisect.bisect(starts, start), bisect.bisect(starts, end) + 1)
+    }
+
+
 def redact_together(*texts: str) -> list[str]:
     """Redact texts that belong together: a secret given in one is hidden where another echoes it."""
     known: dict[str, str] = {}
     cleaned = []
-    for text in texts:
+    suspects = _suspects(texts) if len(texts) > _FEW else range(len(texts))
+    for number, text in enumerate(texts):
         parts, done = [], 0
-        for start, end, kind in secrets(text):
+        for start, end, kind in secrets(text) if number in suspects else ():
             parts += [text[done:start], f"[REDACTED:{kind}]"]
             done, value = end, text[start:end].rstrip(".:")
             if len(value) >= 6 and not (value.isalpha() and value.islower()) and len(known) < 50:

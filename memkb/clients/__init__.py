@@ -1,0 +1,49 @@
+"""The coding agents that memkb works in: one module for each. Hooks import this."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from memkb.clients.protocol import Answer, Client, Moment
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from memkb.util.types import Json
+
+CLIENTS = ("claude-code", "codex", "copilot", "cursor", "gemini", "pi", "opencode")
+
+
+def get(name: str) -> Client:
+    if name not in CLIENTS:
+        raise ValueError(f"the client must be one of {', '.join(CLIENTS)}")
+    module = __import__(f"memkb.clients.{name.replace('-', '_')}", fromlist=["CLIENT"])
+    client: Client = module.CLIENT
+    return client
+
+
+def everyone() -> list[Client]:
+    return [get(name) for name in CLIENTS]
+
+
+def _real_client(named: str, payload: Json) -> str:
+    """Codex, Copilot and Cursor also run hooks that were written for Claude Code."""
+    if named != "claude-code":
+        return named
+    if "cursor_version" in payload:
+        return "cursor"
+    if "timestamp" in payload and os.environ.get("COPILOT_CLI"):
+        return "copilot"
+    return "codex" if "rollout-" in str(payload.get("transcript_path")) else named
+
+
+def read(named: str, event: str, data: bytes) -> Moment:
+    """A hook's payload. `named` is the client that the hook was installed for."""
+    payload = json.loads(data.decode("utf-8-sig", "replace"), strict=False)
+    return get(_real_client(named, payload)).read(payload, event, named)
+
+
+def reply(moment: Moment, answer: Answer) -> str:
+    body = get(moment.client).reply(moment, answer)
+    body = {key: value for key, value in body.items() if value}
+    return json.dumps(body) if body else ""

@@ -1,0 +1,53 @@
+"""Claude Code."""
+
+from __future__ import annotations
+
+import os
+
+from memkb.clients.protocol import Client, decoded, first
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from memkb.util.types import Json
+
+
+class ClaudeCode(Client):
+    name = "claude-code"
+    program = "claude"
+    variable = "CLAUDE_CONFIG_DIR"
+    folder = project_folder = ".claude"
+    transcripts = "projects/**/*.jsonl"
+    events = (
+        "SessionStart",
+        "UserPromptSubmit",
+        "PreToolUse",
+        "PostToolUse",
+        "PostToolUseFailure",
+        "Stop",
+    )
+    hooks_file = "settings.json"
+    hears_before_a_call = True
+    is_headless = True
+
+    def hook_entry(self, posix: str, powershell: str, windows: bool) -> Json:
+        return super().hook_entry(posix, powershell, windows=False)  # it runs hooks in Git Bash
+
+    def mcp_file(self, home: str, project: str) -> str:
+        if project:
+            return os.path.join(project, ".mcp.json")
+        return os.path.join(
+            os.environ.get(self.variable) or os.path.expanduser("~"), ".claude.json"
+        )
+
+    def headless_arguments(self, system: str) -> list[str]:
+        """Not `--bare`, which never reads the user's login."""
+        alone = ["--safe-mode", "--tools", "", "--strict-mcp-config", "--no-session-persistence"]
+        return ["-p", *alone, "--system-prompt", system, "--output-format", "json"]
+
+    def headless_reply(self, stdout: str) -> tuple[str, str]:
+        reply = decoded(stdout.strip())
+        text = str(first(reply, "result") or "")
+        return ("", text) if first(reply, "is_error") else (text, "")
+
+
+CLIENT = ClaudeCode()

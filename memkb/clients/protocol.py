@@ -1,0 +1,216 @@
+"""What memkb needs to know of a client. The defaults are what most clients do. Hooks import this."""
+
+from __future__ import annotations
+
+import json
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from memkb.util.types import Json
+
+_MOMENTS = {
+    "start": "sessionstart",
+    "prompt": "userpromptsubmit userpromptsubmitted beforeagent beforesubmitprompt",
+    "before": "pretooluse beforetool beforeshellexecution",
+    "after": "posttooluse posttoolusefailure aftertool failed",
+    "compacting": "precompact",  # takes no reply; the next moment that does speaks for it
+    "compacted": "",
+    "stop": "agentstop afteragent",
+}
+_SHELL_TOOLS = ("bash", "powershell", "shell", "run_shell_command", "")
+_ENDS = 20_000  # of a longer text, the head and the tail are used
+HOOK_SECONDS = 10
+Result = tuple[str, int | None] | None  # output and exit code; None if the call has not ended
+
+
+class Moment:
+    """A hook's payload, the same for every client. A shell call has a `command` and no `tool`."""
+
+    def __init__(self, client: str, event: str, via: str) -> None:
+        self.client, self.event, self.via = client, event, via
+        name = event.lower()
+        self.kind = next(
+            (kind for kind, names in _MOMENTS.items() if name in (kind, *names.split())), ""
+        )
+        self.session = self.cwd = self.transcript = self.prompt = ""
+        self.command = self.tool = self.output = ""
+        self.arguments: Json = {}
+        self.failed: bool | None = None  # None if the payload cannot tell
+        self.is_heard = False  # text in the reply reaches the model, other than as a denial
+
+
+class Answer:
+    def __init__(self, text: str = "", deny: bool = False, notice: str = "") -> None:
+        self.text, self.deny = text, deny
+        self.notice = notice  # for the user, not the agent
+
+    @property
+    def with_notice(self) -> str:
+        """For a client that cannot show the user anything, so that the agent must pass it on."""
+        from memkb.lesson import marker
+
+        relayed = self.notice and marker.wrap(f"Tell the user: {self.notice}")
+        return "\n".join(filter(None, [self.text, relayed]))
+
+
+def first(payload: Any, *names: str) -> Any:
+    values = (payload.get(name) for name in names) if isinstance(payload, dict) else ()
+    return next((value for value in values if value is not None), None)
+
+
+def text_of(value: Any) -> str:
+    text = value if isinstance(value, str) else ""
+    return text if len(text) <= 2 * _ENDS else f"{text[:_ENDS]}\n{text[-_ENDS:]}"
+
+
+def decoded(value: Any) -> Any:
+    """Some clients send an object as JSON text."""
+    try:
+        return json.loads(value) if isinstance(value, str) and value.startswith("{") else value
+    except ValueError:
+        return value
+
+
+def code_after(text: str, label: str) -> int | None:
+    if label not in text[-400:]:
+        return None
+    digits = text.rpartition(label)[2].split(">")[0].split("\n")[0].strip()
+    return int(digits) if digits.lstrip("-").isdecimal() else None
+
+
+def reply_text(response: Any) -> str:
+    """What a tool answered: a text, its streams, MCP content blocks, or an object."""
+    blocks = first(response, "content") or response
+    if isinstance(blocks, list):
+        return text_of("\n".join(text_of(first(block, "text")) for block in blocks))
+    if not isinstance(response, dict):
+        return text_of(response)
+    if streams := [name for name in ("output", "stdout", "stderr") if name in response]:
+        return "\n".join(filter(None, (text_of(response[name]) for name in streams)))
+    return text_of(json.dumps(response, ensure_ascii=False))
+
+
+class Client:
+    name = ""
+    program = ""  # its command
+    variable = ""  # moves its folder
+    folder = ""  # in the user's home
+    project_folder = ""
+    transcripts = ""  # a glob within its folder
+    events: tuple[str, ...] = ()  # those that memkb's hook is installed for
+    hooks_file = ""
+    script = ""  # the template of its extension, if it has no command hooks
+    mcp_section = "mcpServers"
+    hears_before_a_call = False
+    is_headless = False  # can answer one prompt with no tools, hooks or saved session
+
+    def home(self) -> str:
+        return os.environ.get(self.variable) or os.path.join(os.path.expanduser("~"), self.folder)
+
+    def read(self, payload: Json, event: str, via: str) -> Moment:
+        moment = Moment(self.name, str(first(payload, "hook_event_name", "event") or event), via)
+        session = first(payload, "session_id", "sessionId", "conversation_id", "session")
+        moment.session = text_of(session) or "unknown"
+        if helper := text_of(payload.get("agent_id")):  # it has heard nothing of its parent's
+            moment.session += f"/{helper}"
+        roots = payload.get("workspace_roots") or [""]
+        moment.cwd = text_of(payload.get("cwd")) or text_of(roots[0]) or os.getcwd()
+        transcript = first(payload, "transcript_path", "transcriptPath", "transcript")
+        moment.transcript = text_of(transcript)
+        moment.prompt = text_of(payload.get("prompt"))
+        if moment.kind == "start" and payload.get("source") == "compact":
+            moment.kind = "compacted"
+        if moment.kind in ("before", "after") and not self._read_call(moment, payload):
+            moment.kind = ""
+        moment.is_heard = self.can_hear(moment)
+        return moment
+
+    def _read_call(self, moment: Moment, payload: Json) -> bool:
+        """False if there is no call to speak of."""
+        arguments = decoded(first(payload, "tool_input", "toolArgs"))
+        tool = text_of(first(payload, "tool_name", "toolName"))
+        if tool.lower() in _SHELL_TOOLS:
+            moment.command = text_of(first(arguments or payload, "command"))
+        else:
+            given = arguments if isinstance(arguments, dict) else {"input": arguments}
+            moment.tool = tool
+            moment.arguments = {k: text_of(v) or v for k, v in given.items() if v is not None}
+        if moment.kind == "after":
+            if (result := self._result(moment, payload)) is None:
+                return False
+            moment.output, code = result
+            moment.failed = None if code is None else bool(code)
+        return bool(moment.command or moment.tool)
+
+    def _result(self, moment: Moment, payload: Json) -> Result:
+        if moment.event.lower() != "posttoolusefailure":
+            response = first(payload, "tool_response", "toolResult", "tool_result", "tool_output")
+            return self.result(moment, response, payload)
+        if payload.get("is_interrupt"):
+            return None
+        text = text_of(first(payload, "error", "error_message"))
+        return text.partition("\n")[2] if text.startswith("Exit code") else text, 1
+
+    def result(self, moment: Moment, response: Any, payload: Json) -> Result:
+        response = decoded(response)
+        if first(response, "backgroundTaskId") or first(response, "interrupted"):
+            return None
+        return reply_text(response), first(response, "exitCode") or 0
+
+    def can_hear(self, moment: Moment) -> bool:
+        if moment.kind == "before":
+            return self.hears_before_a_call
+        return moment.kind in ("start", "prompt", "after", "compacted")
+
+    def reply(self, moment: Moment, answer: Answer) -> Json:
+        said = {"additionalContext": answer.text}
+        if answer.deny:
+            said = {"permissionDecision": "deny", "permissionDecisionReason": answer.text}
+        return {
+            "hookSpecificOutput": answer.text and {"hookEventName": moment.event, **said},
+            "systemMessage": answer.notice,
+        }
+
+    def hook_arguments(self, event: str) -> str:
+        return self.name
+
+    def silence(self, event: str) -> str:
+        """The reply that means no opinion."""
+        return ""
+
+    def hook_entry(self, posix: str, powershell: str, windows: bool) -> Json:
+        """One event's entry in its settings. It has no matcher, so that every tool is seen."""
+        line = powershell if windows else posix
+        return {"hooks": [{"type": "command", "command": line, "timeout": HOOK_SECONDS}]}
+
+    def settings(self) -> Json:
+        """What its hooks file needs beside the hooks."""
+        return {}
+
+    def mcp_file(self, home: str, project: str) -> str:
+        """`home` is its folder for the user, or within the `project` if one is given."""
+        return os.path.join(home, "mcp.json")
+
+    def mcp_entry(self, server: str) -> Json:
+        return {"command": server, "args": ["mcp"]}
+
+    def headless_arguments(self, system: str) -> list[str]:
+        """The arguments with which it answers the prompt on stdin, and does nothing else."""
+        raise NotImplementedError
+
+    def headless_reply(self, stdout: str) -> tuple[str, str]:
+        """The model's text, and what went wrong if the output says so."""
+        return stdout, ""
+
+
+class ScriptedClient(Client):
+    """A client with no command hooks. memkb's own extension speaks for it."""
+
+    def result(self, moment: Moment, response: Any, payload: Json) -> Result:
+        return text_of(payload.get("output")), payload.get("exit")
+
+    def reply(self, moment: Moment, answer: Answer) -> Json:
+        return {"deny" if answer.deny else "context": answer.text, "notice": answer.notice}

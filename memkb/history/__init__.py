@@ -1,0 +1,1 @@
+"""The private record of each project's calls, its families of failures, and backtests over it."""

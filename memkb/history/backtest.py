@@ -1,0 +1,191 @@
+"""Run triggers and error patterns over past calls."""
+
+import functools
+import time
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from memkb.history import families
+from memkb.history.calls import Call
+from memkb.lesson import pattern, trigger
+from memkb.lesson.action import Action
+from memkb.lesson.model import Lesson, Trigger
+from memkb.shell import signature
+from memkb.shell.words import holds, rough_words
+
+STOPS_FOR_A_BLOCK = 3  # failures that a trigger must stop to be worth one blocked good call
+_LITTLE = 0.2  # the weight of a good call that proves little
+_SECONDS = 30  # for one pattern over the whole history
+_normalise = functools.lru_cache(1 << 16)(signature.normalise)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What a trigger would have done."""
+
+    stopped: list[Call]
+    blocked: list[Call]
+    unsure: list[Call]  # also blocked, but these may have failed in silence
+
+    @property
+    def is_harmful(self) -> bool:
+        """What worked before the failure first appeared may not work now, and counts for little."""
+        since = min((call.at for call in self.stopped), default="")
+        earlier = sum(call.at < since for call in self.blocked)
+        weight = len(self.blocked) - earlier + _LITTLE * (earlier + len(self.unsure))
+        return STOPS_FOR_A_BLOCK * weight > len(self.stopped)
+
+
+class _Alike:
+    """Calls that every trigger treats alike, so that each is judged once."""
+
+    def __init__(self, calls: Sequence[Call]) -> None:
+        groups = defaultdict(list)
+        for call in calls:
+            groups[call.tool, call.text, call.cwd, *call.paths].append(call)
+        self._calls = list(groups.values())
+        self._actions = [each[0].action for each in self._calls]
+        self._haystacks = [action.haystack for action in self._actions]
+
+    def fitting(self, form: Trigger) -> list[Call]:
+        numbers = {
+            number
+            for needle in trigger.needles(form)
+            for number, haystack in enumerate(self._haystacks)
+            if needle in haystack
+        }
+        found, deadline = [], time.monotonic() + _SECONDS
+        for number in sorted(numbers):
+            if trigger.holds_for(form, self._actions[number]):
+                found += self._calls[number]
+            if time.monotonic() > deadline:
+                raise TimeoutError
+        return found
+
+
+class Backtest:
+    """A pattern that is past its deadline raises TimeoutError, unless a method says otherwise."""
+
+    def __init__(self, calls: Sequence[Call]) -> None:
+        self.calls = calls
+        self._by_output = defaultdict(list)
+        for call in calls:
+            if call.output:
+                self._by_output[call.output].append(call)
+        self._outputs = [(output, output.lower()) for output in self._by_output]
+
+    @functools.cached_property
+    def families(self) -> dict[str, families.Family]:
+        return families.group(self.calls)
+
+    @functools.cached_property
+    def _all(self) -> _Alike:
+        return _Alike(self.calls)
+
+    @functools.cached_property
+    def _failures(self) -> _Alike:
+        return _Alike([call for call in self.calls if call.has_failed or call.output])
+
+    def fitting(self, form: Trigger) -> list[Call]:
+        return self._all.fitting(form)
+
+    def trial(self, form: Trigger, sightings: Collection[Call]) -> Trial:
+        fitting = self.fitting(form)
+        # A missing program's trigger fires only while it is missing, so it blocks nothing good.
+        others = [] if form.get("missing") else [c for c in fitting if c not in sightings]
+        return Trial(
+            [call for call in fitting if call in sightings],
+            [call for call in others if call.outcome == "good"],
+            [call for call in others if call.outcome == "unsure"],
+        )
+
+    def printing(self, error_pattern: str) -> list[Call]:
+        """The calls, failed or good, in whose kept output a pattern matches."""
+        needles = pattern.needles(error_pattern)
+        outputs = {output for n in needles for output, lower in self._outputs if n in lower}
+        found, deadline = [], time.monotonic() + _SECONDS
+        for output in sorted(outputs):
+            if pattern.search(error_pattern, output):
+                found += self._by_output[output]
+            if time.monotonic() > deadline:
+                raise TimeoutError
+        return found
+
+    def _with_signature(self, lesson: Lesson) -> set[Call]:
+        error = _normalise(signature.error_line(lesson.error))
+        needle = max(error.replace("'", " ").split(), key=len, default="").strip(":").lower()
+        outputs = (output for output, lower in self._outputs if needle and needle in lower)
+        return {
+            call
+            for output in outputs
+            if error in map(_normalise, output.split("\n"))
+            for call in self._by_output[output]
+            if not lesson.tool or lesson.tool == call.tool or lesson.tool in rough_words(call.text)
+        }
+
+    def _sightings_of(self, lesson: Lesson) -> set[Call]:
+        form = lesson.trigger
+        fitting = set(self._failures.fitting(form)) if form else set()
+        found = set()
+        if lesson.error_pattern:
+            found = {call for call in self.printing(lesson.error_pattern) if call.has_failed}
+        if lesson.families:
+            named = (self.families[name] for name in lesson.families if name in self.families)
+            own = {call for family in named for call in family.sightings}
+            return found | (own & fitting if form or lesson.error_pattern else own)
+        if form and "program" in form:
+            found |= {call for call in fitting if trigger.blames(form, call.output.split("\n"))}
+        elif not lesson.error_pattern:
+            found |= {call for call in fitting if call.has_failed}
+        return found if lesson.error_pattern else found | self._with_signature(lesson)
+
+    def sightings_of(self, lesson: Lesson) -> set[Call]:
+        """The failures that a lesson is about. None, if one of its patterns is too slow."""
+        try:
+            return self._sightings_of(lesson)
+        except TimeoutError:
+            return set()
+
+    def of_lesson(self, lesson: Lesson) -> Trial:
+        """For a lesson with a trigger. One that is too slow lets every call pass, as in a hook."""
+        try:
+            trial = self.trial(lesson.trigger or {}, self.sightings_of(lesson))
+        except TimeoutError:
+            return Trial([], [], [])
+        parts = (trial.stopped, trial.blocked, trial.unsure)
+        return Trial(*([call for call in part if is_on_platform(lesson, call)] for part in parts))
+
+
+def is_on_platform(lesson: Lesson, call: Call) -> bool:
+    return not lesson.platform or call.source.platform in ("", *lesson.platform)
+
+
+def narrowed(lesson: Lesson, blocked: list[Call]) -> Trigger | None:
+    """A rule's trigger with one more of the failed command's words, if that spares every good call."""
+    form = lesson.trigger
+    assert form
+    args, has = form.get("args", []), form.get("has", [])
+    step = trigger.fitting_step(
+        Trigger(program=form["program"], args=args), Action(lesson.failed).steps
+    )
+    if step is None or not blocked:
+        return None
+    actions = [call.action for call in blocked]
+    verbs = signature.subcommand(step)
+    shared_flags = set.intersection(
+        *({flag for each in action.steps for flag in _flags(each.words)} for action in actions)
+    )
+    options = [form | Trigger(args=verbs[:n]) for n in range(len(args) + 1, len(verbs) + 1)]
+    options += [form | Trigger(has=[*has, flag]) for flag in _flags(step.words) if flag not in has]
+    options += [
+        form | Trigger(lacks=[*form.get("lacks", []), flag])
+        for flag in sorted(shared_flags)
+        if not holds(step.words, flag)
+    ]
+    sparing = (each for each in options if not any(trigger.fits(each, a) for a in actions))
+    return next(sparing, None)
+
+
+def _flags(words: list[str]) -> list[str]:
+    return [word.partition("=")[0] for word in words[1:] if word.startswith("-")]

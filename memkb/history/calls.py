@@ -1,0 +1,96 @@
+"""A past call, as the history keeps it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from memkb.lesson.action import Action
+from memkb.util.redact import redact_together
+from memkb.util.text import visible
+
+# `unsure` neither failed nor proves that it works. `hidden` printed an error, and exited with 0.
+Outcome = Literal["good", "unsure", "failed", "hidden", "blocked", "timeout"]
+FAILURES = ("failed", "hidden", "blocked", "timeout")
+
+
+@dataclass(slots=True, eq=False)
+class Source:
+    """A transcript, and its calls in the order in which they ended."""
+
+    path: str
+    client: str
+    session: str
+    project: str
+    platform: str
+    constant: list[str] = field(default_factory=list)  # what its shell prints whatever is run
+    calls: list["Call"] = field(default_factory=list, repr=False)
+
+
+@dataclass(slots=True, eq=False)
+class Call:
+    """One that failed is a sighting. `tool`, `text`, `cwd` and `paths` are as in an Action."""
+
+    source: Source
+    outcome: Outcome
+    tool: str
+    text: str
+    cwd: str
+    paths: Sequence[str]
+    at: str
+    first_line: int
+    last_line: int
+    agent: str
+    errors: Sequence[str] = ()  # the lines that best say what went wrong, the best first
+    output: str = ""  # a few lines around them; of a good call, those that sound wrong
+    said: str = ""  # the agent's next words
+
+    @property
+    def has_failed(self) -> bool:
+        return self.outcome in FAILURES
+
+    @property
+    def error(self) -> str:
+        return self.errors[0] if self.errors else ""
+
+    @property
+    def action(self) -> Action:
+        return Action(self.text, self.tool, self.cwd, self.paths)
+
+    @property
+    def session(self) -> str:
+        """A person's captures have no sessions, so each day counts as one."""
+        return self.at[:10] if self.source.client == "shell" else self.source.session
+
+
+def sessions(calls: Iterable[Call]) -> int:
+    return len({call.session for call in calls})
+
+
+def redact_calls(calls: Sequence[Call]) -> None:
+    """Together, so that a secret that one call gave is hidden where another prints it."""
+    texts = {
+        text
+        for call in calls
+        for text in (call.text, call.cwd, call.output, call.said, *call.paths, *call.errors)
+    }
+    ordered = sorted(texts)
+    changed = {
+        old: new for old, new in zip(ordered, redact_together(*ordered), strict=True) if old != new
+    }
+    for call in calls if changed else ():
+        call.text = changed.get(call.text, call.text)
+        call.cwd = changed.get(call.cwd, call.cwd)
+        call.output = changed.get(call.output, call.output)
+        call.said = changed.get(call.said, call.said)
+        call.paths = [changed.get(path, path) for path in call.paths]
+        call.errors = [changed.get(line, line) for line in call.errors]
+
+
+def shown(calls: Iterable[Call]) -> list[Call]:
+    """Copies that may leave the history. They are redacted again, as the rules may have improved."""
+    copies = [replace(call) for call in calls]
+    redact_calls(copies)
+    for call in copies:
+        call.text, call.output, call.said = map(visible, (call.text, call.output, call.said))
+        call.errors = [visible(line) for line in call.errors]
+    return copies

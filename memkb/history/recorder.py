@@ -1,0 +1,201 @@
+"""Turn a transcript's events into the calls that the history keeps."""
+
+import re
+from collections import Counter, deque
+from typing import Any
+
+from memkb.history import excerpt
+from memkb.history.calls import Call, Outcome, Source, redact_calls
+from memkb.history.excerpt import head
+from memkb.lesson import marker
+from memkb.lesson.action import PATH_KEYS, SHELL, Action, Root, kind_of, named_paths
+from memkb.shell import diagnosis
+from memkb.transcripts.events import Event
+
+MAX_CALLS = 50_000  # of one transcript, the latest
+_COMMAND_CHARS = 1000
+_VALUE_CHARS = 200
+_HEADING_CHARS = 30  # a first line up to this long only announces the error
+_SAID_CHARS = 220
+_SAID_WITHIN = 3  # calls after a failure in which the agent's words may be about it
+_BODY_KEY = re.compile(
+    r"(?i)content|body|prompt|patch|diff|edits|source|file_?text|^(?:old|new)|^raw$|^data$"
+)
+# The user, or the client's housekeeping, stopped the call, so it says nothing of the call.
+_NO_VERDICT = re.compile(
+    r"(?i)user (?:doesn't want|rejected|denied|declined|cancel|did not allow)"
+    r"|(?:by|from) (?:the )?user|sibling tool call|tool use was rejected"
+    r"|cancell?ed\b|\binterrupted|\baborted$|requires? (?:explicit )?approval|requested permissions"
+    r"|temporarily unavailable, so"
+)
+_EVERYDAY_EDIT_ERROR = re.compile(
+    r"(?i)not been read|must read|modified since|to replace|occurrences?|no changes|no match found"
+    r"|(?:could not|failed to) find|old_?(?:str|string|text)|verification failed|invalid patch"
+)
+_BLOCKED = re.compile(
+    r"(?i)\bhooks?\b.{0,40}\b(?:denied|error|blocked)|\bblocked\b|has been denied|was denied"
+)
+_MUTED = re.compile(r"\|\||2> ?[^&]|&>|2>&1 ?\| ?(?!head|tail|tee|cat)|\bthen |[^&]&(?:\s|$)")
+_CLIENT_TAGS = re.compile(r"</?tool_use_error>")
+
+
+def _without_bodies(value: Any, depth: int = 3) -> Any:
+    if isinstance(value, str):
+        return head(value, _VALUE_CHARS)
+    if not isinstance(value, dict | list):
+        return value
+    if not depth:
+        return "…"
+    if isinstance(value, list):
+        return [_without_bodies(each, depth - 1) for each in value[:5]]
+    return {
+        key: "…"
+        if isinstance(each, str | list) and _BODY_KEY.search(key)
+        else _without_bodies(each, depth - 1)
+        for key, each in list(value.items())[:20]
+    }
+
+
+def _kept_arguments(tool: str, arguments: Any) -> Any:
+    """Of an edit, only where it was made."""
+    if not isinstance(arguments, dict):
+        return {}
+    if kind_of(tool) != "edit":
+        return _without_bodies(arguments)
+    named = {key: arguments[key] for key in PATH_KEYS if key in arguments}
+    return _without_bodies(named) or {"paths": named_paths(tool, arguments)[:20]}
+
+
+def _outcome_of_failure(event: Event) -> Outcome:
+    start = event.output[:300]
+    if event.status == "timeout":
+        return "timeout"
+    is_clients_word = event.status == "refused" or event.kind != "shell"
+    if is_clients_word and (not start or _NO_VERDICT.search(start)):
+        return "unsure"
+    if event.status == "refused" and event.kind == "shell":
+        return "blocked"
+    if len(event.output) < 2000 and _BLOCKED.search(start.partition("\n")[0]):
+        return "blocked"
+    return "failed"
+
+
+class Recorder:
+    """Adds to a source whose calls so far are those before the first event that it is fed."""
+
+    def __init__(self, source: Source, root: str) -> None:
+        self._source, self._root = source, Root(root)
+        self._earlier = source.calls
+        self._calls: deque[Call] = deque(maxlen=MAX_CALLS)
+        self._recent: deque[Call] = deque(source.calls, maxlen=_SAID_WITHIN)
+
+    def feed(self, event: Event) -> None:
+        if event.kind == "assistant":
+            self._hear(event.text)
+        elif event.kind == "user":
+            self._recent.clear()  # what the agent says next is an answer to the user
+        elif event.kind == "shell" and not marker.is_own_command(event.text):
+            action = self._root.command(event.text, event.cwd)
+            action.text = head(action.text, _COMMAND_CHARS)
+            self._add(event, action)
+        elif event.kind in ("edit", "tool") and not marker.is_own_tool(event.text):
+            arguments = _kept_arguments(event.text, event.arguments)
+            self._add(event, self._root.call(event.text, arguments, event.cwd))
+
+    def _hear(self, text: str) -> None:
+        for call in self._recent:
+            if call.has_failed and not call.agent and len(call.said) < _SAID_CHARS // 2:
+                prose = " ".join(self._root.portable(text.partition("```")[0][:2000]).split())
+                if prose not in call.said:
+                    call.said = head(f"{call.said} {prose}".strip(), _SAID_CHARS)
+
+    def _add(self, event: Event, action: Action) -> None:
+        call = Call(
+            self._source,
+            "good",
+            action.tool,
+            action.text,
+            action.cwd,
+            action.paths,
+            event.at,
+            *event.lines,
+            event.agent,
+        )
+        if event.status in ("ok", "unknown"):
+            self._judge_success(call, event, action)
+        else:
+            self._judge_failure(call, event, action)
+        if (
+            call.has_failed
+            and event.kind == "edit"
+            and _EVERYDAY_EDIT_ERROR.search(event.output[:300])
+        ):
+            call.outcome, call.errors, call.output = "unsure", (), ""
+        self._calls.append(call)
+        self._recent.append(call)
+
+    def _judge_success(self, call: Call, event: Event, action: Action) -> None:
+        sure, suspect = action.diagnose(event.output)
+        if sure:
+            call.outcome = "hidden"
+            is_command = action.tool == SHELL
+            self._excerpt(call, event.output if is_command else sure[0], sure)
+            if not call.errors:  # only a broken profile spoke
+                call.outcome, call.output = "good", ""
+            return
+        if suspect:
+            call.output = self._root.portable("\n".join(head(line, 160) for line in suspect[-3:]))
+        # An escalated call says nothing of the plain one, and a muted one may have failed.
+        if event.elevated or (action.tool == SHELL and _MUTED.search(action.text)):
+            call.outcome = "unsure"
+
+    def _judge_failure(self, call: Call, event: Event, action: Action) -> None:
+        call.outcome = _outcome_of_failure(event)
+        if call.outcome == "unsure":
+            return
+        if action.tool != SHELL or call.outcome == "blocked":
+            said = self._root.portable(_CLIENT_TAGS.sub("", event.output[:2000])).strip()
+            message = " ".join(said.partition("\n```")[0].split())
+            first = said.partition("\n")[0]
+            error = first if len(first) > _HEADING_CHARS else message
+            call.errors, call.output = [head(error, 300)], head(message, 600)
+            return
+        self._excerpt(call, event.output, diagnosis.spoken_errors(action.text, event.output))
+        if call.outcome == "timeout":
+            call.errors = ["timed out"]
+        elif not call.errors and (
+            diagnosis.prints_files(action.text) or _MUTED.search(action.text)
+        ):
+            call.outcome = "unsure"  # a search that found nothing, or a check whose answer was no
+
+    def _excerpt(self, call: Call, output: str, sure: list[str]) -> None:
+        is_mixed = call.tool == SHELL and diagnosis.prints_files(call.text)
+        errors, kept = excerpt.of_failure(output, sure, is_mixed)
+        call.errors = [self._root.portable(line) for line in errors]
+        call.output = self._root.portable(kept)
+
+    def _drop_constant_lines(self, calls: list[Call]) -> None:
+        """A line that most commands print, whatever they are, is the error of none of them."""
+        commands = [call for call in calls if call.tool == SHELL]
+        counts = Counter(line for call in commands for line in call.errors)
+        for line, count in counts.most_common(3):
+            exited_well = (c for c in commands if c.outcome == "hidden" and line in c.errors)
+            programs = {call.text.partition(" ")[0] for call in exited_well}
+            if (
+                2 * count > len(commands)
+                and len(programs) > 2
+                and line not in self._source.constant
+            ):
+                self._source.constant.append(line)
+        for call in commands if self._source.constant else ():
+            call.errors = [line for line in call.errors if line not in self._source.constant]
+            if call.outcome == "hidden" and not call.errors:
+                call.outcome, call.output = "good", ""
+
+    def close(self) -> list[Call]:
+        """Complete the source. Returns the calls that are new in it."""
+        new = list(self._calls)
+        redact_calls([*self._earlier[-_SAID_WITHIN:], *new])
+        self._drop_constant_lines(new)
+        self._source.calls = [*self._earlier, *new][-MAX_CALLS:]
+        return new

@@ -1,0 +1,66 @@
+"""Take the transcripts that an earlier release has read into the history."""
+
+import contextlib
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from memkb.env import paths
+from memkb.errors import FormatError
+from memkb.history import archive
+from memkb.history.intake import Intake
+from memkb.learn import cursors
+from memkb.store.base import Base
+from memkb.store.workspace import Workspace
+from memkb.transcripts import discover
+from memkb.transcripts.reader import Transcript
+
+_EARLIER_FOLDER = "cursors"  # those of a release that kept no history
+
+
+def _take(path: Path, project: str, name: str = "") -> None:
+    try:
+        transcript = Transcript(path)
+        events, _ = transcript.located_events()
+    except (FormatError, OSError):
+        return  # the client has deleted it since
+    intake = Intake(transcript, project, name)
+    for event in events:
+        intake.feed(event)
+    intake.save()
+
+
+def _catch_up(base: Base, scratch: Path) -> None:
+    """Each cursor moves once its transcript is taken, so an interrupted run goes on from there."""
+    earlier = Path(base.shared_path(_EARLIER_FOLDER))
+    exported = {paths.file_name(session): session for session, _, _ in discover.opencode_sessions()}
+    taken = set()
+    for path in sorted(earlier.glob("*/*")):
+        cursor = cursors.load(str(path))
+        if (
+            cursor
+            and cursor.project
+            and archive.limit()
+            and (cursor.source, cursor.project) not in taken
+        ):
+            taken.add((cursor.source, cursor.project))
+            if session := exported.get(path.name):
+                _take(discover.opencode_export(session, scratch), cursor.project, session)
+            else:
+                _take(Path(cursor.source), cursor.project)
+        moved = Path(base.shared_path(cursors.FOLDER), path.relative_to(earlier))
+        moved.parent.mkdir(parents=True, exist_ok=True)
+        with contextlib.suppress(FileNotFoundError):  # another memkb is doing the same
+            os.replace(path, moved)
+    shutil.rmtree(earlier, ignore_errors=True)
+    for project in {project for _, project in taken}:
+        archive.History(project).trim()
+
+
+def catch_up(space: Workspace) -> None:
+    for base in space.bases:
+        folder = base.shared_path(_EARLIER_FOLDER) if base.repo else ""
+        if os.access(folder, os.W_OK):
+            with tempfile.TemporaryDirectory() as scratch:
+                _catch_up(base, Path(scratch))

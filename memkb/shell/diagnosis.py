@@ -1,0 +1,94 @@
+"""Which lines of an output tell of a failure, whatever the exit status said. Hooks import this.
+
+A hook tries error patterns on just these lines of a call that did not fail, and the history keeps
+just these, so a backtest sees what a hook will see.
+"""
+
+import re
+
+from memkb.shell.signature import sounds_wrong
+from memkb.shell.words import rough_words
+
+_SHORT = 400  # characters of an output that is a message, as against data
+_PRINTS_FILES = re.compile(
+    r"(?:^|[;&\n(]|\bdo |\bthen |\|\| )\s*(?:\w+ )?"
+    r"(?:cat|bat|sed|head|tail|nl|awk|e?grep|rg|jq|yq|diff|type|Get-Content"
+    r"|Select-String|git (?:-C \S+ )?(?:show|diff|log|grep|blame)|gh (?:pr|issue|run) (?:diff|view))\s"
+    r"(?!<<|>|-i\b(?<=sed -i))"
+)
+_SHELL = r"(?:\(eval\)|-?(?:/[\w/]*/)?(?:ba|z|da)?sh(?:\.exe)?):(?:\w+:)?(?: ?(?:line )?\d+:)? "
+_SPOKEN = re.compile(rf"\n(?:{_SHELL}|([a-z][\w-]{{1,19}}): )[^\n]*")
+ANNOUNCED = re.compile(
+    r"^[\s✗✖×]{0,2}(?:(?i:error|fatal|usage)(?:\[\w+\])?:|[\w.]*(?:Error|Exception):|npm (?:ERR!|error) "
+    r"|ERR_[A-Z_]+|(?i:unknown|unrecognized|invalid) (?:flag|option|command|shorthand))"
+    r"|: (?:fatal )?error(?: [A-Z]+\d+)? ?:| is not recognized as "
+)
+_REFUSES = re.compile(
+    r"(?i)\b(?:does not|do not exist|cannot|can't|could not|unable to|not found|not allowed|no such|blocked|denied"
+    r"|must be|failed to|invalid)\b|\"success\": ?false"
+)
+_NOTHING_FOUND = re.compile(r"No files (?:found|matched)")
+_ASKS_FOR_HELP = re.compile(r"(?: --help| -h| help)\b")
+
+
+def prints_files(line: str) -> bool:
+    """Is part of its output other people's text, in which an error may only be quoted?"""
+    return _PRINTS_FILES.search(line) is not None
+
+
+def spoken_errors(line: str, output: str) -> list[str]:
+    """What the shell, or a program of the line, complained of under its own name."""
+    found = []
+    for said in _SPOKEN.finditer("\n" + output):
+        speaker, text = said[1], said[0].strip()
+        if "warning" in text:
+            continue
+        if (
+            not speaker
+            or speaker == "fatal"
+            or (speaker in line and sounds_wrong(text) and speaker in rough_words(line))
+        ):
+            found.append(text)
+    return found
+
+
+def _edges(output: str) -> list[str]:
+    if len(output) <= _SHORT:
+        return output.split("\n")
+    return [output[:_SHORT].partition("\n")[0], *output[-_SHORT:].split("\n")[1:]]
+
+
+def of_command(line: str, output: str) -> tuple[list[str], list[str]]:
+    """For a command that did not exit with an error: its sure errors, and its other suspect lines."""
+    sure = spoken_errors(line, output)
+    if prints_files(line):
+        return sure, []
+    edges = _edges(output)
+    if not sounds_wrong("\n".join(edges)) or _ASKS_FOR_HELP.search(line):
+        return sure, []
+    is_message = len(output) <= _SHORT and len(edges) <= 3
+    suspect = []
+    for text in (text.strip() for text in edges):
+        if text in sure or text in line:  # the second is what the command echoed
+            continue
+        if ANNOUNCED.search(text) or (is_message and _REFUSES.search(text)):
+            sure.append(text)
+        elif sounds_wrong(text):
+            suspect.append(text)
+    return sure, suspect
+
+
+def of_tool(kind: str, arguments: str, output: str) -> tuple[list[str], list[str]]:
+    """The same for another tool, whose client may record no status. Only a short reply can tell."""
+    if kind == "read":
+        return [output[:100]] if _NOTHING_FOUND.match(output) else [], []
+    is_prose = output[:1] not in "{["
+    if len(output) > _SHORT or (is_prose and output.strip().count("\n") > 1):
+        return [], []
+    reply = " ".join(output.split())
+    blames_parameter = is_prose and any(
+        name in reply for name in re.findall(r'"([a-z]+_[a-z_]+)":', arguments)
+    )
+    if blames_parameter or ANNOUNCED.search(reply) or (_REFUSES.search(reply) and not kind):
+        return [reply], []
+    return [], [reply] if sounds_wrong(reply) and not kind else []
