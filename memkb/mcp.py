@@ -16,6 +16,7 @@ from memkb.kb import KnowledgeBase
 from memkb.learn import backlog, record, teach
 from memkb.learn.record import FIELDS
 from memkb.lesson import marker
+from memkb.shell import marks
 from memkb.util.types import Json
 
 Opener = Callable[[Context, str, bool], KnowledgeBase]  # the request, a project, whether to write
@@ -44,6 +45,8 @@ _TRIGGER = {
         "matches": _text(
             "A regular expression over the command, or another tool's JSON arguments."
         ),
+        "marks": _texts(f"Marks of syntax that it has: {', '.join(marks.NEEDLES)}."),
+        "shell": _text("Only under this shell: zsh, bash or powershell."),
         "paths": _texts("Globs from the repository's root, one of which the call names."),
         "cwd": _text("The folder that it runs in, from the root; ** for any subfolder."),
     },

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memkb.lesson import trigger
+from memkb.lesson.action import Action
 from memkb.shell import parse, signature
 from memkb.shell.words import rough_words
 
@@ -26,7 +27,7 @@ ALL = {"program": "kubectl", "args": ["get"], "has": ["--all"]}
     ],
 )
 def test_a_trigger_sees_through_the_shell(line):
-    assert trigger.fits(ALL, parse.split(line))
+    assert trigger.fits(ALL, Action(line))
     assert trigger.key_word(ALL) in rough_words(line)
 
 
@@ -44,7 +45,7 @@ def test_a_trigger_sees_through_the_shell(line):
     ],
 )
 def test_a_trigger_leaves_other_commands_alone(line):
-    assert not trigger.fits(ALL, parse.split(line))
+    assert not trigger.fits(ALL, Action(line))
 
 
 @pytest.mark.parametrize(
@@ -59,8 +60,8 @@ def test_a_trigger_leaves_other_commands_alone(line):
 )
 def test_a_missing_program_is_only_guarded_where_nothing_supplies_it(line, fires):
     form = {"program": "python", "missing": True}
-    assert bool(trigger.fits(form, parse.split(line))) == fires
-    assert not trigger.fits(form, parse.split(line), installed=lambda program: True)
+    assert bool(trigger.fits(form, Action(line))) == fires
+    assert not trigger.fits(form, Action(line), installed=lambda program: True)
 
 
 @pytest.mark.parametrize(
@@ -73,7 +74,7 @@ def test_a_missing_program_is_only_guarded_where_nothing_supplies_it(line, fires
     ],
 )
 def test_a_folder_in_a_trigger_follows_cd(line, cwd, fires):
-    assert bool(trigger.fits({"program": "go", "cwd": "."}, parse.split(line), cwd)) == fires
+    assert bool(trigger.fits({"program": "go", "cwd": "."}, Action(line, cwd=cwd))) == fires
 
 
 WORDS = st.text(st.characters(exclude_categories=["Cs", "Cc"]), min_size=1, max_size=12)

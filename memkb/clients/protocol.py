@@ -36,7 +36,7 @@ class Moment:
             (kind for kind, names in _MOMENTS.items() if name in (kind, *names.split())), ""
         )
         self.session = self.cwd = self.transcript = self.prompt = ""
-        self.command = self.tool = self.output = ""
+        self.command = self.shell = self.tool = self.output = ""
         self.arguments: Json = {}
         self.failed: bool | None = None  # None if the payload cannot tell
         self.is_heard = False  # text in the reply reaches the model, other than as a denial
@@ -134,6 +134,9 @@ class Client:
         tool = text_of(first(payload, "tool_name", "toolName"))
         if tool.lower() in _SHELL_TOOLS:
             moment.command = text_of(first(arguments or payload, "command"))
+            moment.shell = (
+                "powershell" if tool.lower() == "powershell" else os.environ.get("SHELL", "")
+            )
         else:
             given = arguments if isinstance(arguments, dict) else {"input": arguments}
             moment.tool = tool

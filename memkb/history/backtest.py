@@ -29,11 +29,14 @@ class Trial:
     unsure: list[Call]  # also blocked, but these may have failed in silence
 
     @property
-    def is_harmful(self) -> bool:
-        """What worked before the failure first appeared may not work now, and counts for little."""
+    def earlier(self) -> int:
+        """The blocked calls from before the failure first appeared, which may not work now."""
         since = min((call.at for call in self.stopped), default="")
-        earlier = sum(call.at < since for call in self.blocked)
-        weight = len(self.blocked) - earlier + _LITTLE * (earlier + len(self.unsure))
+        return sum(call.at < since for call in self.blocked)
+
+    @property
+    def is_harmful(self) -> bool:
+        weight = len(self.blocked) - self.earlier + _LITTLE * (self.earlier + len(self.unsure))
         return STOPS_FOR_A_BLOCK * weight > len(self.stopped)
 
 
@@ -133,7 +136,11 @@ class Backtest:
         if lesson.families:
             named = (self.families[name] for name in lesson.families if name in self.families)
             own = {call for family in named for call in family.sightings}
-            return found | (own & fitting if form or lesson.error_pattern else own)
+            if not (form or lesson.error_pattern):
+                return own
+            # A later failure may fall into a new family, as the error's words differ.
+            later = {call for call in fitting if call.has_failed and call.at > lesson.taught}
+            return found | (own & fitting) | later
         if form and "program" in form:
             found |= {call for call in fitting if trigger.blames(form, call.output.split("\n"))}
         elif not lesson.error_pattern:

@@ -8,8 +8,9 @@ from memkb.lesson.action import Action
 from memkb.util.redact import redact_together
 from memkb.util.text import visible
 
-# `unsure` neither failed nor proves that it works. `hidden` printed an error, and exited with 0.
-Outcome = Literal["good", "unsure", "failed", "hidden", "blocked", "timeout"]
+# `unsure` exited with 0, but may have failed in silence. `void` says nothing either way: the user
+# refused it, or it was a check whose answer was no. `hidden` printed an error, and exited with 0.
+Outcome = Literal["good", "unsure", "void", "failed", "hidden", "blocked", "timeout"]
 FAILURES = ("failed", "hidden", "blocked", "timeout")
 
 

@@ -37,7 +37,7 @@ _Key = tuple[str, ...]
 
 @dataclass(eq=False)
 class Family:
-    """`kind` is that of a known error, `blocked`, `path`, `routine`, `silent` or `unknown`."""
+    """`kind` is that of a known error, `blocked`, `path`, `search`, `routine`, `silent` or `unknown`."""
 
     id: str
     kind: str
@@ -123,7 +123,8 @@ def _classify(call: Call) -> tuple[str, _Key, list[str]]:
     if kind in _NAMES_ITS_CAUSE and culprit and call.outcome != "blocked":
         return kind, (kind, culprit), []
     if _MISSING_PATH.search(call.error) and not _misses_another_path(call):
-        return "path", ("path",), _missing_paths(call)
+        kind = "search" if call.outcome == "hidden" and call.tool != SHELL else "path"
+        return kind, ("path",), _missing_paths(call)
     if _is_routine(call):  # only the very same error says anything
         is_telling = call.error and not is_wrapper(call.error)
         return (

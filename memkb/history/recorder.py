@@ -72,7 +72,7 @@ def _outcome_of_failure(event: Event) -> Outcome:
         return "timeout"
     is_clients_word = event.status == "refused" or event.kind != "shell"
     if is_clients_word and (not start or _NO_VERDICT.search(start)):
-        return "unsure"
+        return "void"
     if event.status == "refused" and event.kind == "shell":
         return "blocked"
     if len(event.output) < 2000 and _BLOCKED.search(start.partition("\n")[0]):
@@ -130,7 +130,7 @@ class Recorder:
             and event.kind == "edit"
             and _EVERYDAY_EDIT_ERROR.search(event.output[:300])
         ):
-            call.outcome, call.errors, call.output = "unsure", (), ""
+            call.outcome, call.errors, call.output = "void", (), ""
         self._calls.append(call)
         self._recent.append(call)
 
@@ -151,7 +151,7 @@ class Recorder:
 
     def _judge_failure(self, call: Call, event: Event, action: Action) -> None:
         call.outcome = _outcome_of_failure(event)
-        if call.outcome == "unsure":
+        if call.outcome == "void":
             return
         if action.tool != SHELL or call.outcome == "blocked":
             said = self._root.portable(_CLIENT_TAGS.sub("", event.output[:2000])).strip()
@@ -166,7 +166,7 @@ class Recorder:
         elif not call.errors and (
             diagnosis.prints_files(action.text) or _MUTED.search(action.text)
         ):
-            call.outcome = "unsure"  # a search that found nothing, or a check whose answer was no
+            call.outcome = "void"  # a search that found nothing, or a check whose answer was no
 
     def _excerpt(self, call: Call, output: str, sure: list[str]) -> None:
         is_mixed = call.tool == SHELL and diagnosis.prints_files(call.text)

@@ -7,7 +7,7 @@ import zlib
 
 from memkb.env import journal, paths
 from memkb.lesson import marker, pattern, trigger, trust
-from memkb.lesson.action import Action, Root
+from memkb.lesson.action import Action, Root, shell_name
 from memkb.session import bank, model_step
 from memkb.shell import signature
 from memkb.shell.output import complaints, is_clean, refusals
@@ -59,7 +59,9 @@ def _action(moment: Moment) -> Action:
     root, cwd = _root(moment), os.path.realpath(moment.cwd)
     if moment.tool:
         return root.call(moment.tool, moment.arguments, cwd)
-    return root.command(moment.command, cwd)
+    action = root.command(moment.command, cwd)
+    action.shell = shell_name(moment.shell)
+    return action
 
 
 def _fitting(action: Action, cards: list[Json]) -> list[Json]:

@@ -106,6 +106,13 @@ def _is_dismissed(family: Family, dismissed: dict[str, list[int | str]]) -> bool
     return False
 
 
+def _is_telling(found: Open) -> bool:
+    """A search that found nothing is an answer, until another session makes the same guess."""
+    return found.family.kind != "routine" and (
+        found.family.kind != "search" or sessions(found.sightings) > 1
+    )
+
+
 def _ranked(space: Workspace) -> tuple[list[Open], int]:
     """The costliest first, and the number of calls in the history."""
     backtest, lessons = coverage.read(space)
@@ -117,7 +124,7 @@ def _ranked(space: Workspace) -> tuple[list[Open], int]:
         for each in found
         if each.family.kind == "routine" and sessions(each.sightings) >= _ROUTINE_SESSIONS
     ][:_ROUTINE_LISTED]
-    listed = [each for each in found if each.family.kind != "routine" or each in routine]
+    listed = [each for each in found if each in routine or _is_telling(each)]
     return listed, len(backtest.calls)
 
 
@@ -140,7 +147,7 @@ def _samples(calls: list[Call], most: int) -> list[Call]:
 def _describe(found: Open, room: int) -> Json:
     """With as many sightings as it is worth, and as fit."""
     number = sessions(found.sightings)
-    samples = _samples(found.sightings, 1 if number == 1 else 2 if number < 4 else 3)
+    samples = _samples(found.sightings, min(number, 2) + (number > 3) + (number > 7))
     error = shown(samples[:1])[0].error
     lesson = found.lesson
     described: Json = {

@@ -56,7 +56,7 @@ FIELDS = {
     "category": "Such as build, deploy or config.",
     "scope": "global, repo (the default), or a scope with its key: language:go.",
     "trigger": 'The calls to stop, as JSON: {"tool": "edit", "paths": ["vendor"]}. Its keys are '
-    "tool, program, args, has, lacks, paths, matches and cwd.",
+    "tool, program, args, has, lacks, paths, matches, marks, shell and cwd.",
 }
 _EMPTY = ("", "-", "?", "n/a", "na", "none", "unknown", "no", "tbd", "todo", "not sure", "false")
 _RELATED = 0.3  # confidence from which a lesson is worth the reviewer's look

@@ -19,7 +19,7 @@ _WINDOW = 15  # calls after a failure among which its fix may be
 _CALL_CHARS = 280
 _THEN_CHARS = 180
 _OUTPUT_CHARS = 320
-_VERDICTS = {"good": "ok", "unsure": "ran"}
+_VERDICTS = {"good": "ok", "unsure": "ran", "void": "no result"}
 
 
 def session_of(call: Call) -> str:
@@ -49,7 +49,7 @@ def following(call: Call) -> list[Call]:
     def likeness(other: Call) -> float:
         return len(terms & _terms(other)) / max(1, len(terms | _terms(other)))
 
-    worked = [each for each in later if not each.has_failed]
+    worked = [each for each in later if each.outcome in ("good", "unsure")]
     likest = max(worked, key=likeness, default=None)
     is_retry = likest is not None and likeness(likest) >= 0.3
     if is_retry and likest is later[0]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from memkb.errors import FormatError
 from memkb.history.backtest import STOPS_FOR_A_BLOCK, Backtest
@@ -14,6 +14,7 @@ from memkb.lesson import formats, pattern
 from memkb.lesson.card import TIP_CHARS
 from memkb.lesson.model import Trigger
 from memkb.review.replay import examples
+from memkb.shell import marks
 from memkb.shell.risk import risk
 from memkb.util.redact import redact
 from memkb.util.text import count, one_line, visible
@@ -38,6 +39,7 @@ class Taught:
     tip: str
     trigger: Trigger | None
     error: str
+    drops_trigger: bool  # it was given as null, so a revised lesson is to lose its own
     stopped: list[Call] = field(default_factory=list)
     matched: list[Call] = field(default_factory=list)
     report: Json = field(default_factory=dict)
@@ -103,6 +105,7 @@ def read(entry: object, families: dict[str, Family]) -> Taught:
         _text(entry, "tip"),
         formats.read_trigger(entry.get("trigger")),
         _error(entry.get("error")),
+        entry.get("trigger", {}) is None,
     )
     parts = [taught.error, *map(str, (taught.trigger or {}).values())]
     if any(visible(redact(part)) != part for part in parts):
@@ -111,6 +114,12 @@ def read(entry: object, families: dict[str, Family]) -> Taught:
             "character, which cannot be stored; leave that part out"
         )
     return taught
+
+
+def _proofs_of_marks(taught: Taught) -> list[Call]:
+    """Sightings which show that a mark fails in this shell, though they do not have it."""
+    errors = [marks.PROVED_BY.get(mark) for mark in (taught.trigger or {}).get("marks", ())]
+    return [call for call in taught.family_sightings if any(e and e in call.error for e in errors)]
 
 
 def _try_trigger(taught: Taught, backtest: Backtest) -> Json:
@@ -126,10 +135,13 @@ def _try_trigger(taught: Taught, backtest: Backtest) -> Json:
     report: Json = {
         "stops": len(stopped),
         "blocks": len(trial.blocked),
-        "blocked": examples(trial.blocked) or examples(trial.unsure),
+        "blocks_earlier": trial.earlier,
+        "blocked": examples(trial.blocked),
+        "unsure": examples(trial.unsure, 2),
         "missed": examples(call for call in own if call not in stopped),
     }
-    if stopped and not trial.is_harmful:
+    proofs = trial.stopped or _proofs_of_marks(taught)
+    if proofs and not replace(trial, stopped=proofs).is_harmful:
         taught.stopped = trial.stopped
         return report
     taught.trigger = None
@@ -158,10 +170,11 @@ def _try_error(error: str, taught: Taught, backtest: Backtest) -> tuple[list[Cal
     ]
     report: Json = {
         "matches": len(matched),
+        "missed": examples(own - set(matched), 2),
         "other_failures": len(confused),
         "other_families": [
             {"id": each.id, "error": one_line(shown(each.sightings[:1])[0].error, 120)}
-            for each in others[:5]
+            for each in others[:8]
         ],
         "good_outputs": len(good),
         "good_calls": examples(good),
@@ -189,7 +202,7 @@ def _own_pattern(taught: Taught) -> str:
 
 def _is_grounded(taught: Taught) -> bool:
     """Does it have anything to do with its families, by a pattern or by a word?"""
-    if taught.stopped or taught.matched:
+    if taught.trigger or taught.matched:
         return True
     calls = sightings.one_for_each_session(taught.family_sightings)[-20:]
     seen = " ".join(f"{call.tool} {call.text} {call.output} {call.said}" for call in calls)

@@ -102,6 +102,8 @@ def _with_cause(text: str, cause: str) -> str:
 def _revised_text(old: Lesson, plan: _Plan) -> str:
     """What teaching leaves out stays as it was: a trigger, a pattern, and the risk of the commands."""
     meta = {key: value for key, value in _meta(plan.taught).items() if value}
+    if plan.taught.drops_trigger:
+        meta["trigger"] = None
     if old.risk and not old.families:
         meta["risk"] = ", ".join(
             dict.fromkeys(filter(None, f"{old.risk}, {plan.taught.risk}".split(", ")))
@@ -235,7 +237,8 @@ def _file(plans: list[_Plan], space: Workspace, dry_run: bool) -> None:
 
 def _result(plan: _Plan) -> Json:
     lesson = plan.taught
-    kept = plan.revises.lesson.trigger if plan.revises and not lesson.trigger else None
+    keeps = plan.revises and not (lesson.trigger or lesson.drops_trigger)
+    kept = plan.revises.lesson.trigger if plan.revises and keeps else None
     return {
         "index": plan.index,
         "id": plan.id,
@@ -278,27 +281,36 @@ def _lesson_text(lesson: Json) -> Iterator[str]:
             count(lesson["sightings"], "failure"),
             count(lesson["blocks"], "good call"),
         )
-        yield f"  trigger: stops {lesson['stops']} of {failures}, blocks {blocks}"
+        earlier = lesson["blocks_earlier"]
+        note = (
+            f" ({earlier} from before the first failure, which count for little)" if earlier else ""
+        )
+        yield f"  trigger kept: stops {lesson['stops']} of {failures}, blocks {blocks}{note}"
     if not lesson["guards"]:
         yield (
-            "  it keeps its earlier trigger"
+            '  it keeps its earlier trigger; "trigger": null removes that'
             if lesson["keeps_its_trigger"]
-            else "  no guard: it cannot stop a call"
+            else "  no trigger, so it speaks only after the failure"
         )
     yield from (f"    wrongly blocked: {call}" for call in lesson.get("blocked", ()))
+    yield from (
+        f"    also stops, and may have failed in silence: {call}"
+        for call in lesson.get("unsure", ())
+    )
     yield from (f"    not stopped: {call}" for call in lesson.get("missed", ()))
     if error := lesson.get("error"):
         matches = f"matches {error['matches']} of {count(lesson['sightings'], 'failure')}"
         yield f"  error: {matches}" if error["kept"] else f"  error DROPPED: {error['dropped']}"
+        yield from (f"    not matched: {call}" for call in error.get("missed", ()))
         for other in error.get("other_families", ()):
             yield f"    also matches family {other['id']}: {other['error']}"
         yield from (
             f"    also matches the good output of: {call}" for call in error.get("good_calls", ())
         )
     if lesson["supersedes"]:
-        yield f"  replaces {', '.join(lesson['supersedes'])}"
+        yield f"  once approved, it replaces the lesson {', '.join(lesson['supersedes'])}"
     if lesson["risk"]:
-        yield f"  risk: {lesson['risk']}"
+        yield f"  marked for the reviewer, as its words touch on a risk: {lesson['risk']}"
 
 
 def as_text(result: Json) -> str:

@@ -7,7 +7,7 @@ import os
 import posixpath
 import re
 
-from memkb.shell.words import is_absolute, without_heredocs
+from memkb.shell.words import is_absolute, program_name, without_heredocs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,6 +39,11 @@ def kind_of(tool: str) -> str:
     return _KIND_OF.get(tool.lower(), "")
 
 
+def shell_name(program: str) -> str:
+    name = program_name(program).lower()
+    return "powershell" if name == "pwsh" else name
+
+
 def locate(path: str, folder: str) -> str:
     """A path as seen from a folder: from the repository's root if it lies within."""
     path = path.replace("\\", "/")
@@ -54,9 +59,9 @@ def named_paths(tool: str, arguments: Json) -> list[str]:
         if value := arguments.get(key):
             values = value if isinstance(value, list) else [value]
             found += [each for each in values if isinstance(each, str)]
-    pattern = arguments.get("pattern")
-    if tool.lower() in ("glob", "find") and isinstance(pattern, str):
-        return [posixpath.join(*found[:1], pattern)]
+    glob = arguments.get("pattern" if tool.lower() in ("glob", "find") else "glob")
+    if isinstance(glob, str) and kind_of(tool) == "read":
+        return [posixpath.join(*found[:1], glob)]
     if not found and kind_of(tool) == "edit":
         patches = (value for value in arguments.values() if isinstance(value, str))
         return [path for patch in patches for path in re.findall(_PATCHED, patch)]
@@ -69,12 +74,13 @@ class Action:
     `cwd` and `paths` are as `locate` gives them.
     """
 
-    __slots__ = ("_steps", "cwd", "paths", "text", "tool")
+    __slots__ = ("_steps", "cwd", "paths", "shell", "text", "tool")
 
     def __init__(
         self, text: str, tool: str = SHELL, cwd: str = ".", paths: Sequence[str] = ()
     ) -> None:
         self.text, self.tool, self.cwd, self.paths = text, tool, cwd, paths
+        self.shell = ""  # the one that would run it, if that is known
         self._steps: list[Step] | None = None
 
     @staticmethod

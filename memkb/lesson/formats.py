@@ -8,14 +8,15 @@ from typing import Any, cast
 from memkb.env.paths import PLATFORM_NAMES
 from memkb.errors import FormatError, MemkbError
 from memkb.lesson import pattern
-from memkb.lesson.action import REPO, SHELL
+from memkb.lesson.action import REPO, SHELL, shell_name
 from memkb.lesson.model import PLATFORMS, SCOPES, Evidence, Lesson, Trigger
+from memkb.shell import marks
 from memkb.util import markdown
 from memkb.util.text import decode, find_date, one_line
 from memkb.util.types import Json
 
 MAX_EVIDENCE = 5  # files for one lesson
-_TRIGGER_LISTS = ("args", "has", "lacks", "unquoted", "paths")
+_TRIGGER_LISTS = ("args", "has", "lacks", "unquoted", "marks", "paths")
 _ID = re.compile(r"\w[\w .+@-]{0,150}")
 # The headings and labels under which people write each part of a lesson.
 PARTS = {
@@ -125,6 +126,8 @@ def read_trigger(value: Any) -> Trigger | None:
         "tool": _tool(_text(given.get("tool"))),
         "program": _text(given.get("program")),
         **{key: _list(given.get(key)) for key in _TRIGGER_LISTS},
+        "marks": [mark.lower() for mark in _list(given.get("marks"))],
+        "shell": shell_name(_text(given.get("shell"))),
         "paths": [_glob(glob) for glob in _list(given.get("paths"))],
         "matches": _pattern(given.get("matches"), "the trigger's `matches`"),
         "cwd": cwd and _glob(cwd),
@@ -142,9 +145,13 @@ def _require_sense(trigger: Trigger) -> None:
         raise FormatError("a trigger's `program` is for shell commands; leave out `tool`")
     if of_program and "program" not in trigger:
         raise FormatError(f"`trigger` needs a `program` to go with `{min(of_program)}`; add one")
+    if unknown := set(trigger.get("marks", ())) - marks.NEEDLES.keys():
+        raise FormatError(f"there is no mark {min(unknown)!r}; use {', '.join(marks.NEEDLES)}")
     is_everything = is_shell or not trigger["tool"].strip("*")
-    if is_everything and not trigger.keys() & {"program", "paths", "matches"}:
-        raise FormatError("`trigger` needs a `program`, `paths`, `matches` or a tool's name")
+    if is_everything and not trigger.keys() & {"program", "paths", "matches", "marks"}:
+        raise FormatError(
+            "`trigger` needs a `program`, `paths`, `matches`, `marks` or a tool's name"
+        )
 
 
 def _gist(text: str) -> str:

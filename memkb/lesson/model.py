@@ -23,6 +23,8 @@ class Trigger(TypedDict, total=False):
     has: list[str]
     lacks: list[str]
     unquoted: list[str]  # starts of words that the shell would expand
+    marks: list[str]  # of syntax, as `shell.marks` names them
+    shell: str  # fires only under this one
     paths: list[str]  # globs from the repository's root
     matches: str  # a regular expression
     cwd: str  # a glob from the repository's root

@@ -6,6 +6,7 @@ import re
 
 from memkb.lesson import pattern
 from memkb.lesson.action import SHELL, kind_of, locate
+from memkb.shell import marks
 from memkb.shell.output import refusals
 from memkb.shell.words import holds, is_absolute, is_short, rough_words
 
@@ -39,6 +40,7 @@ def needles(trigger: Trigger) -> list[str]:
     choices = [[text.lower()] for text in needs(trigger)]
     if "matches" in trigger:
         choices.append(pattern.needles(trigger["matches"]))
+    choices += [marks.NEEDLES[mark] for mark in trigger.get("marks", ())]
     if "paths" in trigger:
         choices.append([_longest_word(glob) for glob in trigger["paths"]])
     if not kind_of(tool := trigger.get("tool", SHELL)):
@@ -55,10 +57,12 @@ def describe(trigger: Trigger) -> str:
     words = [trigger.get("tool", ""), trigger.get("program", "")]
     words += [*trigger.get("args", ()), *trigger.get("has", ()), *trigger.get("unquoted", ())]
     conditions = {
+        "with": " and ".join(trigger.get("marks", ())),
         "without": " ".join(trigger.get("lacks", ())),
         "on": " or ".join(trigger.get("paths", ())),
         "matching": trigger.get("matches", ""),
         "in": trigger.get("cwd", ""),
+        "under": trigger.get("shell", ""),
     }
     words += [f"{word} {value}" for word, value in conditions.items() if value]
     return " ".join(filter(None, words))
@@ -140,17 +144,21 @@ def _has_words(trigger: Trigger, step: Step) -> bool:
     )
 
 
-def _is_placed(trigger: Trigger, step: Step, cwd: str) -> bool:
+def _is_placed(trigger: Trigger, step: Step, cwd: str, line: str) -> bool:
+    """Does it run in the trigger's folder, on its paths, and with its marks?"""
     folder = locate(step.cd, cwd)
-    words = (*step.words, *step.targets)
-    return _is_in(trigger, folder) and _is_on(trigger, (locate(word, folder) for word in words))
+    paths = (locate(word, folder) for word in (*step.words, *step.targets))
+    is_marked = all(marks.has(mark, step, folder, line) for mark in trigger.get("marks", ()))
+    return is_marked and _is_in(trigger, folder) and _is_on(trigger, paths)
 
 
-def fitting_step(trigger: Trigger, steps: list[Step], cwd: str = ".") -> Step | None:
+def fitting_step(
+    trigger: Trigger, steps: list[Step], cwd: str = ".", line: str = ""
+) -> Step | None:
     """For a trigger with a program: the first simple command that it fits."""
     for outer in steps:
         for step in outer.layers:
-            is_fit = _has_words(trigger, step) and _is_placed(trigger, step, cwd)
+            is_fit = _has_words(trigger, step) and _is_placed(trigger, step, cwd, line)
             if is_fit and _matches(trigger, step.text):
                 return step
     return None
@@ -158,11 +166,11 @@ def fitting_step(trigger: Trigger, steps: list[Step], cwd: str = ".") -> Step | 
 
 def _fits_line(trigger: Trigger, action: Action) -> bool:
     """With no program, a pattern sees the whole line, and `cwd` is where its match would run."""
-    span = pattern.search(trigger.get("matches", ""), action.text)
+    span = pattern.search(trigger["matches"], action.text) if "matches" in trigger else (0, 0)
     if span is None:
         return False
-    if "paths" in trigger:
-        return any(_is_placed(trigger, step, action.cwd) for step in action.steps)
+    if trigger.keys() & {"paths", "marks"}:
+        return any(_is_placed(trigger, step, action.cwd, action.text) for step in action.steps)
     if "cwd" not in trigger:
         return True
     folder, done = action.cwd, 0
@@ -182,7 +190,11 @@ def holds_for(
         return False
     if action.tool != SHELL:
         is_placed = _is_in(trigger, action.cwd) and _is_on(trigger, action.paths)
-        return is_placed and _matches(trigger, action.text)
+        return is_placed and "marks" not in trigger and _matches(trigger, action.text)
+    if action.shell and trigger.get("shell", action.shell) != action.shell:
+        return False
+    if not all(marks.may_have(mark, action.text, action.cwd) for mark in trigger.get("marks", ())):
+        return False
     if "program" not in trigger:
         return _fits_line(trigger, action)
     if not all(text in action.text for text in needs(trigger)):
@@ -190,7 +202,7 @@ def holds_for(
     if trigger.get("missing"):
         program = trigger["program"]
         return not installed(program) and _is_used_bare(program, action.steps)
-    return fitting_step(trigger, action.steps, action.cwd) is not None
+    return fitting_step(trigger, action.steps, action.cwd, action.text) is not None
 
 
 def fits(

@@ -91,7 +91,7 @@ def _exact(table: Table, text: str) -> Iterator[Found]:
             yield Found(table, lesson, 1, 1.0, "its error pattern matches the query")
     for lesson in table.watching(sorted(words)[:900]):
         assert lesson.trigger
-        if not lesson.trigger.keys() & {"missing", "cwd"} and all(
+        if not lesson.trigger.keys() & {"missing", "cwd", "shell"} and all(
             n in text for n in trigger.needs(lesson.trigger)
         ):
             pieces = [piece.removeprefix("$ ") for line in lines for piece in line.split("`")]

@@ -53,8 +53,10 @@ def _pattern_faults(lesson: Lesson) -> Iterator[tuple[str, str]]:
     if not lesson.trigger:
         return
     anywhere = lesson.trigger.copy()
-    if placed := anywhere.pop("cwd", None):  # the example does not say where it ran
+    placed = anywhere.pop("cwd", None) or "root-path" in anywhere.get("marks", ())
+    if placed:  # the example does not say where it ran
         anywhere.pop("paths", None)
+        anywhere.pop("marks", None)
     if lesson.failed and not trigger.holds_for(anywhere, Action.quoted(lesson.failed)):
         yield (
             "trigger",

@@ -1,0 +1,89 @@
+"""Marks of syntax: what a command can get wrong in its form, and only a parser can see reliably."""
+
+from __future__ import annotations
+
+import re
+
+from memkb.shell.words import is_absolute
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from memkb.shell.parse import Step
+
+# Each mark, and texts of which a line with it holds one.
+NEEDLES = {
+    "root-path": [""],
+    "literal-glob": ["*", "?", "["],
+    "equals-word": [" ="],
+    "backticks": ["`"],
+    "backslash-path": ["\\"],
+    "and-or": ["&&", "||"],
+    "heredoc": ["<<"],
+    "multiline": ["\n"],
+}
+# A shell that has once printed this error fails on every command with the mark.
+PROVED_BY = {"literal-glob": "no matches found: "}
+_QUOTED = r"""(?s)'[^']*'|"(?:[^"\\]|\\.)*"|\$\{[^}]*\}|\$\(.*\)|\$[?*]"""
+_TAKES_A_PATTERN = ("-name", "-iname", "-path", "-ipath", "-g", "--glob", "--include", "--exclude")
+_NEVER_A_FILE = r"^--?[\w-]+=.*[*?]|\?\w+=|://.*[*?]|[:@]\*$|[\w/.]\[(?:[A-Za-z_.,]{2,})?\]|^\.\[\]"
+
+
+def _unquoted(word: str) -> str:
+    """What the shell reads of a word, with a letter for each part that it leaves alone."""
+    return re.sub(_QUOTED, "q", word)
+
+
+def _has_literal_glob(step: Step) -> bool:
+    """A wildcard that is meant for the program, so that no file can match it."""
+    for before, raw in zip(step.raw, step.raw[1:], strict=False):
+        word = re.sub(r"\\.", "q", _unquoted(raw))
+        if re.search(_NEVER_A_FILE, word) or (before in _TAKES_A_PATTERN and "*" in word):
+            return "noglob" not in step.prefix
+    return False
+
+
+def _has_root_path(step: Step, folder: str) -> bool:
+    """A relative path that starts with a folder that the command is in already."""
+    if folder == "." or is_absolute(folder) or step.program in ("echo", "printf"):
+        return False
+    inside = folder.split("/")
+    for number, word in enumerate(step.words):
+        first, slash, _ = word.replace("\\", "/").removeprefix("./").partition("/")
+        is_last = number == len(step.words) - 1
+        takes_a_folder = step.program in ("cd", "pushd", "ls") or step.words[number - 1] == "-C"
+        is_searched = is_last and step.program in ("grep", "rg") and len(step.operands) > 1
+        if (
+            first in inside
+            and " " not in word
+            and (slash or (number and takes_a_folder) or is_searched)
+        ):
+            return True
+    return False
+
+
+def may_have(mark: str, line: str, cwd: str) -> bool:
+    """False if the line need not be parsed for it."""
+    if mark == "root-path":
+        return "cd " in line or (cwd != "." and any(name in line for name in cwd.split("/")))
+    return any(needle in line for needle in NEEDLES[mark])
+
+
+def has(mark: str, step: Step, folder: str, line: str) -> bool:
+    """`folder` is where the step runs, from the repository's root, and `line` is all of its line."""
+    match mark:
+        case "root-path":
+            return _has_root_path(step, folder)
+        case "literal-glob":
+            return _has_literal_glob(step)
+        case "equals-word":
+            return any(re.match(r"=[=\w]", word) for word in step.raw[1:])
+        case "backticks":
+            quoted = (re.sub(r"(?s)\\.|\$\(.*\)", "", word) for word in step.raw if word[0] == '"')
+            return any("`" in word for word in quoted)
+        case "backslash-path":
+            return any(re.search(r"[\w:.]\\\w", _unquoted(word)) for word in step.raw)
+        case "and-or":
+            return re.search(r"&&|\|\|", _unquoted(line)) is not None
+        case "heredoc":
+            return bool(step.script)
+    return any("\n" in word and "<<" not in word for word in step.raw)
