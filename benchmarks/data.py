@@ -84,9 +84,12 @@ def _calls(rng: random.Random, failing: float) -> Iterator[tuple[str, str, str, 
 
 
 def write_transcript(
-    path: Path, calls: int, failing: float = 0.1, seed: int = 0, huge: int = 0
+    path: Path, calls: int, failing: float = 0.1, seed: int = 0, huge: int = 0, varied: bool = False
 ) -> Path:
-    """A Claude Code session. With `huge`, one output is a single line of that many bytes."""
+    """A Claude Code session. With `huge`, one output is a single line of that many bytes.
+
+    With `varied`, hardly two good calls are the same.
+    """
     common = {
         "cwd": "/work/bench",
         "sessionId": str(seed),
@@ -118,6 +121,10 @@ def write_transcript(
                 "timestamp": f"2026-01-{1 + seed % 28:02}T{n // 3600 % 24:02}:{n // 60 % 60:02}:{n % 60:02}.000Z"
             }
             use = {"type": "tool_use", "id": f"toolu_{n}", "name": tool, "input": {"command": line}}
+            if varied and not failed:
+                name = f"src/{WORDS[n % 40]}/{WORDS[(seed * 131 + n * 7) % len(WORDS)]}.py"
+                command = {"command": f"{line} {name}"}
+                use["input"] = command if tool == "Bash" else {"file_path": f"/work/bench/{name}"}
             result = {
                 "type": "tool_result",
                 "tool_use_id": f"toolu_{n}",

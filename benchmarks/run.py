@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 import local
+from history import history
 from measure import Bench, Row
 from service import service
 
@@ -16,6 +17,7 @@ ALL = [
     local.hook,
     local.context,
     local.ingest,
+    history,
     local.first_run,
     local.notes,
     local.site,

@@ -11,6 +11,8 @@ import pytest
 import transcripts as t
 from hypothesis import settings
 
+from memkb import KnowledgeBase
+
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.register_profile("long", max_examples=5000, deadline=None, database=None)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
@@ -98,6 +100,35 @@ class Folder:
     def denial(self, command, **options):
         reply = self.hook("PreToolUse", command, **options).get("hookSpecificOutput", {})
         return reply.get("permissionDecisionReason", "")
+
+    def tool(self, name, arguments, error=None, **options):
+        """What a hook says before a call of another tool, or with `error` after it has failed."""
+        event, key = (
+            ("PreToolUse", "permissionDecisionReason")
+            if error is None
+            else ("PostToolUseFailure", "additionalContext")
+        )
+        reply = self.hook(event, tool_name=name, tool_input=arguments, error=error, **options)
+        return reply.get("hookSpecificOutput", {}).get(key, "")
+
+    @property
+    def kb(self):
+        """The same place, in this process."""
+        return KnowledgeBase(cwd=self.path)
+
+    def live(self, *sessions, day=1, **options):
+        """Ingest some sessions, each on a day of its own."""
+        paths = [
+            self.transcript(*calls, name=f"day-{n}", day=n) for n, calls in enumerate(sessions, day)
+        ]
+        return self.kb.ingest(paths, **options)
+
+    def family(self, words):
+        """The id of the backlog's one family whose sightings hold some words."""
+        [found] = [
+            each["id"] for each in self.kb.backlog()["families"] if words in json.dumps(each)
+        ]
+        return found
 
     def after(self, command, output="", failed=False, **options):
         if failed:

@@ -8,7 +8,10 @@ HANG = object()
 
 
 class Model(ThreadingHTTPServer):
-    """`script(request)` gives a text, a status code, HANG, `{"cut": text}` or `{"run": command}`."""
+    """`script(request)` gives a text, a status code, HANG, `{"cut": text}` or `{"run": call}`.
+
+    A call is a shell command, or a tool's name and its arguments.
+    """
 
     daemon_threads = True
 
@@ -30,9 +33,15 @@ def in_turn(*replies):
     return lambda request: left.pop(0) if len(left) > 1 else left[0]
 
 
+def tool_call(run, shell, key="command", **more):
+    name, arguments = run if isinstance(run, tuple) else (shell, {key: run, **more})
+    return name, json.dumps(arguments)
+
+
 def messages(text, run, cut, number, stream):
+    name, arguments = tool_call(run, "Bash")
     block = (
-        {"type": "tool_use", "id": f"toolu_{number}", "name": "Bash", "input": {}}
+        {"type": "tool_use", "id": f"toolu_{number}", "name": name, "input": {}}
         if run
         else {"type": "text", "text": text}
     )
@@ -47,7 +56,7 @@ def messages(text, run, cut, number, stream):
         "usage": {"input_tokens": 10, "output_tokens": 5},
     }
     delta = (
-        {"type": "input_json_delta", "partial_json": json.dumps({"command": run})}
+        {"type": "input_json_delta", "partial_json": arguments}
         if run
         else {"type": "text_delta", "text": ""}
     )
@@ -67,7 +76,8 @@ def messages(text, run, cut, number, stream):
 
 
 def chat(text, run, cut, number, stream):
-    function = {"name": "bash", "arguments": json.dumps({"command": run, "description": "run"})}
+    name, arguments = tool_call(run, "bash", description="run")
+    function = {"name": name, "arguments": arguments}
     said = {"role": "assistant", "content": text} | (
         {
             "tool_calls": [
@@ -107,11 +117,12 @@ def responses(text, run, cut, number, stream):
         "content": [{"type": "output_text", "text": text}],
     }
     if run:
+        name, arguments = tool_call(run, "exec_command", "cmd")
         item = {
             "type": "function_call",
             "call_id": f"call_{number}",
-            "name": "exec_command",
-            "arguments": json.dumps({"cmd": run}),
+            "name": name,
+            "arguments": arguments,
         }
     done = {
         "id": f"r{number}",
@@ -125,10 +136,9 @@ def responses(text, run, cut, number, stream):
 
 
 def gemini(text, run, cut, number, stream):
+    name, arguments = tool_call(run, "run_shell_command")
     part = (
-        {"functionCall": {"name": "run_shell_command", "args": {"command": run}}}
-        if run
-        else {"text": text}
+        {"functionCall": {"name": name, "args": json.loads(arguments)}} if run else {"text": text}
     )
     whole = {
         "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]

@@ -6,8 +6,8 @@ import socket
 from pathlib import Path
 
 import pytest
-from conftest import Folder, eventually, idle, repository
-from models import Model
+from conftest import Folder, eventually, idle, repository, state
+from models import HANG, Model
 
 pytestmark = pytest.mark.clients
 GOOD = "git log --oneline --decorate=full"
@@ -22,7 +22,7 @@ def launch(client, url, home):
             "ANTHROPIC_API_KEY": "dummy",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         }
-        return ["claude", "--allowedTools=Bash", "-p"], env
+        return ["claude", "--allowedTools=Bash,Write,Read", "-p"], env
     if client == "codex":
         provider = f'model_providers.mock={{name="mock",base_url="{url}/v1",wire_api="responses",env_key="MOCK_KEY"}}'
         flags = [
@@ -140,3 +140,85 @@ def test_the_repository_installs_as_a_plugin(app, client, verb):
         and not (app.path / "ran").exists()
     )
     idle()
+
+
+def writing(client, path):
+    patch = f"*** Begin Patch\n*** Add File: {path}\n+x\n*** End Patch"
+    return {
+        "claude-code": ("Write", {"file_path": path, "content": "x"}),
+        "codex": ("apply_patch", {"input": patch}),
+        "copilot": ("create", {"path": path, "file_text": "x"}),
+        "gemini": ("write_file", {"file_path": path, "content": "x"}),
+        "pi": ("write", {"path": path, "content": "x"}),
+        "opencode": ("write", {"filePath": path, "content": "x"}),
+    }[client]
+
+
+@pytest.mark.parametrize("client", NAMES)
+def test_a_correction_stops_an_edit(app, client):
+    app.memkb("install", client)
+    app.memkb(
+        "add",
+        "--title",
+        "Leave vendored files alone",
+        "--trigger",
+        "{tool: edit, paths: [vendored-*]}",
+    )
+    app.memkb("approve", "--all")
+    calls = (writing(client, str(app.path / name)) for name in ("own.sh", "vendored-x.sh"))
+    *_, after = session(client, app, *calls)
+    assert "Leave vendored files alone" in after
+    assert (app.path / "own.sh").exists() and not (app.path / "vendored-x.sh").exists()
+    idle()
+
+
+@pytest.mark.parametrize("case", ["good", "garbage", "logged out", "hang"])
+@pytest.mark.parametrize("client", ["claude-code", "codex", "pi"])
+def test_teach_with_the_real_client(app, home, client, case):
+    app.memkb("install", client)
+    app.learn(("git log --condensed", "fatal: unrecognized argument: --condensed", 128))
+    lesson = {
+        "families": [app.family("condensed")],
+        "title": "No --condensed",
+        "cause": "c",
+        "tip": "t",
+    }
+    reply = {"good": json.dumps([lesson]), "hang": HANG}.get(case, "Sorry!")
+    with Model(lambda request: reply) as model:
+        argv, env = launch(client, model.url, Folder(home))
+        if client == "codex":
+            with (home / ".codex/config.toml").open("r+") as file:
+                text = "\n".join(
+                    [*(word for word in argv if word.startswith("model")), file.read()]
+                )
+                file.seek(0)
+                file.write(text)
+        if case == "logged out":
+            env = {name: value for name, value in env.items() if "KEY" not in name}
+            (home / ".pi/agent/models.json").unlink(missing_ok=True)
+        before = set(home.rglob("*.jsonl"))
+        seconds = "8" if case == "hang" else "90"
+        done = app.run(
+            "memkb",
+            "teach",
+            "--with",
+            argv[0],
+            "--yes",
+            status=None,
+            MEMKB_LLM_TIMEOUT=seconds,
+            **env,
+        )
+    expected = {
+        "good": "Proposed 1 lesson",
+        "garbage": "no JSON list of lessons (“Sorry!”)",
+        "logged out": {"claude-code": "Not logged in", "codex": "MOCK_KEY", "pi": "No API key"}[
+            client
+        ],
+        "hang": "no reply within 8 s",
+    }
+    assert expected[case] in done.stdout + done.stderr and done.returncode == (case != "good")
+    assert len(app.kb.backlog()["families"]) == (case != "good")
+    tools = {tool.get("name") for request in model.requests for tool in request.get("tools") or ()}
+    assert tools <= {"request_user_input", "update_plan"}
+    assert set(home.rglob("*.jsonl")) - before <= set(state().rglob("*.jsonl"))
+    assert not state("hooks").exists()

@@ -236,7 +236,11 @@ def test_an_id_or_key_with_dots_stays_inside(shop, tmp_path):
     assert "No lesson has the id" in shop.error("reject", "../../app.py", "--reason", "x")
     shop.write("kb/lessons/x.md", "---\nid: ../../escape\ntitle: x\n---\n")
     assert "cannot be an id" in shop.memkb("check", status=1)
-    assert {path.parent.name for path in tmp_path.rglob("*escape*")} == {"captures", "history", "project"}
+    assert {path.parent.name for path in tmp_path.rglob("*escape*")} == {
+        "captures",
+        "history",
+        "project",
+    }
 
 
 def test_a_newer_format_is_refused_and_left_as_it_is(taught):

@@ -35,12 +35,20 @@ def when(number, day=22):
 
 
 def claude(calls, cwd="/work/shop", session="s", day=22):
+    """A command may also be (tool, arguments), and have a subfolder last. A text is the agent's."""
     rows = [{"type": "summary", "leafUuid": "x"}]
-    for n, (command, output, status) in enumerate(calls):
+    for n, call in enumerate(calls):
         common = {"cwd": cwd, "sessionId": session, "timestamp": when(n, day)}
+        if isinstance(call, str):
+            rows.append({"type": "assistant", "message": {"content": call}, **common})
+            continue
+        command, output, status, *folder = call
+        common["cwd"] = "/".join([cwd, *folder])
         use = {"type": "tool_use", "id": f"t{n}", "name": "Bash", "input": {"command": command}}
         if command == EDIT[0]:
             use |= {"name": "Edit", "input": {"file_path": "app.py"}}
+        elif isinstance(command, tuple):
+            use |= {"name": command[0], "input": command[1]}
         text = f"Exit code {status}\n{output}" if status else output
         result = {
             "type": "tool_result",
