@@ -25,6 +25,7 @@ nav:
   - Getting started: index.md
   - Use:
       - Learning: learning.md
+      - Teaching: teaching.md
       - Recall: recall.md
       - Agents: agents.md
       - Team review: review.md

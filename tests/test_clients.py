@@ -146,7 +146,7 @@ def writing(client, path):
     patch = f"*** Begin Patch\n*** Add File: {path}\n+x\n*** End Patch"
     return {
         "claude-code": ("Write", {"file_path": path, "content": "x"}),
-        "codex": ("apply_patch", {"input": patch}),
+        "codex": f"apply_patch <<'EOF'\n{patch}\nEOF",
         "copilot": ("create", {"path": path, "file_text": "x"}),
         "gemini": ("write_file", {"file_path": path, "content": "x"}),
         "pi": ("write", {"path": path, "content": "x"}),
@@ -219,6 +219,6 @@ def test_teach_with_the_real_client(app, home, client, case):
     assert expected[case] in done.stdout + done.stderr and done.returncode == (case != "good")
     assert len(app.kb.backlog()["families"]) == (case != "good")
     tools = {tool.get("name") for request in model.requests for tool in request.get("tools") or ()}
-    assert tools <= {"request_user_input", "update_plan"}
+    assert tools <= {"message_user"}  # Codex has no switch for it
     assert set(home.rglob("*.jsonl")) - before <= set(state().rglob("*.jsonl"))
     assert not state("hooks").exists()

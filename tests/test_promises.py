@@ -68,6 +68,9 @@ def surface(shop):
     shop.git("remote", "set-url", "origin", "../remote.git")
     shop.git("push", "-q", "origin", "HEAD")
     path = shop.transcript(*t.PODS)
+    shop.kb.ingest(shop.transcript(t.SUDO[0], name="other", day=3))
+    taught = {"families": [shop.family("docker")], "title": "docker", "cause": "c", "tip": "t"}
+    taught |= {"trigger": {"program": "docker"}, "error": "daemon"}
     calls = [
         ["ingest", "--approve", path],
         ["import", shop.write("a.md", "# Lessons\n- One.\n")],
@@ -75,6 +78,9 @@ def surface(shop):
         ["search", "pods"],
         ["show", "kubectl"],
         ["replay", path],
+        ["backlog"],
+        ["history"],
+        ["teach", "--dry-run", shop.write("taught.json", json.dumps([taught, {}]))],
         ["export", "--format", "json"],
     ]
     for call in (

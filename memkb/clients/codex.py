@@ -47,6 +47,13 @@ class Codex(Client):
     hears_before_a_call = True
     is_headless = True
 
+    def read(self, payload: Json, event: str, via: str) -> Moment:
+        moment = super().read(payload, event, via)
+        if moment.command.startswith(("apply_patch", "applypatch")):  # an edit, sent to the shell
+            moment.tool, moment.arguments = "apply_patch", {"input": moment.command}
+            moment.command = ""
+        return moment
+
     def result(self, moment: Moment, response: Any, payload: Json) -> Result:
         return reply_text(response), _exit_code(moment.transcript, str(payload.get("tool_use_id")))
 

@@ -1,6 +1,8 @@
 """Run triggers and error patterns over past calls."""
 
+import bisect
 import functools
+import itertools
 import time
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -40,6 +42,24 @@ class Trial:
         return STOPS_FOR_A_BLOCK * weight > len(self.stopped)
 
 
+class _Haystacks:
+    """Many texts, searched as one: far quicker than a search of each."""
+
+    def __init__(self, texts: list[str]) -> None:
+        self._all = "\0".join(texts)
+        self._ends = list(itertools.accumulate(len(text) + 1 for text in texts))
+
+    def holding(self, needles: list[str]) -> list[int]:
+        """The numbers of the texts that hold one of some needles."""
+        found = set()
+        for needle in needles if self._ends else ():
+            at = self._all.find(needle)
+            while at >= 0:
+                found.add(number := bisect.bisect(self._ends, at))
+                at = self._all.find(needle, self._ends[number])
+        return sorted(found)
+
+
 class _Alike:
     """Calls that every trigger treats alike, so that each is judged once."""
 
@@ -49,17 +69,11 @@ class _Alike:
             groups[call.tool, call.text, call.cwd, *call.paths].append(call)
         self._calls = list(groups.values())
         self._actions = [each[0].action for each in self._calls]
-        self._haystacks = [action.haystack for action in self._actions]
+        self._haystacks = _Haystacks([action.haystack for action in self._actions])
 
     def fitting(self, form: Trigger) -> list[Call]:
-        numbers = {
-            number
-            for needle in trigger.needles(form)
-            for number, haystack in enumerate(self._haystacks)
-            if needle in haystack
-        }
         found, deadline = [], time.monotonic() + _SECONDS
-        for number in sorted(numbers):
+        for number in self._haystacks.holding(trigger.needles(form)):
             if trigger.holds_for(form, self._actions[number]):
                 found += self._calls[number]
             if time.monotonic() > deadline:
@@ -76,7 +90,11 @@ class Backtest:
         for call in calls:
             if call.output:
                 self._by_output[call.output].append(call)
-        self._outputs = [(output, output.lower()) for output in self._by_output]
+        self._outputs = list(self._by_output)
+        self._haystacks = _Haystacks([output.lower() for output in self._outputs])
+
+    def _outputs_with(self, needles: list[str]) -> list[str]:
+        return [self._outputs[number] for number in self._haystacks.holding(needles)]
 
     @functools.cached_property
     def families(self) -> dict[str, families.Family]:
@@ -105,10 +123,8 @@ class Backtest:
 
     def printing(self, error_pattern: str) -> list[Call]:
         """The calls, failed or good, in whose kept output a pattern matches."""
-        needles = pattern.needles(error_pattern)
-        outputs = {output for n in needles for output, lower in self._outputs if n in lower}
         found, deadline = [], time.monotonic() + _SECONDS
-        for output in sorted(outputs):
+        for output in self._outputs_with(pattern.needles(error_pattern)):
             if pattern.search(error_pattern, output):
                 found += self._by_output[output]
             if time.monotonic() > deadline:
@@ -118,7 +134,7 @@ class Backtest:
     def _with_signature(self, lesson: Lesson) -> set[Call]:
         error = _normalise(signature.error_line(lesson.error))
         needle = max(error.replace("'", " ").split(), key=len, default="").strip(":").lower()
-        outputs = (output for output, lower in self._outputs if needle and needle in lower)
+        outputs = self._outputs_with([needle] if needle else [])
         return {
             call
             for output in outputs

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from enum import IntEnum
 
-from memkb.shell import diagnosis, signature
+from memkb.lesson import diagnosis
 from memkb.util.redact import redact
 
 _LINE_CHARS = 300
@@ -62,18 +62,9 @@ def _rank(line: str, sure: Sequence[str]) -> Rank:
 
 
 def _complaints(output: str) -> list[str]:
-    """The lines that sound wrong, in order. Few do, so the cues are sought and not the lines."""
     text = output if len(output) <= 2 * _EDGE else f"{output[:_EDGE]}\n{output[-_EDGE:]}"
-    lower = text.encode("ascii", "replace").decode().lower()  # keeps every offset
-    lines = {}
-    for cue in (*signature.CUES, "err_"):
-        at = lower.find(cue)
-        while at >= 0:
-            start, end = lower.rfind("\n", 0, at) + 1, lower.find("\n", at)
-            lines[start] = text[start : end if end >= 0 else None].strip()
-            at = lower.find(cue, end) if end >= 0 else -1
-    lines |= {found.start(): found[0].strip() for found in _FINDING.finditer(text)}
-    return [lines[start] for start in sorted(lines)]
+    lines = {*diagnosis.complaining_lines(text), *map(str.strip, _FINDING.findall(text))}
+    return sorted(lines, key=lambda line: (text.find(line), line))
 
 
 def _lines(text: str) -> list[str]:

@@ -7,13 +7,12 @@ from typing import Any
 from memkb.history import excerpt
 from memkb.history.calls import Call, Outcome, Source, redact_calls
 from memkb.history.excerpt import head
-from memkb.lesson import marker
+from memkb.lesson import diagnosis, marker
 from memkb.lesson.action import PATH_KEYS, SHELL, Action, Root, kind_of, named_paths
-from memkb.shell import diagnosis
 from memkb.transcripts.events import Event
 
 MAX_CALLS = 50_000  # of one transcript, the latest
-_COMMAND_CHARS = 1000
+_CALL_CHARS = 1000
 _VALUE_CHARS = 200
 _HEADING_CHARS = 30  # a first line up to this long only announces the error
 _SAID_CHARS = 220
@@ -35,7 +34,7 @@ _EVERYDAY_EDIT_ERROR = re.compile(
 _BLOCKED = re.compile(
     r"(?i)\bhooks?\b.{0,40}\b(?:denied|error|blocked)|\bblocked\b|has been denied|was denied"
 )
-_MUTED = re.compile(r"\|\||2> ?[^&]|&>|2>&1 ?\| ?(?!head|tail|tee|cat)|\bthen |[^&]&(?:\s|$)")
+_MUTED = re.compile(r"\|\||2> ?[^&]|&>|2>&1 ?\| ?(?!head|tail|tee|cat)|then |&(?<!&&)(?:\s|$)")
 _CLIENT_TAGS = re.compile(r"</?tool_use_error>")
 
 
@@ -57,13 +56,14 @@ def _without_bodies(value: Any, depth: int = 3) -> Any:
 
 
 def _kept_arguments(tool: str, arguments: Any) -> Any:
-    """Of an edit, only where it was made."""
+    """Of an edit, only where it was made. A read has no body to leave out."""
     if not isinstance(arguments, dict):
         return {}
-    if kind_of(tool) != "edit":
-        return _without_bodies(arguments)
-    named = {key: arguments[key] for key in PATH_KEYS if key in arguments}
-    return _without_bodies(named) or {"paths": named_paths(tool, arguments)[:20]}
+    kind = kind_of(tool)
+    if kind == "edit":
+        named = {key: arguments[key] for key in PATH_KEYS if key in arguments}
+        return named or {"paths": named_paths(tool, arguments)[:20]}
+    return arguments if kind == "read" else _without_bodies(arguments)
 
 
 def _outcome_of_failure(event: Event) -> Outcome:
@@ -87,29 +87,34 @@ class Recorder:
         self._source, self._root = source, Root(root)
         self._earlier = source.calls
         self._calls: deque[Call] = deque(maxlen=MAX_CALLS)
-        self._recent: deque[Call] = deque(source.calls, maxlen=_SAID_WITHIN)
+        self._recent: deque[Call | None] = deque(maxlen=_SAID_WITHIN)  # None if it needs no words
+        for call in source.calls[-_SAID_WITHIN:]:
+            self._note(call)
 
     def feed(self, event: Event) -> None:
         if event.kind == "assistant":
-            self._hear(event.text)
+            if any(self._recent):
+                self._hear(event.text)
         elif event.kind == "user":
             self._recent.clear()  # what the agent says next is an answer to the user
         elif event.kind == "shell" and not marker.is_own_command(event.text):
-            action = self._root.command(event.text, event.cwd)
-            action.text = head(action.text, _COMMAND_CHARS)
-            self._add(event, action)
+            self._add(event, self._root.command(event.text, event.cwd))
         elif event.kind in ("edit", "tool") and not marker.is_own_tool(event.text):
             arguments = _kept_arguments(event.text, event.arguments)
             self._add(event, self._root.call(event.text, arguments, event.cwd))
 
     def _hear(self, text: str) -> None:
+        prose = " ".join(self._root.portable(text.partition("```")[0][:2000]).split())
         for call in self._recent:
-            if call.has_failed and not call.agent and len(call.said) < _SAID_CHARS // 2:
-                prose = " ".join(self._root.portable(text.partition("```")[0][:2000]).split())
-                if prose not in call.said:
-                    call.said = head(f"{call.said} {prose}".strip(), _SAID_CHARS)
+            if call and len(call.said) < _SAID_CHARS // 2 and prose not in call.said:
+                call.said = head(f"{call.said} {prose}".strip(), _SAID_CHARS)
+
+    def _note(self, call: Call) -> None:
+        """Only the main agent's words are in a transcript."""
+        self._recent.append(call if call.has_failed and not call.agent else None)
 
     def _add(self, event: Event, action: Action) -> None:
+        action.text = head(action.text, _CALL_CHARS)
         call = Call(
             self._source,
             "good",
@@ -132,10 +137,10 @@ class Recorder:
         ):
             call.outcome, call.errors, call.output = "void", (), ""
         self._calls.append(call)
-        self._recent.append(call)
+        self._note(call)
 
     def _judge_success(self, call: Call, event: Event, action: Action) -> None:
-        sure, suspect = action.diagnose(event.output)
+        sure, suspect = diagnosis.diagnose(action, event.output)
         if sure:
             call.outcome = "hidden"
             is_command = action.tool == SHELL

@@ -159,7 +159,9 @@ def _by_pattern(moment: Moment, action: Action, watched: list[Json], known: Know
         shown = plain(shown)
     shown, has_failed = _root(moment).portable(shown), bool(moment.failed)
     if not has_failed:
-        sure, suspect = action.diagnose(shown)
+        from memkb.lesson.diagnosis import diagnose
+
+        sure, suspect = diagnose(action, shown)
         shown, has_failed = "\n".join([*sure, *suspect]), bool(sure)
     found = [card for card in patterned if shown and pattern.matches(card["error_pattern"], shown)]
     return found + [card for card in bare if has_failed and trigger.fits(card["trigger"], action)]

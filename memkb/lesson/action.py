@@ -55,8 +55,8 @@ def locate(path: str, folder: str) -> str:
 def named_paths(tool: str, arguments: Json) -> list[str]:
     """The files and folders that a tool other than the shell is pointed at."""
     found: list[str] = []
-    for key in PATH_KEYS:
-        if value := arguments.get(key):
+    for key, value in arguments.items():
+        if value and key in PATH_KEYS:
             values = value if isinstance(value, list) else [value]
             found += [each for each in values if isinstance(each, str)]
     glob = arguments.get("pattern" if tool.lower() in ("glob", "find") else "glob")
@@ -109,14 +109,6 @@ class Action:
         """All that a trigger can ask about, to be searched for its needles."""
         return f"{self.tool} {self.cwd} {self.text} {' '.join(self.paths)}".lower()
 
-    def diagnose(self, output: str) -> tuple[list[str], list[str]]:
-        """The sure errors and the other suspect lines in the output, if the call did not fail."""
-        from memkb.shell import diagnosis
-
-        if self.tool == SHELL:
-            return diagnosis.of_command(self.text, output)
-        return diagnosis.of_tool(kind_of(self.tool), self.text, output)
-
 
 def _spellings(folder: str) -> set[str]:
     """Windows has three: `D:\\x`, `D:/x` and Git Bash's `/d/x`."""
@@ -160,9 +152,9 @@ class Root:
 
     def call(self, tool: str, arguments: Json, cwd: str = "") -> Action:
         folder = self.folder(cwd)
-        paths = [locate(self.portable(path), folder) for path in named_paths(tool, arguments)]
         shown = {
             key: self.portable(value) if isinstance(value, str) else value
             for key, value in arguments.items()
         }
+        paths = [locate(self.portable(path), folder) for path in named_paths(tool, shown)]
         return Action(_as_json(shown), tool, folder, paths)

@@ -65,8 +65,7 @@ def normalise(line: str) -> str:
 
 
 def sounds_wrong(line: str) -> bool:
-    lower = line.lower()
-    return any(cue in lower for cue in CUES)
+    return any(map(line.lower().__contains__, CUES))
 
 
 def error_line(error: str) -> str:

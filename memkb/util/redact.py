@@ -109,6 +109,7 @@ def _matches(pattern: str, text: str, lower: str, cues: str, reach: int) -> Iter
 def secrets(text: str) -> list[tuple[int, int, str]]:
     """Start, end and kind of each secret, in order and without overlaps."""
     lower = text.encode("ascii", "replace").decode().lower()  # keeps every offset
+    lower = lower.replace("_path", "_____")  # very common, and no `_pat` (a personal access token)
     spans = []
     cued = {number for cue, number in _CUES if cue in lower}
     for kind, cues, pattern in (_RULES[number] for number in sorted(cued)):

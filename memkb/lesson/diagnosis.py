@@ -6,12 +6,14 @@ just these, so a backtest sees what a hook will see.
 
 import re
 
-from memkb.shell.signature import sounds_wrong
+from memkb.lesson.action import SHELL, Action, kind_of
+from memkb.shell.signature import CUES, sounds_wrong
 from memkb.shell.words import rough_words
 
+_CUES = (*CUES, "err_", "blocked")
 _SHORT = 400  # characters of an output that is a message, as against data
 _PRINTS_FILES = re.compile(
-    r"(?:^|[;&\n(]|\bdo |\bthen |\|\| )\s*(?:\w+ )?"
+    r"(?:;|&|\n|\(|\|\|)\s*(?:\w+ )?"
     r"(?:cat|bat|sed|head|tail|nl|awk|e?grep|rg|jq|yq|diff|type|Get-Content"
     r"|Select-String|git (?:-C \S+ )?(?:show|diff|log|grep|blame)|gh (?:pr|issue|run) (?:diff|view))\s"
     r"(?!<<|>|-i\b(?<=sed -i))"
@@ -33,7 +35,7 @@ _ASKS_FOR_HELP = re.compile(r"(?: --help| -h| help)\b")
 
 def prints_files(line: str) -> bool:
     """Is part of its output other people's text, in which an error may only be quoted?"""
-    return _PRINTS_FILES.search(line) is not None
+    return _PRINTS_FILES.search("\n" + line) is not None
 
 
 def spoken_errors(line: str, output: str) -> list[str]:
@@ -52,34 +54,43 @@ def spoken_errors(line: str, output: str) -> list[str]:
     return found
 
 
-def _edges(output: str) -> list[str]:
+def complaining_lines(text: str) -> list[str]:
+    """The lines that sound wrong, in order. Few do, so the cues are sought and not the lines."""
+    lower = text.encode("ascii", "replace").decode().lower()  # keeps every offset
+    lines = {}
+    for cue in filter(lower.__contains__, _CUES):
+        at = lower.find(cue)
+        while at >= 0:
+            start, end = lower.rfind("\n", 0, at) + 1, lower.find("\n", at)
+            lines[start] = text[start : end if end >= 0 else None].strip()
+            at = lower.find(cue, end) if end >= 0 else -1
+    return [lines[start] for start in sorted(lines)]
+
+
+def _edges(output: str) -> str:
+    """The first line and the last few, where a program says how it went."""
     if len(output) <= _SHORT:
-        return output.split("\n")
-    return [output[:_SHORT].partition("\n")[0], *output[-_SHORT:].split("\n")[1:]]
+        return output
+    return output[:_SHORT].partition("\n")[0] + "\n" + output[-_SHORT:].partition("\n")[2]
 
 
-def of_command(line: str, output: str) -> tuple[list[str], list[str]]:
-    """For a command that did not exit with an error: its sure errors, and its other suspect lines."""
-    sure = spoken_errors(line, output)
-    if prints_files(line):
+def _of_command(line: str, output: str) -> tuple[list[str], list[str]]:
+    sure = spoken_errors(line, output) if ": " in output else []
+    lines = complaining_lines(_edges(output))
+    if not lines or prints_files(line) or _ASKS_FOR_HELP.search(line):
         return sure, []
-    edges = _edges(output)
-    if not sounds_wrong("\n".join(edges)) or _ASKS_FOR_HELP.search(line):
-        return sure, []
-    is_message = len(output) <= _SHORT and len(edges) <= 3
+    is_message = len(output) <= _SHORT and output.count("\n") < 3
     suspect = []
-    for text in (text.strip() for text in edges):
+    for text in lines:
         if text in sure or text in line:  # the second is what the command echoed
             continue
-        if ANNOUNCED.search(text) or (is_message and _REFUSES.search(text)):
-            sure.append(text)
-        elif sounds_wrong(text):
-            suspect.append(text)
+        is_sure = ANNOUNCED.search(text) or (is_message and _REFUSES.search(text))
+        (sure if is_sure else suspect).append(text)
     return sure, suspect
 
 
-def of_tool(kind: str, arguments: str, output: str) -> tuple[list[str], list[str]]:
-    """The same for another tool, whose client may record no status. Only a short reply can tell."""
+def _of_tool(kind: str, arguments: str, output: str) -> tuple[list[str], list[str]]:
+    """Its client may record no status. Only a short reply can tell."""
     if kind == "read":
         return [output[:100]] if _NOTHING_FOUND.match(output) else [], []
     is_prose = output[:1] not in "{["
@@ -92,3 +103,10 @@ def of_tool(kind: str, arguments: str, output: str) -> tuple[list[str], list[str
     if blames_parameter or ANNOUNCED.search(reply) or (_REFUSES.search(reply) and not kind):
         return [reply], []
     return [], [reply] if sounds_wrong(reply) and not kind else []
+
+
+def diagnose(action: Action, output: str) -> tuple[list[str], list[str]]:
+    """For a call that did not exit with an error: its sure errors, and its other suspect lines."""
+    if action.tool == SHELL:
+        return _of_command(action.text, output)
+    return _of_tool(kind_of(action.tool), action.text, output)
