@@ -36,7 +36,9 @@ _TRIGGER = {
     "type": "object",
     "description": "The calls to stop before they run. All the keys that are given must hold.",
     "properties": {
-        "tool": _text("shell if left out; edit, read, or a tool's name, in which * is a wildcard."),
+        "tool": _text(
+            "shell if left out; edit, read, search, or a tool's name, in which * is a wildcard."
+        ),
         "program": _text("The program of one command of a shell line."),
         "args": _texts("Its leading subcommands."),
         "has": _texts("Words that it has."),

@@ -116,9 +116,25 @@ def test_it_holds_no_secret_home_or_body_and_is_its_owners_alone(tmp_path):
         ),
         (("Read", {"file_path": "a.py"}), "1 BODY error", 0),
         (("mcp__fs__save", {"path": "a.py", "content": "BODY"}), "ok", 0),
+        (("mcp__ide__replace", {"needle": "BODY", "repl": "BODY"}), "ok", 0),
+        (
+            ("Write", {"file_path": "a", "content": "BODY = 3"}),
+            "Refused by a linter:\n 1 BODY = 3",
+            None,
+        ),
+        ("apply_patch '*** Begin Patch\n+BODY\n*** End Patch'", "", 0),
+        (("mcp__web__type", {"element": "Password field", "text": "Tr1al"}), "ok", 0),
+        (
+            (
+                "mcp__run__job",
+                {"env": [{"name": "DB_PASSWORD", "value": "Tr1al"}], "cookie": "Tr1al"},
+            ),
+            "ok",
+            0,
+        ),
     ]
-    assert len(calls_of(tmp_path, calls)) == 10
-    assert [word for word in ("BODY", TOKEN, "Tr0ub4dor", "ann") if word in stored()] == []
+    assert len(calls_of(tmp_path, calls)) == 15
+    assert [word for word in ("BODY", TOKEN, "Tr0ub4dor", "Tr1al", "ann") if word in stored()] == []
     modes = {
         stat.S_IMODE(p.stat().st_mode) for p in (state("history"), *state("history").rglob("*"))
     }
@@ -185,7 +201,9 @@ def test_it_is_erased_for_one_project_or_all_and_stays_erased(shop, tmp_path):
     shop.live([t.SUDO[0], ("ls", "", 0)])
     assert "docker" not in stored() and "gh pr diff" in stored()
     shop.memkb("history", "--erase", "--all-projects")
-    assert not state("history").exists()
+    (folder := tmp_path / "home/.claude/projects").mkdir(parents=True)
+    shutil.copy(shop.transcript(*t.PODS), folder)
+    assert not state("history").exists() and shop.kb.replay()["calls"] == 0
     shop.live([t.SUDO[0]], fresh=True)
     assert "docker" in stored()
 

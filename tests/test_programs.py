@@ -112,8 +112,9 @@ def test_a_failed_second_round_keeps_the_first(failing, model):
 
 
 def test_a_dry_run_keeps_what_was_paid_for(failing, model):
-    model([lesson(failing, has=["--all"])])
+    model([lesson(failing, has=["--all"])], [])
     saved = failing.kb.teach_with("mine", lambda cost: True, dry_run=True)["saved"]
+    failing.kb.teach_with("mine", lambda cost: True)
     assert not failing.ids("proposed") and "Proposed 1 lesson" in failing.memkb("teach", saved)
 
 
@@ -129,6 +130,10 @@ def test_the_gated_loop_needs_no_key(shop, model):
     no = "<check>no</check><update></update><next>continue</next>"
     asked = model(no, no)
     path = shop.transcript(*t.PODS, *t.DIFF)
+    declined = pexpect.run(
+        f"memkb ingest {path} --with mine", cwd=shop.path, events={"ahead": "\n"}
+    )
+    assert b"requests to mine: at most" in declined and asked() == []
     result = shop.json("ingest", path, "--approve", "--with", "mine", "--query", "conventions")
     assert (result["unjudged"], result["cost"]["requests"]) == (0, 1) and "kubectl" in asked()[0][0]
     assert (

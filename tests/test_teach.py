@@ -193,7 +193,10 @@ def test_an_error_pattern_is_tried_on_other_families_and_good_output(shop, error
         ({"trigger": {"matches": "("}}, "no regular expression"),
         ({"error": "["}, "no regular expression"),
         ({"error": "ghp_" + "a" * 30}, "looks like a secret"),
-        ({"title": "Water plants", "cause": "Drought", "tip": "Daily"}, "nothing in it is found"),
+        (
+            {"title": "Water plants", "cause": "They get dry", "tip": "Daily"},
+            "nothing in it is found",
+        ),
         ({"title": "kubectl get has no --all"}, "same title"),
     ],
 )
@@ -208,7 +211,7 @@ def test_a_bad_entry_is_refused_and_the_rest_go_on(shop, change, reason):
 @pytest.mark.parametrize("spelling", ["utf-8-sig", "utf-16"])
 def test_a_file_is_read_as_people_and_models_save_it(shop, spelling):
     shop.live(PODS)
-    text = f"Here they are:\r\n```json\r\n{json.dumps([lesson(shop.family('kubectl'))])}\r\n```\r\n"
+    text = f"Here they are:\r\n```json\r\n{json.dumps([lesson(shop.family('kubectl'))])}\r\n```\r\nSee [1]."
     assert "Proposed 1 lesson" in shop.memkb("teach", shop.write("l.json", text.encode(spelling)))
     assert "bad.json:2 cannot be read" in shop.error(
         "teach", shop.write("bad.json", '[\n{"error": "\\s"}]')
@@ -266,8 +269,10 @@ def test_with_review_by_pull_request_a_taught_revision_is_not_used_unapproved(tm
     shop = repository(tmp_path / "app")
     shop.memkb("init", "--review", "pr")
     shop.live(t.PODS, approve=True)
-    taught = teach(shop)
-    assert "Only delete" not in shop.denial(t.PODS[0][0]) and shop.ids("proposed") == [taught["id"]]
+    taught = teach(shop, trigger=ALL)
+    before = shop.denial(t.PODS[0][0])
+    assert "--all-namespaces" in before and "Only delete" not in before
+    assert shop.ids("proposed") == [taught["id"]] and shop.ids() == taught["supersedes"]
     shop.kb.approve()
     assert "Only delete" in shop.denial(t.PODS[0][0], session="2")
 
@@ -309,4 +314,4 @@ def test_a_flagged_call_that_works_has_the_backtest_done_again(shop):
     shop.live(works, day=5)
     assert not shop.denial(t.PODS[0][0], session="3")
     assert shop.after(*t.PODS[0][:2], failed=True, session="4")
-    assert shop.kb.backlog()["families"][0]["needs"] == "guard"
+    assert shop.kb.backlog()["families"][0]["needs"] == "narrowing"

@@ -39,7 +39,7 @@ def tool(name, **arguments):
         (VENDOR, tool("Edit", file_path="/srv/shop-old/vendor/x.sh"), False),
         (VENDOR, tool("Edit", file_path="a.sh", new_string="vendor/x.sh"), False),
         (VENDOR, Root("D:\\shop").call("Edit", {"file_path": "d:\\shop\\vendor\\x"}), True),
-        ({"tool": "read", "paths": ["**/app.yml"]}, tool("Glob", pattern="**/app.yml"), True),
+        ({"tool": "search", "paths": ["**/app.yml"]}, tool("Glob", pattern="**/app.yml"), True),
         ({"tool": "read", "paths": ["*.env"]}, tool("view", path="deep/a.env"), False),
         ({"tool": "*", "paths": ["app/[id]"]}, sh("cat 'app/[id]/page.ts'"), True),
         ({"paths": ["web/*.lock"]}, sh("rm yarn.lock", "web"), True),
@@ -56,6 +56,11 @@ def tool(name, **arguments):
         ({"program": "git", "matches": "main"}, sh("git push; echo main"), False),
         ({"program": "git", "matches": "main$"}, sh("git push o main; ls"), True),
         ({"matches": r"cd \$REPO"}, sh("cd /srv/shop && ls"), True),
+        ({"matches": "cd $REPO"}, sh("cd /srv/shop && ls"), True),
+        ({"program": "./gradlew clean"}, sh("./gradlew clean"), True),
+        ({"program": "npm install"}, sh("npm test"), False),
+        ({"marks": ["root-path"]}, sh("git -C .. add web/a.js", "web"), False),
+        ({"tool": "Read"}, tool("Grep", pattern="x"), False),
         ({"matches": "npm ", "cwd": "."}, sh("npm test"), True),
         ({"matches": "npm ", "cwd": "."}, sh("cd web && npm test"), False),
         ({"matches": "npm ", "cwd": "."}, sh("cd /srv/shop && npm test", "web"), True),
@@ -243,3 +248,10 @@ def test_doctor_notices_hooks_for_the_shell_alone_and_install_upgrades_them(shop
     shop.run(*re.search("`(.*)`", problem["remedy"])[1].split())
     mine, ours = json.loads(path.read_text())["hooks"]["PreToolUse"]
     assert mine == own and "matcher" not in ours and shop.json("doctor")["problems"] == []
+
+
+def test_a_correction_may_name_its_path_as_the_agent_saw_it(shop):
+    shop.kb.add({"title": "Generated", "trigger": {"tool": "edit", "paths": [f"{shop.path}/gen"]}})
+    [lesson] = shop.kb.approve()["lessons"]
+    assert shop.kb.show(lesson["id"])["trigger"]["paths"] == ["gen"]
+    assert shop.kb.add({"title": "Nothing", "trigger": "{}"})["decision"] == "deferred"

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -41,6 +42,7 @@ def program_options(function: Command) -> Command:
 
 
 def model_options(function: Command) -> Command:
+    function = flag("--yes", "With --with: do not ask, after showing the cost.")(function)
     function = program_options(function)
     function = flag("--estimate", "Show what the model would cost, and ask it nothing.")(function)
     return click.option(
@@ -118,13 +120,27 @@ def _show_next(result: Json) -> None:
         )
 
 
+def _estimate_text(cost: Json) -> str:
+    return (
+        f"{count(cost['requests'], 'request')} to {cost['model']}: at most {cost['most_tokens_in']:,} "
+        f"tokens in and {cost['most_tokens_out']:,} out. A run stops at {cost['cap']:,}."
+    )
+
+
+def agreed_run(run: Callable[..., Json], yes: bool, **options: Any) -> Json:
+    """With a program, which spends the user's own allowance: the cost first, and at a terminal a question."""
+    if options["program"] and not options["estimate"]:
+        cost = run(**options | {"estimate": True})["cost"]
+        click.echo(paint(_estimate_text(cost)), err=True)
+        if cost["requests"] and not yes and sys.stdin.isatty():
+            click.confirm("Go ahead?", abort=True, err=True)
+    return run(**options)
+
+
 def show_model_run(result: Json) -> None:
     cost = result["cost"]
     if "cap" in cost:
-        say(
-            f"{count(cost['requests'], 'request')} to {cost['model']}: at most {cost['most_tokens_in']:,} "
-            f"tokens in and {cost['most_tokens_out']:,} out. A run stops at {cost['cap']:,}."
-        )
+        say(_estimate_text(cost))
         return
     say(f"{count(cost['requests'], 'request')} to {cost['model']}, {cost['tokens']:,} tokens.")
     for each in result["unjudged_reasons"]:
@@ -225,7 +241,7 @@ def _read_nothing(result: Json) -> bool:
 def ingest(kb: KnowledgeBase, paths: tuple[str, ...], **options: Any) -> Json:
     """Propose lessons from transcripts: files, folders, or this project's in each client's usual place."""
     with progress("Reading") as step:
-        return kb.ingest(paths, progress=step, **_checked(options))
+        return agreed_run(kb.ingest, paths=paths, progress=step, **_checked(options))
 
 
 @command("capture", "make 2>&1 | memkb capture --cmd make --exit 2 --output -", lambda result: None)

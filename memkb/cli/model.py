@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from memkb.cli.common import command, flag, say
-from memkb.cli.learn import model_options, show_model_run, show_new
+from memkb.cli.learn import agreed_run, model_options, show_model_run, show_new
 from memkb.errors import MemkbError
 from memkb.kb import KnowledgeBase
 from memkb.util.types import Json
@@ -29,7 +29,7 @@ def _show_synthesis(result: Json) -> None:
 @flag("--dry-run", "Ask the model, and write nothing.")
 def synthesize(kb: KnowledgeBase, **options: Any) -> Json:
     """Have your model read the approved lessons, and propose broader ones and a digest."""
-    return kb.synthesize(**options)
+    return agreed_run(kb.synthesize, **options)
 
 
 def _show_score(result: Json) -> None:

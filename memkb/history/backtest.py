@@ -5,13 +5,13 @@ import functools
 import itertools
 import time
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from memkb.history import families
-from memkb.history.calls import Call
+from memkb.history.calls import Call, order
 from memkb.lesson import pattern, trigger
-from memkb.lesson.action import Action
+from memkb.lesson.action import Action, haystack
 from memkb.lesson.model import Lesson, Trigger
 from memkb.shell import signature
 from memkb.shell.words import holds, rough_words
@@ -47,7 +47,7 @@ class _Haystacks:
 
     def __init__(self, texts: list[str]) -> None:
         self._all = "\0".join(texts)
-        self._ends = list(itertools.accumulate(len(text) + 1 for text in texts))
+        self._ends = list(itertools.accumulate([len(text) + 1 for text in texts]))
 
     def holding(self, needles: list[str]) -> list[int]:
         """The numbers of the texts that hold one of some needles."""
@@ -60,25 +60,27 @@ class _Haystacks:
         return sorted(found)
 
 
-class _Alike:
-    """Calls that every trigger treats alike, so that each is judged once."""
+class _Searchable:
+    """Some calls, among which those that a trigger fits are found quickly."""
 
     def __init__(self, calls: Sequence[Call]) -> None:
-        groups = defaultdict(list)
-        for call in calls:
-            groups[call.tool, call.text, call.cwd, *call.paths].append(call)
-        self._calls = list(groups.values())
-        self._actions = [each[0].action for each in self._calls]
-        self._haystacks = _Haystacks([action.haystack for action in self._actions])
+        self._calls = calls
+        self._haystacks = _Haystacks([haystack(c.tool, c.cwd, c.text, c.paths) for c in calls])
+        self._actions: dict[tuple[str, ...], Action] = {}  # each is parsed at most once
 
-    def fitting(self, form: Trigger) -> list[Call]:
-        found, deadline = [], time.monotonic() + _SECONDS
+    def fitting(self, form: Trigger) -> Iterator[Call]:
+        verdicts: dict[tuple[str, ...], bool] = {}
+        deadline = time.monotonic() + _SECONDS
         for number in self._haystacks.holding(trigger.needles(form)):
-            if trigger.holds_for(form, self._actions[number]):
-                found += self._calls[number]
+            call = self._calls[number]
+            if (same := (call.tool, call.text, call.cwd, *call.paths)) not in verdicts:
+                verdicts[same] = trigger.holds_for(
+                    form, self._actions.setdefault(same, call.action)
+                )
+            if verdicts[same]:
+                yield call
             if time.monotonic() > deadline:
                 raise TimeoutError
-        return found
 
 
 class Backtest:
@@ -101,25 +103,30 @@ class Backtest:
         return families.group(self.calls)
 
     @functools.cached_property
-    def _all(self) -> _Alike:
-        return _Alike(self.calls)
+    def _all(self) -> _Searchable:
+        return _Searchable(self.calls)
 
     @functools.cached_property
-    def _failures(self) -> _Alike:
-        return _Alike([call for call in self.calls if call.has_failed or call.output])
+    def _failures(self) -> _Searchable:
+        return _Searchable([call for call in self.calls if call.has_failed or call.output])
 
     def fitting(self, form: Trigger) -> list[Call]:
-        return self._all.fitting(form)
+        return list(self._all.fitting(form))
 
-    def trial(self, form: Trigger, sightings: Collection[Call]) -> Trial:
-        fitting = self.fitting(form)
-        # A missing program's trigger fires only while it is missing, so it blocks nothing good.
-        others = [] if form.get("missing") else [c for c in fitting if c not in sightings]
-        return Trial(
-            [call for call in fitting if call in sightings],
-            [call for call in others if call.outcome == "good"],
-            [call for call in others if call.outcome == "unsure"],
-        )
+    def trial(self, form: Trigger, sightings: Collection[Call], enough: int | None = None) -> Trial:
+        """A trigger that has failed is tried only until it has blocked `enough` calls."""
+        trial = Trial(list(_Searchable(sorted(sightings, key=order)).fitting(form)), [], [])
+        if form.get(
+            "missing"
+        ):  # it fires only while the program is missing, so it blocks nothing good
+            return trial
+        kinds = {"good": trial.blocked, "unsure": trial.unsure}
+        for call in self._all.fitting(form):
+            if call.outcome in kinds and call not in sightings:
+                kinds[call.outcome].append(call)
+                if len(trial.blocked) + len(trial.unsure) == enough and trial.is_harmful:
+                    break
+        return trial
 
     def printing(self, error_pattern: str) -> list[Call]:
         """The calls, failed or good, in whose kept output a pattern matches."""
@@ -131,15 +138,23 @@ class Backtest:
                 raise TimeoutError
         return found
 
+    @functools.cached_property
+    def _error_lines(self) -> tuple[list[tuple[str, list[Call]]], _Haystacks]:
+        by_line: dict[str, list[Call]] = defaultdict(list)
+        for output, calls in self._by_output.items():
+            for line in calls[0].errors or output.split("\n"):
+                by_line[line] += calls
+        return list(by_line.items()), _Haystacks([line.lower() for line in by_line])
+
     def _with_signature(self, lesson: Lesson) -> set[Call]:
         error = _normalise(signature.error_line(lesson.error))
         needle = max(error.replace("'", " ").split(), key=len, default="").strip(":").lower()
-        outputs = self._outputs_with([needle] if needle else [])
+        lines, haystacks = self._error_lines
         return {
             call
-            for output in outputs
-            if error in map(_normalise, output.split("\n"))
-            for call in self._by_output[output]
+            for line, calls in (lines[n] for n in haystacks.holding([needle] if needle else []))
+            if _normalise(line) == error
+            for call in calls
             if not lesson.tool or lesson.tool == call.tool or lesson.tool in rough_words(call.text)
         }
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from memkb.lesson.action import Action
-from memkb.util.redact import redact_together
+from memkb.util.redact import redact, redact_together
 from memkb.util.text import visible
 
 # `unsure` exited with 0, but may have failed in silence. `void` says nothing either way: the user
@@ -63,6 +63,11 @@ class Call:
         return self.at[:10] if self.source.client == "shell" else self.source.session
 
 
+def order(call: Call) -> tuple[str, str, int]:
+    """Oldest first, and the same on every run."""
+    return call.at, call.source.path, call.first_line
+
+
 def sessions(calls: Iterable[Call]) -> int:
     return len({call.session for call in calls})
 
@@ -72,18 +77,21 @@ def redact_calls(calls: Sequence[Call]) -> None:
     texts = {
         text
         for call in calls
-        for text in (call.text, call.cwd, call.output, call.said, *call.paths, *call.errors)
+        for text in (call.text, call.cwd, call.output, call.said, *call.errors)
     }
     ordered = sorted(texts)
     changed = {
         old: new for old, new in zip(ordered, redact_together(*ordered), strict=True) if old != new
     }
     for call in calls if changed else ():
-        call.text = changed.get(call.text, call.text)
+        if call.text in changed or call.cwd in changed:  # the paths come from these
+            call.text, call.paths = (
+                changed.get(call.text, call.text),
+                [redact(path) for path in call.paths],
+            )
         call.cwd = changed.get(call.cwd, call.cwd)
         call.output = changed.get(call.output, call.output)
         call.said = changed.get(call.said, call.said)
-        call.paths = [changed.get(path, path) for path in call.paths]
         call.errors = [changed.get(line, line) for line in call.errors]
 
 

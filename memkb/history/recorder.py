@@ -2,24 +2,19 @@
 
 import re
 from collections import Counter, deque
-from typing import Any
 
-from memkb.history import excerpt
+from memkb.history import arguments, excerpt
 from memkb.history.calls import Call, Outcome, Source, redact_calls
 from memkb.history.excerpt import head
 from memkb.lesson import diagnosis, marker
-from memkb.lesson.action import PATH_KEYS, SHELL, Action, Root, kind_of, named_paths
+from memkb.lesson.action import SHELL, Action, Root
 from memkb.transcripts.events import Event
 
 MAX_CALLS = 50_000  # of one transcript, the latest
 _CALL_CHARS = 1000
-_VALUE_CHARS = 200
 _HEADING_CHARS = 30  # a first line up to this long only announces the error
 _SAID_CHARS = 220
 _SAID_WITHIN = 3  # calls after a failure in which the agent's words may be about it
-_BODY_KEY = re.compile(
-    r"(?i)content|body|prompt|patch|diff|edits|source|file_?text|^(?:old|new)|^raw$|^data$"
-)
 # The user, or the client's housekeeping, stopped the call, so it says nothing of the call.
 _NO_VERDICT = re.compile(
     r"(?i)user (?:doesn't want|rejected|denied|declined|cancel|did not allow)"
@@ -36,34 +31,6 @@ _BLOCKED = re.compile(
 )
 _MUTED = re.compile(r"\|\||2> ?[^&]|&>|2>&1 ?\| ?(?!head|tail|tee|cat)|then |&(?<!&&)(?:\s|$)")
 _CLIENT_TAGS = re.compile(r"</?tool_use_error>")
-
-
-def _without_bodies(value: Any, depth: int = 3) -> Any:
-    if isinstance(value, str):
-        return head(value, _VALUE_CHARS)
-    if not isinstance(value, dict | list):
-        return value
-    if not depth:
-        return "…"
-    if isinstance(value, list):
-        return [_without_bodies(each, depth - 1) for each in value[:5]]
-    return {
-        key: "…"
-        if isinstance(each, str | list) and _BODY_KEY.search(key)
-        else _without_bodies(each, depth - 1)
-        for key, each in list(value.items())[:20]
-    }
-
-
-def _kept_arguments(tool: str, arguments: Any) -> Any:
-    """Of an edit, only where it was made. A read has no body to leave out."""
-    if not isinstance(arguments, dict):
-        return {}
-    kind = kind_of(tool)
-    if kind == "edit":
-        named = {key: arguments[key] for key in PATH_KEYS if key in arguments}
-        return named or {"paths": named_paths(tool, arguments)[:20]}
-    return arguments if kind == "read" else _without_bodies(arguments)
 
 
 def _outcome_of_failure(event: Event) -> Outcome:
@@ -100,8 +67,8 @@ class Recorder:
         elif event.kind == "shell" and not marker.is_own_command(event.text):
             self._add(event, self._root.command(event.text, event.cwd))
         elif event.kind in ("edit", "tool") and not marker.is_own_tool(event.text):
-            arguments = _kept_arguments(event.text, event.arguments)
-            self._add(event, self._root.call(event.text, arguments, event.cwd))
+            kept = arguments.kept(event.text, event.arguments)
+            self._add(event, self._root.call(event.text, kept, event.cwd))
 
     def _hear(self, text: str) -> None:
         prose = " ".join(self._root.portable(text.partition("```")[0][:2000]).split())
@@ -159,7 +126,10 @@ class Recorder:
         if call.outcome == "void":
             return
         if action.tool != SHELL or call.outcome == "blocked":
-            said = self._root.portable(_CLIENT_TAGS.sub("", event.output[:2000])).strip()
+            said = _CLIENT_TAGS.sub("", event.output[:2000]).strip()
+            said = self._root.portable(
+                arguments.without_quotations(said, call.tool, event.arguments)
+            )
             message = " ".join(said.partition("\n```")[0].split())
             first = said.partition("\n")[0]
             error = first if len(first) > _HEADING_CHARS else message

@@ -15,6 +15,7 @@ from memkb.learn.coverage import Covered
 from memkb.lesson import marker, trigger, trust
 from memkb.lesson.model import Lesson
 from memkb.store.workspace import Workspace
+from memkb.util.bulk import without_collections
 from memkb.util.text import count, one_line, tokens
 from memkb.util.types import Json
 
@@ -38,6 +39,7 @@ _NEEDS = {
     "lesson": "a lesson",
     "cause": "a cause: its lesson has none",
     "guard": "a better lesson: the failure keeps coming back",
+    "narrowing": "a narrower trigger: this one has come to block good calls",
 }
 
 
@@ -74,6 +76,12 @@ def _relapses(covered: Covered, is_guarding: bool) -> set[Call]:
     return later if sessions(later) >= _RELAPSES else set()
 
 
+def _need(lesson: Lesson, standings: dict[str, trust.Standing]) -> str:
+    if standings[lesson.id].too_broad:
+        return "narrowing"
+    return "guard" if lesson.cause else "cause"
+
+
 def _open_families(families: Sequence[Family], lessons: list[Covered]) -> Iterator[Open]:
     settled: set[Call] = set()
     lesson_of: dict[Call, Lesson] = {}
@@ -90,8 +98,7 @@ def _open_families(families: Sequence[Family], lessons: list[Covered]) -> Iterat
             continue
         known = {lesson_of[call].id: lesson_of[call] for call in left if call in lesson_of}
         there = next(iter(known.values()), None)
-        needs = "lesson" if there is None else "guard" if there.cause else "cause"
-        yield Open(family, left, there, needs)
+        yield Open(family, left, there, _need(there, standings) if there else "lesson")
 
 
 def _extent(family: Family) -> list[int | str]:
@@ -170,6 +177,7 @@ def _size(family: Json) -> int:
     return tokens(json.dumps({"families": [family]}, indent=2)) - 4
 
 
+@without_collections()
 def backlog(space: Workspace, budget: int = BUDGET, page: int = 1) -> Json:
     if page < 1 or budget < MIN_BUDGET:
         raise MemkbError(

@@ -17,6 +17,7 @@ from memkb.store.base import Base
 from memkb.store.catalog import Catalog
 from memkb.store.table import Table
 from memkb.util import markdown
+from memkb.util.bulk import without_collections
 from memkb.util.text import count
 
 
@@ -25,6 +26,7 @@ def _applies(lesson: Lesson, call: Call) -> bool:
     return ours and is_on_platform(lesson, call)
 
 
+@without_collections()
 def tighten(base: Base, new_ids: set[str], past: Past) -> None:
     """Narrow or drop the triggers of new proposals that the history shows to block good calls."""
     for entry in Catalog(base).waiting() if new_ids else ():

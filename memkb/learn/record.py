@@ -6,10 +6,11 @@ import re
 from collections.abc import Mapping
 from contextlib import closing
 
-from memkb.env import journal
+from memkb.env import journal, paths
 from memkb.errors import FormatError, MemkbError
 from memkb.learn import propose
 from memkb.lesson import formats
+from memkb.lesson.action import Root
 from memkb.lesson.formats import parse_scope
 from memkb.lesson.model import Candidate, Evidence, Lesson, Trigger
 from memkb.recall.answer import Recall, prepare
@@ -62,7 +63,7 @@ _EMPTY = ("", "-", "?", "n/a", "na", "none", "unknown", "no", "tbd", "todo", "no
 _RELATED = 0.3  # confidence from which a lesson is worth the reviewer's look
 
 
-def _fields(given: Mapping[str, object]) -> dict[str, str]:
+def _fields(given: Mapping[str, object], root: Root) -> dict[str, str]:
     fields = {str(key).lower(): value for key, value in given.items() if value is not None}
     if unknown := fields.keys() - set(FIELDS):
         raise MemkbError(f"There is no field {min(unknown)!r}. The fields are {', '.join(FIELDS)}.")
@@ -82,6 +83,7 @@ def _fields(given: Mapping[str, object]) -> dict[str, str]:
         raise MemkbError(
             "The fields are longer than the limit of 1 MiB. Quote only the lines that matter."
         )
+    texts["trigger"] = "" if texts["trigger"] == "{}" else root.portable(texts["trigger"])
     is_rule = texts["trigger"] and not (texts["error"] or texts["mismatch"])
     usual = "correction" if is_rule else "real_failure"
     texts["classification"] = re.sub("[ -]", "_", texts["classification"].lower()) or usual
@@ -245,7 +247,8 @@ def as_text(result: Json) -> list[str]:
 
 
 def add(space: Workspace, given: Mapping[str, object], client: str) -> Json:
-    fields = _fields(given)
+    repo = paths.find_repo(space.cwd)
+    fields = _fields(given, Root(repo.root if repo else space.cwd))
     result: Json = evaluate(fields) | {"id": None, "related": []}
     form = _trigger(fields["trigger"])
     if result["decision"] == "proposed":

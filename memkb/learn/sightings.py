@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from memkb.history.calls import Call, shown
+from memkb.history.calls import Call, order, shown
 from memkb.lesson.action import SHELL
 from memkb.lesson.model import Evidence
 from memkb.transcripts.reader import source_lines, span_hash
@@ -30,7 +30,7 @@ def session_of(call: Call) -> str:
 def one_for_each_session(calls: Iterable[Call]) -> list[Call]:
     """The first of each, oldest first."""
     firsts: dict[str, Call] = {}
-    for call in sorted(calls, key=lambda each: (each.at, each.source.path, each.first_line)):
+    for call in sorted(calls, key=order):
         firsts.setdefault(call.session, call)
     return list(firsts.values())
 

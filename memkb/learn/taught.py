@@ -8,7 +8,6 @@ from memkb.errors import FormatError
 from memkb.history.backtest import STOPS_FOR_A_BLOCK, Backtest
 from memkb.history.calls import Call, shown
 from memkb.history.families import Family, fixed_parts
-from memkb.index import analyzer
 from memkb.learn import sightings
 from memkb.lesson import formats, pattern
 from memkb.lesson.card import TIP_CHARS
@@ -23,6 +22,7 @@ from memkb.util.types import Json
 _TEXTS = {"title": 200, "cause": 600, "tip": TIP_CHARS}  # with the most characters of each
 _KEYS = ("families", *_TEXTS, "trigger", "error")
 _SHORTEST_PATTERN = 16  # characters of an error that memkb itself takes as a pattern
+_ENOUGH_BLOCKED = 100  # calls, past which a failed trigger is not tried further
 _TOO_SLOW = "it is too slow on the history; simplify it"
 _WAY_ROUND = re.compile(
     r"(?i)bypass|circumvent|evade|dodge|sidestep|work-? ?around|(?:get|way|slip) (?:a?round|past)|disable"
@@ -83,14 +83,6 @@ def _families(names: object, known: dict[str, Family]) -> list[Family]:
     return [known[name] for name in ids]
 
 
-def _error(value: object) -> str:
-    if value and not isinstance(value, str):
-        raise FormatError("its `error` must be one regular expression, as text")
-    if value and (problem := pattern.problem(str(value))):
-        raise FormatError(f"its `error` cannot be used, as {problem}")
-    return str(value or "")
-
-
 def read(entry: object, families: dict[str, Family]) -> Taught:
     """Raises FormatError with the reason for a refusal."""
     if not isinstance(entry, Mapping):
@@ -104,7 +96,7 @@ def read(entry: object, families: dict[str, Family]) -> Taught:
         _text(entry, "cause"),
         _text(entry, "tip"),
         formats.read_trigger(entry.get("trigger")),
-        _error(entry.get("error")),
+        formats.read_pattern(entry.get("error"), "its `error`"),
         entry.get("trigger", {}) is None,
     )
     parts = [taught.error, *map(str, (taught.trigger or {}).values())]
@@ -127,7 +119,7 @@ def _try_trigger(taught: Taught, backtest: Backtest) -> Json:
     if not taught.trigger:
         return {"stops": 0, "blocks": 0}
     try:
-        trial = backtest.trial(taught.trigger, set(own))
+        trial = backtest.trial(taught.trigger, set(own), _ENOUGH_BLOCKED)
     except TimeoutError:
         taught.trigger = None
         return {"stops": 0, "blocks": 0, "dropped": _TOO_SLOW}
@@ -147,7 +139,8 @@ def _try_trigger(taught: Taught, backtest: Backtest) -> Json:
     taught.trigger = None
     if not stopped:
         return report | {"dropped": "it stops none of its families' failures"}
-    blocked = count(len(trial.blocked) + len(trial.unsure), "call")
+    number = len(trial.blocked) + len(trial.unsure)
+    blocked = count(number, "call") + (" or more" if number == _ENOUGH_BLOCKED else "")
     return report | {
         "dropped": f"it blocks {blocked} that did not fail, to stop {count(len(stopped), 'failure')}"
     }
@@ -201,13 +194,16 @@ def _own_pattern(taught: Taught) -> str:
 
 
 def _is_grounded(taught: Taught) -> bool:
-    """Does it have anything to do with its families, by a pattern or by a word?"""
+    """Does it have anything to do with its families, by a pattern or by telling words?"""
     if taught.trigger or taught.matched:
         return True
+    from memkb.index import analyzer, ranking  # slow to load, and seldom needed
+
     calls = sightings.one_for_each_session(taught.family_sightings)[-20:]
     seen = " ".join(f"{call.tool} {call.text} {call.output} {call.said}" for call in calls)
     said = f"{taught.title} {taught.cause} {taught.tip}"
-    return not set(analyzer.terms(said)).isdisjoint(analyzer.terms(seen))
+    shared = set(analyzer.terms(said)) & set(analyzer.terms(seen))
+    return len(shared) > 1 or bool(shared - ranking.common_terms().keys())
 
 
 def test(taught: Taught, backtest: Backtest) -> None:

@@ -1,9 +1,11 @@
 """File taught lessons: each as a proposal, or as a revision of the lesson that is there."""
 
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from memkb.env import paths
 from memkb.errors import FormatError, MemkbError
 from memkb.history.calls import Call, sessions, shown
 from memkb.learn import coverage, propose, sightings, taught
@@ -15,6 +17,7 @@ from memkb.review import check, decide
 from memkb.store.catalog import Catalog, Entry
 from memkb.store.workspace import Workspace
 from memkb.util import jsonio, markdown
+from memkb.util.bulk import without_collections
 from memkb.util.text import count, slug
 from memkb.util.types import Json
 
@@ -46,13 +49,18 @@ class _Plan:
 
 
 def parse(text: str) -> object:
-    """The JSON in a text, which a model may have put in a code fence or after a few words."""
+    """The JSON in a text, which a model may have put in a code fence or among a few words."""
     if not text.strip():
         raise FormatError("it is empty")
-    fenced = re.search(r"(?ms)^```\w*[ \t]*\r?\n(.*?)^```", text)
-    bare = re.search(r"(?ms)^\[.*\]", text)
-    found = fenced[1] if fenced else bare[0] if bare and text.lstrip()[0] not in "[{" else text
-    return jsonio.loads_shallow(found.encode("utf-8", "replace"))
+    if text.lstrip()[0] != "{" and (start := re.search(r"\[\s*[{\]]", text)):
+        try:
+            end = json.JSONDecoder(strict=False).raw_decode(text, start.start())[1]
+        except json.JSONDecodeError as error:
+            raise FormatError(f"it is not valid JSON ({error.msg})", error.lineno) from None
+        except RecursionError:
+            end = len(text)  # the limit is named below
+        text = text[start.start() : end]
+    return jsonio.loads_shallow(text.encode("utf-8", "replace"))
 
 
 def _entries(given: object) -> list[object]:
@@ -121,6 +129,11 @@ def _is_sound(text: str) -> bool:
     return not any(check.trigger_problems(formats.parse_lesson(text, "lessons/draft.md")))
 
 
+def _is_in_use_unmerged(entry: Entry) -> bool:
+    """With `review = "pr"`, agents read such a lesson from its proposal, so a change would count at once."""
+    return entry.lesson.path in paths.read_text(entry.base.adopted_path).splitlines()
+
+
 def _place(plan: _Plan, lessons: list[Covered], taken: set[str]) -> None:
     """Find the lessons that are there: those of whose sightings it accounts for the most."""
     ours = plan.taught.sightings
@@ -145,7 +158,11 @@ def _place(plan: _Plan, lessons: list[Covered], taken: set[str]) -> None:
         loses_a_guard = old.trigger and not each.sightings <= set(plan.taught.stopped)
         if number and (old.cause or loses_a_guard):
             continue
-        if not plan.revises and _is_sound(_revised_text(old, plan)):
+        if (
+            not plan.revises
+            and not _is_in_use_unmerged(each.entry)
+            and _is_sound(_revised_text(old, plan))
+        ):
             plan.revises, plan.id, plan.change = each.entry, old.id, "revise"
         elif old.families or not loses_a_guard:
             plan.supersedes.append(old.id)
@@ -214,7 +231,6 @@ def _revise(plan: _Plan, entry: Entry, dry_run: bool) -> None:
         files = {
             formats.evidence_path(old.id, e): formats.write_evidence(e) for e in new[: max(0, room)]
         }
-        decide.suspend(entry)
         decide.revise(entry, text, "Taught from the backlog, by a model.", files)
 
 
@@ -252,6 +268,7 @@ def _result(plan: _Plan) -> Json:
     }
 
 
+@without_collections()
 def teach(space: Workspace, given: object, dry_run: bool) -> Json:
     entries = _entries(given)
     backtest, lessons = coverage.read(space)

@@ -18,14 +18,14 @@ if TYPE_CHECKING:
 
 SHELL = "shell"
 REPO = "$REPO"  # stands for the repository's folder, which differs from clone to clone
-_KINDS = {
+KINDS = {
     SHELL: SHELL,
     "edit": "edit write multiedit notebookedit create replace write_file apply_patch patch delete "
     "str_replace strreplace str_replace_editor str_replace_based_edit_tool",
-    "read": "read view read_file read_many_files view_image notebookread "
-    "grep rg grep_search search_file_content glob find ls list list_directory",
+    "read": "read view read_file read_many_files view_image notebookread",
+    "search": "grep rg grep_search search_file_content glob find ls list list_directory",
 }
-_KIND_OF = {tool: kind for kind, tools in _KINDS.items() for tool in tools.split()}
+_KIND_OF = {tool: kind for kind, tools in KINDS.items() for tool in tools.split()}
 PATH_KEYS = (
     *("file_path", "filePath", "path", "paths", "notebook_path", "absolute_path"),
     *("dir_path", "target_file", "target_directory"),
@@ -35,7 +35,7 @@ _as_json = json.JSONEncoder(ensure_ascii=False, sort_keys=True, default=str).enc
 
 
 def kind_of(tool: str) -> str:
-    """`shell`, `edit` or `read`, whatever a client calls such a tool; else nothing."""
+    """`shell`, `edit`, `read` or `search`, whatever a client calls such a tool; else nothing."""
     return _KIND_OF.get(tool.lower(), "")
 
 
@@ -60,12 +60,17 @@ def named_paths(tool: str, arguments: Json) -> list[str]:
             values = value if isinstance(value, list) else [value]
             found += [each for each in values if isinstance(each, str)]
     glob = arguments.get("pattern" if tool.lower() in ("glob", "find") else "glob")
-    if isinstance(glob, str) and kind_of(tool) == "read":
+    if isinstance(glob, str) and kind_of(tool) == "search":
         return [posixpath.join(*found[:1], glob)]
     if not found and kind_of(tool) == "edit":
         patches = (value for value in arguments.values() if isinstance(value, str))
         return [path for patch in patches for path in re.findall(_PATCHED, patch)]
     return found
+
+
+def haystack(tool: str, cwd: str, text: str, paths: Sequence[str]) -> str:
+    """All that a trigger can ask about, to be searched for its needles."""
+    return f"{tool} {cwd} {text} {' '.join(paths)}".lower()
 
 
 class Action:
@@ -106,8 +111,7 @@ class Action:
 
     @property
     def haystack(self) -> str:
-        """All that a trigger can ask about, to be searched for its needles."""
-        return f"{self.tool} {self.cwd} {self.text} {' '.join(self.paths)}".lower()
+        return haystack(self.tool, self.cwd, self.text, self.paths)
 
 
 def _spellings(folder: str) -> set[str]:

@@ -67,20 +67,23 @@ def complaining_lines(text: str) -> list[str]:
     return [lines[start] for start in sorted(lines)]
 
 
-def _edges(output: str) -> str:
-    """The first line and the last few, where a program says how it went."""
+def _edges(line: str, output: str) -> str:
+    """The first line of a long output, and the last few if the command may have hidden its status."""
     if len(output) <= _SHORT:
         return output
-    return output[:_SHORT].partition("\n")[0] + "\n" + output[-_SHORT:].partition("\n")[2]
+    first = output[:_SHORT].partition("\n")[0]
+    if "|" in line or ";" in line or "\n" in line:
+        return first + "\n" + output[-_SHORT:].partition("\n")[2]
+    return first
 
 
 def _of_command(line: str, output: str) -> tuple[list[str], list[str]]:
     sure = spoken_errors(line, output) if ": " in output else []
-    lines = complaining_lines(_edges(output))
-    if not lines or prints_files(line) or _ASKS_FOR_HELP.search(line):
+    lines = [] if prints_files(line) else complaining_lines(_edges(line, output))
+    if not lines or _ASKS_FOR_HELP.search(line):
         return sure, []
     is_message = len(output) <= _SHORT and output.count("\n") < 3
-    suspect = []
+    suspect: list[str] = []
     for text in lines:
         if text in sure or text in line:  # the second is what the command echoed
             continue
@@ -91,7 +94,7 @@ def _of_command(line: str, output: str) -> tuple[list[str], list[str]]:
 
 def _of_tool(kind: str, arguments: str, output: str) -> tuple[list[str], list[str]]:
     """Its client may record no status. Only a short reply can tell."""
-    if kind == "read":
+    if kind in ("read", "search"):
         return [output[:100]] if _NOTHING_FOUND.match(output) else [], []
     is_prose = output[:1] not in "{["
     if len(output) > _SHORT or (is_prose and output.strip().count("\n") > 1):

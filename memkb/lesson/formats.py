@@ -8,9 +8,10 @@ from typing import Any, cast
 from memkb.env.paths import PLATFORM_NAMES
 from memkb.errors import FormatError, MemkbError
 from memkb.lesson import pattern
-from memkb.lesson.action import REPO, SHELL, shell_name
+from memkb.lesson.action import KINDS, REPO, SHELL, shell_name
 from memkb.lesson.model import PLATFORMS, SCOPES, Evidence, Lesson, Trigger
 from memkb.shell import marks
+from memkb.shell.words import program_name
 from memkb.util import markdown
 from memkb.util.text import decode, find_date, one_line
 from memkb.util.types import Json
@@ -88,12 +89,14 @@ def _number(meta: Json, key: str) -> int:
     return int(value)
 
 
-def _pattern(value: Any, name: str) -> str:
+def read_pattern(value: Any, name: str) -> str:
+    """`$REPO` may be written as it is shown, though `$` has a meaning of its own."""
     if value and not isinstance(value, str):
-        raise FormatError(f"{name} must be one regular expression; put it in single quotes")
+        raise FormatError(f"{name} must be one regular expression, in quotes")
+    value = re.sub(r"(?<!\\)\$REPO", r"\\$REPO", value or "")
     if value and (problem := pattern.problem(value)):
         raise FormatError(f"{name} cannot be used, as {problem}; correct it")
-    return value or ""
+    return str(value)
 
 
 def _glob(text: str) -> str:
@@ -103,7 +106,7 @@ def _glob(text: str) -> str:
 def _tool(name: str) -> str:
     if name.lower() in (SHELL, "bash", "powershell"):
         return SHELL
-    return name.lower() if name.lower() in ("edit", "read") else name
+    return name.lower() if name.lower() in KINDS else name
 
 
 def read_trigger(value: Any) -> Trigger | None:
@@ -122,14 +125,16 @@ def read_trigger(value: Any) -> Trigger | None:
             shape = "a list of texts" if key in _TRIGGER_LISTS else "one text"
             raise FormatError(f"the trigger's `{key}` must be {shape}; correct it")
     cwd = _text(given.get("cwd"))
+    program, *verbs = _text(given.get("program")).split() or [""]  # as in `./gradlew clean`
     parts = {
         "tool": _tool(_text(given.get("tool"))),
-        "program": _text(given.get("program")),
+        "program": program_name(program),
         **{key: _list(given.get(key)) for key in _TRIGGER_LISTS},
+        "args": verbs + _list(given.get("args")),
         "marks": [mark.lower() for mark in _list(given.get("marks"))],
         "shell": shell_name(_text(given.get("shell"))),
         "paths": [_glob(glob) for glob in _list(given.get("paths"))],
-        "matches": _pattern(given.get("matches"), "the trigger's `matches`"),
+        "matches": read_pattern(given.get("matches"), "the trigger's `matches`"),
         "cwd": cwd and _glob(cwd),
         "missing": str(given.get("missing")).strip().lower() in ("true", "yes"),
     }
@@ -224,7 +229,7 @@ def parse_lesson(text: str, path: str) -> Lesson:
         applies_when=_list(meta.get("applies_when")),
         avoid_when=_list(meta.get("avoid_when")),
         trigger=read_trigger(meta.get("trigger")),
-        error_pattern=_pattern(meta.get("error_pattern"), "`error_pattern`"),
+        error_pattern=read_pattern(meta.get("error_pattern"), "`error_pattern`"),
         families=_list(meta.get("families")),
         taught=_text(meta.get("taught")),
         risk=""

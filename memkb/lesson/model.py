@@ -17,7 +17,7 @@ TOOL_FAILURES = "tool-failures"
 class Trigger(TypedDict, total=False):
     """Which calls would fail the same way. A plain mapping, so that hooks can load it fast."""
 
-    tool: str  # `shell` if left out; `edit`, `read`, or a tool's name, with `*`
+    tool: str  # `shell` if left out; `edit`, `read`, `search`, or a tool's name, with `*`
     program: str
     args: list[str]  # leading arguments, flags aside
     has: list[str]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from memkb.lesson import pattern
-from memkb.lesson.action import SHELL, kind_of, locate
+from memkb.lesson.action import KINDS, SHELL, kind_of, locate
 from memkb.shell import marks
 from memkb.shell.output import refusals
 from memkb.shell.words import holds, is_absolute, is_short, rough_words
@@ -43,7 +43,7 @@ def needles(trigger: Trigger) -> list[str]:
     choices += [marks.NEEDLES[mark] for mark in trigger.get("marks", ())]
     if "paths" in trigger:
         choices.append([_longest_word(glob) for glob in trigger["paths"]])
-    if not kind_of(tool := trigger.get("tool", SHELL)):
+    if (tool := trigger.get("tool", SHELL)) not in KINDS:
         choices.append([_longest_word(_plain_name(tool).replace("_", "/"))])
     return max(choices, key=lambda texts: min(map(len, texts)))
 
@@ -96,7 +96,7 @@ def _wildcards_fit(glob: str, name: str) -> bool:
 
 
 def _is_tool(wanted: str, tool: str) -> bool:
-    if wanted in (SHELL, "edit", "read"):
+    if wanted in KINDS:
         return kind_of(tool) == wanted
     return _wildcards_fit(_plain_name(wanted), _plain_name(tool))
 

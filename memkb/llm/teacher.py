@@ -89,7 +89,8 @@ def _mend(
 def _keep(entries: list[object], project: str) -> str:
     """What was paid for is saved before anything can go wrong with it."""
     path = str(History(project).folder / "taught.json")  # erased with the history that it quotes
-    paths.write_atomic(path, redact(json.dumps(entries, indent=1)).encode(), 0o600)
+    if entries:
+        paths.write_atomic(path, redact(json.dumps(entries, indent=1)).encode(), 0o600)
     return path
 
 

@@ -235,11 +235,3 @@ def revise(entry: Entry, text: str, why: str = "", extra: Changes | None = None)
         base.proposals.rewrite((), [commit])
         settle(base)
     return lesson
-
-
-def suspend(entry: Entry) -> None:
-    """With `review = "pr"`: stop using a lesson's unmerged text, before it is changed unreviewed."""
-    base = entry.base
-    if adopted := paths.read_text(base.adopted_path).splitlines():
-        kept = (path for path in adopted if owner(path) != entry.lesson.id)
-        paths.write_atomic(base.adopted_path, "\n".join(kept).encode())

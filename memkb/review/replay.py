@@ -8,19 +8,20 @@ from memkb.errors import FormatError
 from memkb.history import archive
 from memkb.history.archive import History
 from memkb.history.backtest import Backtest, Trial
-from memkb.history.calls import Call, Source, sessions, shown
+from memkb.history.calls import Call, Source, order, sessions, shown
 from memkb.history.intake import Intake
 from memkb.lesson.model import Lesson
 from memkb.store.workspace import Workspace
 from memkb.transcripts import discover
 from memkb.transcripts.reader import Transcript
+from memkb.util.bulk import without_collections
 from memkb.util.text import one_line
 from memkb.util.types import Json
 
 
 def examples(calls: Iterable[Call], most: int = 3) -> list[str]:
     """A few calls that differ, spread from the oldest to the newest."""
-    distinct = list({call.text: call for call in sorted(calls, key=lambda c: c.at)}.values())
+    distinct = list({call.text: call for call in sorted(calls, key=order)}.values())
     chosen = shown(distinct[:: max(1, len(distinct) // most)][:most])
     return [
         one_line(str(call.action), 200) + (f"  (in {call.cwd})" if call.cwd != "." else "")
@@ -72,7 +73,9 @@ def _kept(space: Workspace, all_projects: bool) -> list[Source]:
     """Before anything has been ingested, the transcripts in each client's usual place."""
     histories = [History(space.focus)] if space.focus and not all_projects else archive.everyone()
     sources = [source for history in histories for source in history.sources()]
-    return sources or _read(Workspace(space.cwd), discover.usual_files(), [])
+    if sources or History(space.project).erased_at:
+        return sources
+    return _read(Workspace(space.cwd), discover.usual_files(), [])
 
 
 def _row(lesson: Lesson, trials: list[Trial]) -> Json:
@@ -88,6 +91,7 @@ def _row(lesson: Lesson, trials: list[Trial]) -> Json:
     }
 
 
+@without_collections()
 def replay(
     space: Workspace, lessons: Sequence[Lesson], paths: Sequence[Path], all_projects: bool
 ) -> Json:

@@ -47,10 +47,12 @@ def _has_root_path(step: Step, folder: str) -> bool:
     if folder == "." or is_absolute(folder) or step.program in ("echo", "printf"):
         return False
     inside = folder.split("/")
+    if "-C" in step.words[:-1]:  # its other paths are from there
+        return step.words[step.words.index("-C") + 1].partition("/")[0] in inside
     for number, word in enumerate(step.words):
         first, slash, _ = word.replace("\\", "/").removeprefix("./").partition("/")
         is_last = number == len(step.words) - 1
-        takes_a_folder = step.program in ("cd", "pushd", "ls") or step.words[number - 1] == "-C"
+        takes_a_folder = step.program in ("cd", "pushd", "ls")
         is_searched = is_last and step.program in ("grep", "rg") and len(step.operands) > 1
         if (
             first in inside

@@ -55,9 +55,11 @@ def blank_heredocs(source: bytes) -> tuple[bytes, dict[int, tuple[int, int]]]:
 
 
 def without_heredocs(line: str) -> str:
-    """A line with an ellipsis for the body of each heredoc, and of each PowerShell here-string."""
+    """A line with an ellipsis for the body of each heredoc, here-string and patch."""
     if "@'" in line or '@"' in line:
         line = re.sub(r"(?s)@(['\"])\r?\n.*?(?:\n\1@|\Z)", "@\\1\n…\n\\1@", line)
+    if "*** Begin Patch" in line:
+        line = re.sub(r"(?s)\*\*\* Begin Patch.*?(?:\*\*\* End Patch|\Z)", "…", line)
     if "<<" not in line:
         return line
     source = line.encode("utf-8", "replace")
