@@ -174,6 +174,8 @@ def _show_ingest(result: Json) -> None:
             if each["decision"] == "lesson"
             else f"no, {each['decision']}: {reasons.get(each['decision'], '')}"
         )
+        if each.get("rule", each["decision"]) != each["decision"]:
+            verdict += f" (rule: {each['rule']})"
         say(
             f"{near(each['source'])}:{each['lines'][0]}  $ {one_line(each['command'], 100)}",
             bold=True,
@@ -195,6 +197,8 @@ def _show_ingest(result: Json) -> None:
         )
         return
     show_new(result)
+    if result["revised"]:
+        say(f"Revised {count(len(result['revised']), 'lesson')}: {', '.join(result['revised'])}")
     if result["evidence"]:
         say(f"Saw a known failure again {count(result['evidence'], 'time')}.")
     if result["rejected"]:

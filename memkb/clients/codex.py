@@ -39,6 +39,7 @@ def _exit_code(transcript: str, call_id: str) -> int | None:
 class Codex(Client):
     name = program = "codex"
     variable = "CODEX_HOME"
+    windows_shell = "powershell"
     folder = project_folder = ".codex"
     transcripts = "*sessions/**/rollout-*.jsonl"
     events = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop")

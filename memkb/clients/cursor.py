@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 class Cursor(Client):
     name = "cursor"
     program = "cursor-agent"
+    windows_shell = "powershell"
     folder = project_folder = ".cursor"
     events = (
         "sessionStart",

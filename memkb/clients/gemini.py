@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 class Gemini(Client):
     name = program = "gemini"
     variable = "GEMINI_CLI_HOME"
+    windows_shell = "powershell"
     project_folder = ".gemini"
     transcripts = "tmp/*/chats/**/*.json*"
     events = ("SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent")

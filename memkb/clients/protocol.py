@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 import os
 
+from memkb.env import paths
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -26,6 +28,15 @@ HOOK_SECONDS = 10
 Result = tuple[str, int | None] | None  # output and exit code; None if the call has not ended
 
 
+def is_elevated(arguments: object) -> bool:
+    """Do a shell call's arguments ask to run it outside the client's sandbox?"""
+    if not isinstance(arguments, dict):
+        return False
+    flags = ("dangerouslyDisableSandbox", "with_escalated_permissions")
+    is_asked = arguments.get("sandbox_permissions") == "require_escalated"
+    return is_asked or any(arguments.get(flag) for flag in flags)
+
+
 class Moment:
     """A hook's payload, the same for every client. A shell call has a `command` and no `tool`."""
 
@@ -39,6 +50,7 @@ class Moment:
         self.command = self.shell = self.tool = self.output = ""
         self.arguments: Json = {}
         self.failed: bool | None = None  # None if the payload cannot tell
+        self.is_elevated = False  # the call asks to run outside the sandbox
         self.is_heard = False  # text in the reply reaches the model, other than as a denial
 
 
@@ -104,6 +116,7 @@ class Client:
     hooks_file = ""
     script = ""  # the template of its extension, if it has no command hooks
     mcp_section = "mcpServers"
+    windows_shell = "bash"  # runs its commands on Windows, unless a tool's name says otherwise
     hears_before_a_call = False
     is_headless = False  # can answer one prompt with no tools, hooks or saved session
 
@@ -128,15 +141,22 @@ class Client:
         moment.is_heard = self.can_hear(moment)
         return moment
 
+    def _shell(self, tool: str) -> str:
+        if tool.lower() == "powershell":
+            return "powershell"
+        named = os.environ.get("SHELL", "")
+        if paths.platform() != "windows":
+            return named
+        return named if named and self.windows_shell == "powershell" else self.windows_shell
+
     def _read_call(self, moment: Moment, payload: Json) -> bool:
         """False if there is no call to speak of."""
         arguments = decoded(first(payload, "tool_input", "toolArgs"))
         tool = text_of(first(payload, "tool_name", "toolName"))
         if tool.lower() in _SHELL_TOOLS:
             moment.command = text_of(first(arguments or payload, "command"))
-            moment.shell = (
-                "powershell" if tool.lower() == "powershell" else os.environ.get("SHELL", "")
-            )
+            moment.shell = self._shell(tool)
+            moment.is_elevated = is_elevated(arguments)
         else:
             given = arguments if isinstance(arguments, dict) else {"input": arguments}
             moment.tool = tool

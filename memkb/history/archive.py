@@ -5,7 +5,7 @@ import gzip
 import os
 import shutil
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from operator import attrgetter
 from pathlib import Path
@@ -24,7 +24,7 @@ _SUFFIX = ".json.gz"
 _HEADER = ("path", "client", "session", "project", "platform", "constant")
 _row = attrgetter(  # in the order of Call's fields; a new one goes last, with a default
     *("outcome", "tool", "text", "cwd", "paths", "at", "first_line", "last_line", "agent"),
-    *("errors", "output", "said"),
+    *("errors", "output", "said", "shell", "is_elevated"),
 )
 _EVERY_PROJECT = "all"
 
@@ -78,8 +78,9 @@ class History:
     def source(self, name: str) -> Source | None:
         return _load(self._path(name))
 
-    def sources(self) -> Iterator[Source]:
-        return filter(None, map(_load, self._files()))
+    def sources(self, without: Iterable[str] = ()) -> Iterator[Source]:
+        left_out = set(map(self._path, without))
+        return filter(None, (_load(path) for path in self._files() if path not in left_out))
 
     def calls(self) -> list[Call]:
         return in_order(list(self.sources()))

@@ -10,14 +10,16 @@ from dataclasses import dataclass
 
 from memkb.history import families
 from memkb.history.calls import Call, order
+from memkb.known import patterns
 from memkb.lesson import pattern, trigger
-from memkb.lesson.action import Action, haystack
+from memkb.lesson.action import haystack
 from memkb.lesson.model import Lesson, Trigger
 from memkb.shell import signature
-from memkb.shell.words import holds, rough_words
+from memkb.shell.words import rough_words
 
 STOPS_FOR_A_BLOCK = 3  # failures that a trigger must stop to be worth one blocked good call
 _LITTLE = 0.2  # the weight of a good call that proves little
+_SILENT_FAILURES = 3
 _SECONDS = 30  # for one pattern over the whole history
 _normalise = functools.lru_cache(1 << 16)(signature.normalise)
 
@@ -40,6 +42,11 @@ class Trial:
     def is_harmful(self) -> bool:
         weight = len(self.blocked) - self.earlier + _LITTLE * (self.earlier + len(self.unsure))
         return STOPS_FOR_A_BLOCK * weight > len(self.stopped)
+
+    @property
+    def is_refuted(self) -> bool:
+        """For the trigger of a well-known error. Such calls often go wrong and still exit with 0."""
+        return len(self.blocked) - self.earlier > max(_SILENT_FAILURES, len(self.stopped))
 
 
 class _Haystacks:
@@ -66,17 +73,15 @@ class _Searchable:
     def __init__(self, calls: Sequence[Call]) -> None:
         self._calls = calls
         self._haystacks = _Haystacks([haystack(c.tool, c.cwd, c.text, c.paths) for c in calls])
-        self._actions: dict[tuple[str, ...], Action] = {}  # each is parsed at most once
 
     def fitting(self, form: Trigger) -> Iterator[Call]:
-        verdicts: dict[tuple[str, ...], bool] = {}
+        verdicts: dict[tuple[object, ...], bool] = {}
         deadline = time.monotonic() + _SECONDS
         for number in self._haystacks.holding(trigger.needles(form)):
             call = self._calls[number]
-            if (same := (call.tool, call.text, call.cwd, *call.paths)) not in verdicts:
-                verdicts[same] = trigger.holds_for(
-                    form, self._actions.setdefault(same, call.action)
-                )
+            same = (call.tool, call.text, call.cwd, call.shell, call.is_elevated, *call.paths)
+            if same not in verdicts:
+                verdicts[same] = trigger.holds_for(form, call.action)
             if verdicts[same]:
                 yield call
             if time.monotonic() > deadline:
@@ -116,9 +121,7 @@ class Backtest:
     def trial(self, form: Trigger, sightings: Collection[Call], enough: int | None = None) -> Trial:
         """A trigger that has failed is tried only until it has blocked `enough` calls."""
         trial = Trial(list(_Searchable(sorted(sightings, key=order)).fitting(form)), [], [])
-        if form.get(
-            "missing"
-        ):  # it fires only while the program is missing, so it blocks nothing good
+        if form.get("missing") and "program" in form:  # so it blocks nothing good
             return trial
         kinds = {"good": trial.blocked, "unsure": trial.unsure}
         for call in self._all.fitting(form):
@@ -172,6 +175,11 @@ class Backtest:
             # A later failure may fall into a new family, as the error's words differ.
             later = {call for call in fitting if call.has_failed and call.at > lesson.taught}
             return found | (own & fitting) | later
+        if lesson.rule and form:
+            stopped = {call for call in fitting if call.has_failed}
+            if lesson.error_pattern or "program" not in form:
+                return found or stopped
+            found = stopped
         if form and "program" in form:
             found |= {call for call in fitting if trigger.blames(form, call.output.split("\n"))}
         elif not lesson.error_pattern:
@@ -185,6 +193,10 @@ class Backtest:
         except TimeoutError:
             return set()
 
+    def does_harm(self, lesson: Lesson) -> bool:
+        trial = self.of_lesson(lesson)
+        return trial.is_refuted if patterns.is_well_known(lesson) else trial.is_harmful
+
     def of_lesson(self, lesson: Lesson) -> Trial:
         """For a lesson with a trigger. One that is too slow lets every call pass, as in a hook."""
         try:
@@ -196,34 +208,6 @@ class Backtest:
 
 
 def is_on_platform(lesson: Lesson, call: Call) -> bool:
-    return not lesson.platform or call.source.platform in ("", *lesson.platform)
-
-
-def narrowed(lesson: Lesson, blocked: list[Call]) -> Trigger | None:
-    """A rule's trigger with one more of the failed command's words, if that spares every good call."""
-    form = lesson.trigger
-    assert form
-    args, has = form.get("args", []), form.get("has", [])
-    step = trigger.fitting_step(
-        Trigger(program=form["program"], args=args), Action(lesson.failed).steps
-    )
-    if step is None or not blocked:
-        return None
-    actions = [call.action for call in blocked]
-    verbs = signature.subcommand(step)
-    shared_flags = set.intersection(
-        *({flag for each in action.steps for flag in _flags(each.words)} for action in actions)
-    )
-    options = [form | Trigger(args=verbs[:n]) for n in range(len(args) + 1, len(verbs) + 1)]
-    options += [form | Trigger(has=[*has, flag]) for flag in _flags(step.words) if flag not in has]
-    options += [
-        form | Trigger(lacks=[*form.get("lacks", []), flag])
-        for flag in sorted(shared_flags)
-        if not holds(step.words, flag)
-    ]
-    sparing = (each for each in options if not any(trigger.fits(each, a) for a in actions))
-    return next(sparing, None)
-
-
-def _flags(words: list[str]) -> list[str]:
-    return [word.partition("=")[0] for word in words[1:] if word.startswith("-")]
+    """A lesson about a shell is judged only by calls that are known to have run in it."""
+    is_its_shell = not lesson.shell or lesson.shell == call.shell
+    return is_its_shell and (not lesson.platform or call.source.platform in ("", *lesson.platform))

@@ -44,6 +44,12 @@ class Call:
     errors: Sequence[str] = ()  # the lines that best say what went wrong, the best first
     output: str = ""  # a few lines around them; of a good call, those that sound wrong
     said: str = ""  # the agent's next words
+    shell: str = ""  # the one that ran it, if that is known
+    is_elevated: bool = False  # it ran outside the client's sandbox
+    # These are not stored, so only a call that has just been read has them.
+    typed: str = ""  # the whole command line, not redacted
+    was_cancelled: bool = False
+    _action: Action | None = field(default=None, init=False, repr=False)
 
     @property
     def has_failed(self) -> bool:
@@ -55,7 +61,11 @@ class Call:
 
     @property
     def action(self) -> Action:
-        return Action(self.text, self.tool, self.cwd, self.paths)
+        """Kept, so that the call is parsed at most once."""
+        if self._action is None or self._action.text is not self.text:
+            self._action = Action(self.text, self.tool, self.cwd, self.paths)
+            self._action.shell, self._action.is_elevated = self.shell, self.is_elevated
+        return self._action
 
     @property
     def session(self) -> str:

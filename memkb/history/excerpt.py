@@ -45,6 +45,11 @@ def is_wrapper(line: str) -> bool:
     return _WRAPPER.search(line) is not None
 
 
+def is_quoted(line: str) -> bool:
+    """As a search, a diff or a numbered listing prints a file's line."""
+    return re.match(r"\S+\.\w+[:-]\d+[:-](?!\d)|\d+[:\t-]|[+>#] ", line) is not None
+
+
 def head(text: str, size: int) -> str:
     """The start of a text. It is redacted before it is cut, as half a secret is not recognised."""
     return text if len(text) <= size else redact(text[: 2 * size])[: size - 1] + "…"

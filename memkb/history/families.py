@@ -7,9 +7,9 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from memkb.gate import patterns
 from memkb.history.calls import Call
 from memkb.history.excerpt import is_wrapper
+from memkb.known import patterns
 from memkb.lesson.action import SHELL, locate
 from memkb.shell import programs, signature
 from memkb.shell.words import is_absolute
@@ -50,7 +50,7 @@ def fixed_parts(line: str) -> list[str]:
     return [part.strip() for part in _VARIABLE.split(line)]
 
 
-def _template(line: str, call: str) -> str:
+def template(line: str, call: str) -> str:
     """An error less its speaker, quotations, paths, numbers, and the call's own words at its end."""
     message = _SPEAKER.sub("", _HOOK.sub("", line)) or line
     said, colon, subject = message.rpartition(": ")
@@ -134,17 +134,17 @@ def _classify(call: Call) -> tuple[str, _Key, list[str]]:
         )
     if code := _RULE_CODE.search(call.error):
         return kind, (code[0],), []
-    template = _template(call.error, call.text)
-    length = len(template.split())
+    words = template(call.error, call.text)
+    length = len(words.split())
     is_blocked = call.outcome == "blocked"
     kind = kind if call.error else "silent"
     is_vague = (
         length < 3
         or is_wrapper(call.error)
         or kind == "path"
-        or (is_blocked and length < 8 and _BARE_REFUSAL.search(template))
+        or (is_blocked and length < 8 and _BARE_REFUSAL.search(words))
     )
-    return "blocked" if is_blocked else kind, (template,), _commands(call) if is_vague else []
+    return "blocked" if is_blocked else kind, (words,), _commands(call) if is_vague else []
 
 
 def _tell_apart(choices: dict[Call, list[str]], is_real: Callable[[str], bool]) -> dict[Call, str]:

@@ -6,12 +6,15 @@ from collections import Counter, deque
 from memkb.history import arguments, excerpt
 from memkb.history.calls import Call, Outcome, Source, redact_calls
 from memkb.history.excerpt import head
+from memkb.known.patterns import REFUSED, Patterns
 from memkb.lesson import diagnosis, marker
 from memkb.lesson.action import SHELL, Action, Root
 from memkb.transcripts.events import Event
+from memkb.util.text import ends
 
 MAX_CALLS = 50_000  # of one transcript, the latest
 _CALL_CHARS = 1000
+_SEARCHED_CHARS = 4000  # at the ends of a failed call's output
 _HEADING_CHARS = 30  # a first line up to this long only announces the error
 _SAID_CHARS = 220
 _SAID_WITHIN = 3  # calls after a failure in which the agent's words may be about it
@@ -20,16 +23,18 @@ _NO_VERDICT = re.compile(
     r"(?i)user (?:doesn't want|rejected|denied|declined|cancel|did not allow)"
     r"|(?:by|from) (?:the )?user|sibling tool call|tool use was rejected"
     r"|cancell?ed\b|\binterrupted|\baborted$|requires? (?:explicit )?approval|requested permissions"
-    r"|temporarily unavailable, so"
+    r"|temporarily unavailable, so|mode classifier"
 )
 _EVERYDAY_EDIT_ERROR = re.compile(
     r"(?i)not been read|must read|modified since|to replace|occurrences?|no changes|no match found"
     r"|(?:could not|failed to) find|old_?(?:str|string|text)|verification failed|invalid patch"
 )
 _BLOCKED = re.compile(
-    r"(?i)\bhooks?\b.{0,40}\b(?:denied|error|blocked)|\bblocked\b|has been denied|was denied"
+    r"(?i)\bhooks?\b.{0,40}\b(?:denied|error|blocked)|^.{0,40}\bblocked\b|has been denied|was denied"
 )
 _MUTED = re.compile(r"\|\||2> ?[^&]|&>|2>&1 ?\| ?(?!head|tail|tee|cat)|then |&(?<!&&)(?:\s|$)")
+_ZSH_SPEAKS = re.compile(r"(?:\(eval\)|zsh):")
+_BASH_SPEAKS = re.compile(r"\S*\bbash: (?:-c: |eval: )?line \d")
 _CLIENT_TAGS = re.compile(r"</?tool_use_error>")
 
 
@@ -50,8 +55,8 @@ def _outcome_of_failure(event: Event) -> Outcome:
 class Recorder:
     """Adds to a source whose calls so far are those before the first event that it is fed."""
 
-    def __init__(self, source: Source, root: str) -> None:
-        self._source, self._root = source, Root(root)
+    def __init__(self, source: Source, root: str, patterns: Patterns) -> None:
+        self._source, self._root, self._patterns = source, Root(root), patterns
         self._earlier = source.calls
         self._calls: deque[Call] = deque(maxlen=MAX_CALLS)
         self._recent: deque[Call | None] = deque(maxlen=_SAID_WITHIN)  # None if it needs no words
@@ -93,6 +98,9 @@ class Recorder:
             *event.lines,
             event.agent,
         )
+        if event.kind == "shell":
+            call.shell = action.shell = event.shell
+            call.is_elevated, call.typed = event.elevated, event.text
         if event.status in ("ok", "unknown"):
             self._judge_success(call, event, action)
         else:
@@ -106,8 +114,36 @@ class Recorder:
         self._calls.append(call)
         self._note(call)
 
+    def _known_lines(self, output: str, action: Action, has_failed: bool) -> list[str]:
+        """The errors that a pattern knows. Amid the text of files, one may only be quoted."""
+        found = []
+        for hit in self._patterns.search(output, action, self._source.platform):
+            row = hit.pattern
+            is_telling = row.advice or row.kind not in (*REFUSED, "unknown")
+            is_about_it = row.is_conditional or (hit.culprit and hit.culprit in action.text)
+            is_own = (
+                is_about_it
+                or (has_failed and row.advice)
+                or not diagnosis.prints_files(action.text)
+            )
+            if (
+                is_telling
+                and is_own
+                and hit.line not in action.text
+                and not excerpt.is_quoted(hit.line)
+            ):
+                found.append(hit.line)
+        return found
+
     def _judge_success(self, call: Call, event: Event, action: Action) -> None:
         sure, suspect = diagnosis.diagnose(action, event.output)
+        if action.tool == SHELL:
+            doubtful = [*suspect, *diagnosis.hidden_complaints(action.text, event.output)]
+            if self._patterns.has_own:  # a base's own errors need not sound like errors
+                doubtful += [
+                    h.line for h in self._patterns.search(event.output) if h.pattern.is_own
+                ]
+            sure += self._known_lines("\n".join(doubtful), action, False) if doubtful else []
         if sure:
             call.outcome = "hidden"
             is_command = action.tool == SHELL
@@ -124,6 +160,7 @@ class Recorder:
     def _judge_failure(self, call: Call, event: Event, action: Action) -> None:
         call.outcome = _outcome_of_failure(event)
         if call.outcome == "void":
+            call.was_cancelled = True
             return
         if action.tool != SHELL or call.outcome == "blocked":
             said = _CLIENT_TAGS.sub("", event.output[:2000]).strip()
@@ -135,7 +172,10 @@ class Recorder:
             error = first if len(first) > _HEADING_CHARS else message
             call.errors, call.output = [head(error, 300)], head(message, 600)
             return
-        self._excerpt(call, event.output, diagnosis.spoken_errors(action.text, event.output))
+        known = self._known_lines(ends(event.output, _SEARCHED_CHARS), action, True)
+        self._excerpt(
+            call, event.output, known + diagnosis.spoken_errors(action.text, event.output)
+        )
         if call.outcome == "timeout":
             call.errors = ["timed out"]
         elif not call.errors and (
@@ -167,10 +207,23 @@ class Recorder:
             if call.outcome == "hidden" and not call.errors:
                 call.outcome, call.output = "good", ""
 
+    def _name_the_shell(self, calls: list[Call]) -> None:
+        """Where the client does not say, the shell's own complaints do."""
+        errors = {line for call in calls for line in call.errors}
+        heard = [call.shell for call in self._earlier if call.shell][-1:]
+        if any(map(_ZSH_SPEAKS.match, errors)):
+            heard = ["zsh"]
+        elif not heard and any(map(_BASH_SPEAKS.match, errors)):
+            heard = ["bash"]
+        for call in calls if heard else ():
+            if call.tool == SHELL and not call.shell:
+                call.shell = heard[0]
+
     def close(self) -> list[Call]:
         """Complete the source. Returns the calls that are new in it."""
         new = list(self._calls)
         redact_calls([*self._earlier[-_SAID_WITHIN:], *new])
         self._drop_constant_lines(new)
+        self._name_the_shell(new)
         self._source.calls = [*self._earlier, *new][-MAX_CALLS:]
         return new

@@ -6,12 +6,12 @@ import os
 import zlib
 
 from memkb.env import journal, paths
-from memkb.lesson import marker, pattern, trigger, trust
+from memkb.lesson import change, marker, pattern, trigger, trust
 from memkb.lesson.action import Action, Root, shell_name
 from memkb.session import bank, model_step
 from memkb.shell import signature
 from memkb.shell.output import complaints, is_clean, refusals
-from memkb.shell.words import rough_words
+from memkb.shell.words import rough_words, without_heredocs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,11 +23,15 @@ if TYPE_CHECKING:
 _NEAR = 12  # calls after a failure whose text is kept, as its fix may be among them
 
 
-def _installed(program: str) -> bool:
+def _is_there(name: str, cwd: str) -> bool:
+    """A program on the PATH, or a path from the repository's root."""
+    if name.startswith("./"):
+        repo = paths.find_repo(cwd)
+        return os.path.exists(os.path.join(repo.root if repo else cwd, name))
     endings = ["", *os.environ.get("PATHEXT", "").split(";")]
     folders = os.environ.get("PATH", "").split(os.pathsep)
     return any(
-        os.access(os.path.join(folder, program + end), os.X_OK)
+        os.access(os.path.join(folder, name + end), os.X_OK)
         for folder in folders
         for end in endings
     )
@@ -60,12 +64,27 @@ def _action(moment: Moment) -> Action:
     if moment.tool:
         return root.call(moment.tool, moment.arguments, cwd)
     action = root.command(moment.command, cwd)
-    action.shell = shell_name(moment.shell)
+    action.shell, action.is_elevated = shell_name(moment.shell), moment.is_elevated
     return action
 
 
-def _fitting(action: Action, cards: list[Json]) -> list[Json]:
-    return [card for card in cards if trigger.fits(card["trigger"], action, _installed)]
+def _fitting(moment: Moment, action: Action, cards: list[Json]) -> list[Json]:
+    def is_there(name: str) -> bool:
+        return _is_there(name, moment.cwd)
+
+    return [card for card in cards if trigger.fits(card["trigger"], action, is_there)]
+
+
+def _for_this_call(card: Json, moment: Moment, action: Action) -> Json:
+    """With `instead`: the command as the lesson would change it, unless that shows a secret."""
+    if not (card.get("change") and moment.command):
+        return card
+    from memkb.util.redact import secrets
+
+    typed = Action(without_heredocs(moment.command), cwd=action.cwd)
+    typed.shell = action.shell
+    instead = change.apply(card["change"], card.get("trigger"), typed)
+    return card if secrets(instead) else card | {"instead": instead}
 
 
 def _watched(action: Action, moment: Moment, known: Known) -> list[Json]:
@@ -103,9 +122,9 @@ def before(moment: Moment, known: Known, log: SessionLog) -> list[Json]:
         for card in approved + own
         if card.get("guard", known.guard) != "off" and name_of(card) not in warned
     ]
-    cards = _fitting(action, cards)
+    cards = _fitting(moment, action, cards)
     standings = trust.of(*map(name_of, cards))
-    return [card for card in cards if standings[name_of(card)].guards]
+    return [_for_this_call(c, moment, action) for c in cards if standings[name_of(c)].guards]
 
 
 def _record(
@@ -129,6 +148,7 @@ def _record(
             "command": command[:3000],
             "output": output[:700] + "\n" * (len(output) > 1400) + output[700:][-700:],
             "cwd": cwd,
+            "shell": shell_name(moment.shell),
             "exit": bool(moment.failed),
         }
         if failed:
@@ -149,7 +169,8 @@ def _by_pattern(moment: Moment, action: Action, watched: list[Json], known: Know
     bare = [
         card
         for card in watched
-        if "error_pattern" not in card and ("families" in card or "program" not in card["trigger"])
+        if "error_pattern" not in card
+        and (card.keys() & {"families", "rule"} or "program" not in card["trigger"])
     ]
     if not (patterned or bare):
         return []
@@ -164,15 +185,14 @@ def _by_pattern(moment: Moment, action: Action, watched: list[Json], known: Know
         sure, suspect = diagnose(action, shown)
         shown, has_failed = "\n".join([*sure, *suspect]), bool(sure)
     found = [card for card in patterned if shown and pattern.matches(card["error_pattern"], shown)]
-    return found + [card for card in bare if has_failed and trigger.fits(card["trigger"], action)]
+    return found + _fitting(moment, action, bare if has_failed else [])
 
 
 def _by_signature(moment: Moment, known: Known, errors: set[str], words: set[str]) -> list[Json]:
-    """A lesson with a pattern, or a taught one, is not known by its example's error alone."""
     return [
         card
         for card in (known.with_error(errors) if errors else ())
-        if not card.keys() & {"error_pattern", "families"}
+        if trigger.is_known_by_signature(card)
         and (
             card.get("tool") in words
             or (moment.failed and not card.get("tool") and len(card["error"]) > 25)
@@ -187,8 +207,10 @@ def _errors(moment: Moment, lines: list[str]) -> set[str]:
 
 
 def _is_disproved_by_success(card: Json) -> bool:
-    """A rule holds though the call works, and a taught trigger is judged by all of the history."""
-    return not (card["trigger"].get("missing") or card.keys() & {"families", "correction"})
+    """A rule holds though the call works, and a wide trigger is judged by all of the history."""
+    form = card["trigger"]
+    is_wide = "rule" in card and ("program" not in form or form.keys() & {"sandboxed", "matches"})
+    return not (is_wide or form.get("missing") or card.keys() & {"families", "correction"})
 
 
 def _after_command(
@@ -216,7 +238,9 @@ def _after_command(
     blaming = [c for c in watched if c not in found and trigger.blames(c["trigger"], lines)]
     found += [card for card in blaming if trigger.fits(card["trigger"], action)]
     clean = is_clean(command, failed, lines)
-    disproved = _fitting(action, [c for c in watched if clean and _is_disproved_by_success(c)])
+    disproved = _fitting(
+        moment, action, [c for c in watched if clean and _is_disproved_by_success(c)]
+    )
     for card in disproved:
         outcome(log, card["id"], "stale")
     for card, form in known.watching("works", words, command):
@@ -246,4 +270,4 @@ def after(moment: Moment, known: Known, log: SessionLog) -> list[Json] | None:
     for card in (card for card in unique.values() if "id" in card):
         outcome(log, card["id"], "recurred")
     heard = log.remembered("warned")
-    return [card for name, card in unique.items() if name not in heard]
+    return [_for_this_call(c, moment, action) for name, c in unique.items() if name not in heard]

@@ -84,11 +84,14 @@ class Known:
         One that gives its cause comes first, and then the most repeated.
         """
         found, values = [], list(values)
+        homes: dict[str, str] = {}  # a lesson in both bases counts once, as the project's
         for root, db, meta in self._tables:
             for card, extra in self._ask(
                 root, db, query.replace("(?)", f"({', '.join('?' * len(values))})"), values
             ):
                 lesson = json.loads(card) | {"guard": meta["guard"]}
+                if homes.setdefault(lesson["id"], root) != root:
+                    continue
                 if not self.situation.rules_out(lesson) and not self._is_superseded(lesson["id"]):
                     found.append((lesson, extra))
         return sorted(
@@ -149,7 +152,10 @@ class Known:
 
     def most_repeated(self) -> list[Json]:
         query = "select card, seen from lessons where place in (?) and seen > 1 order by seen desc, id limit 30"
-        found = self._cards(query, self.situation.places) if self._tables else []
+        if not self._tables:
+            return []
+        self.situation.shell = scope.usual_shell()  # no call is at hand to tell
+        found = self._cards(query, self.situation.places)
         return [card for card, _ in sorted(found, key=lambda pair: -int(pair[1]))]
 
     def recurring_proposals(self) -> int:
@@ -157,7 +163,7 @@ class Known:
         for root, db, _ in self._tables:
             path = os.path.join(paths.cache_dir(root), "proposed.sqlite")
             if os.path.exists(path):
-                query = "select id from lessons where place = ? and seen > 1"
+                query = "select id from lessons where place in (?, 'global:') and seen > 1"
                 ids = self._ask(
                     root,
                     sqlite3.connect(path, timeout=0.2),

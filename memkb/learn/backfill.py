@@ -10,6 +10,7 @@ from memkb.env import paths
 from memkb.errors import FormatError
 from memkb.history import archive
 from memkb.history.intake import Intake
+from memkb.known import patterns
 from memkb.learn import cursors
 from memkb.store.base import Base
 from memkb.store.workspace import Workspace
@@ -25,9 +26,10 @@ def _take(path: Path, project: str, name: str = "") -> None:
         events, _ = transcript.located_events()
     except (FormatError, OSError):
         return  # the client has deleted it since
-    intake = Intake(transcript, project, name)
+    intake = Intake(transcript, project, patterns.load(), name)
     for event in events:
         intake.feed(event)
+    intake.close()
     intake.save()
 
 

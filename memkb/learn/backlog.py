@@ -10,6 +10,7 @@ from memkb.errors import MemkbError
 from memkb.history.archive import History
 from memkb.history.calls import Call, sessions, shown
 from memkb.history.families import Family
+from memkb.known import patterns
 from memkb.learn import coverage, sightings
 from memkb.learn.coverage import Covered
 from memkb.lesson import marker, trigger, trust
@@ -76,22 +77,29 @@ def _relapses(covered: Covered, is_guarding: bool) -> set[Call]:
     return later if sessions(later) >= _RELAPSES else set()
 
 
+def _is_explained(lesson: Lesson) -> bool:
+    """Rules know little of a cause, unless it is well known or they have seen how to avoid it."""
+    if not lesson.rule or lesson.by_model or patterns.is_well_known(lesson):
+        return bool(lesson.cause)
+    return bool(lesson.cause and lesson.change and lesson.trigger)
+
+
 def _need(lesson: Lesson, standings: dict[str, trust.Standing]) -> str:
     if standings[lesson.id].too_broad:
         return "narrowing"
-    return "guard" if lesson.cause else "cause"
+    return "guard" if _is_explained(lesson) else "cause"
 
 
 def _open_families(families: Sequence[Family], lessons: list[Covered]) -> Iterator[Open]:
     settled: set[Call] = set()
     lesson_of: dict[Call, Lesson] = {}
     standings = trust.of(*(each.entry.lesson.id for each in lessons))
-    for each in sorted(lessons, key=lambda each: bool(each.entry.lesson.cause)):
+    for each in sorted(lessons, key=lambda each: _is_explained(each.entry.lesson)):
         lesson = each.entry.lesson
         lesson_of |= dict.fromkeys(each.sightings, lesson)
         if each.is_refused:
             settled |= each.sightings
-        elif lesson.cause:
+        elif _is_explained(lesson):
             settled |= each.sightings - _relapses(each, not standings[lesson.id].too_broad)
     for family in families:
         if not (left := [call for call in family.sightings if call not in settled]):

@@ -1,7 +1,7 @@
 """What every run that learns has in common: its options, its report, and approval without review."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -38,6 +38,7 @@ class Options:
 class Report:
     incidents: list[Json] = field(default_factory=list)
     lessons: list[Json] = field(default_factory=list)
+    revised: list[str] = field(default_factory=list)  # the ids of lessons that rules have improved
     chunks: Counter[tuple[str, str]] = field(default_factory=Counter)
     updates: Counter[tuple[str, str]] = field(default_factory=Counter)
     rejected: Counter[str] = field(default_factory=Counter)
@@ -77,6 +78,7 @@ class Report:
         return {
             "incidents": self.incidents,
             "lessons": self.lessons,
+            "revised": self.revised,
             "evidence": self.evidence,
             "queries": rates,
             "rejected": dict(self.rejected.most_common()),
@@ -94,17 +96,24 @@ class Report:
 
 
 def conclude(
-    base: Base, candidates: list[Candidate], filed: list[Filed], options: Options, report: Report
+    base: Base,
+    candidates: list[Candidate],
+    filed: list[Filed],
+    options: Options,
+    report: Report,
+    revised: Sequence[str] = (),
 ) -> None:
-    """Approve what the options and the base allow, and report the new lessons."""
+    """Approve what the options and the base allow, and report the new and the revised lessons."""
     touched = {each.id for each in filed if each.result in ("new", "evidence", "known")}
     approved: set[str] = set()
     recurring = base.is_personal and base.settings.approve == "recurring"
+    report.revised += revised
     if touched and not options.dry_run and (options.approve or recurring):
         new = [
             e.lesson
             for e in Catalog(base).waiting()
-            if e.change == "new" and e.lesson.id in touched and not e.lesson.by_model
+            if e.lesson.id in touched and not e.lesson.by_model
+            if e.change == "new" or (options.approve and e.lesson.id in revised)
         ]
         if options.approve:
             approved = {each.id for each in new if options.risky or not each.risk}

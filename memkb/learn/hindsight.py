@@ -4,21 +4,17 @@ import json
 from collections.abc import Sequence
 
 from memkb.env import journal, paths
-from memkb.history.backtest import Backtest, is_on_platform, narrowed
+from memkb.history.backtest import Backtest, is_on_platform
 from memkb.history.calls import Call
 from memkb.learn import sightings
 from memkb.lesson import formats, trigger, trust
 from memkb.lesson.action import SHELL
 from memkb.lesson.model import Lesson
-from memkb.review import decide
 from memkb.review.replay import Past
 from memkb.shell.words import rough_words
 from memkb.store.base import Base
 from memkb.store.catalog import Catalog
 from memkb.store.table import Table
-from memkb.util import markdown
-from memkb.util.bulk import without_collections
-from memkb.util.text import count
 
 
 def _applies(lesson: Lesson, call: Call) -> bool:
@@ -26,26 +22,12 @@ def _applies(lesson: Lesson, call: Call) -> bool:
     return ours and is_on_platform(lesson, call)
 
 
-@without_collections()
-def tighten(base: Base, new_ids: set[str], past: Past) -> None:
-    """Narrow or drop the triggers of new proposals that the history shows to block good calls."""
-    for entry in Catalog(base).waiting() if new_ids else ():
-        lesson = entry.lesson
-        if lesson.id not in new_ids:
-            continue
-        trial = past.of(lesson.key).of_lesson(lesson)
-        if trial.blocked and trial.is_harmful:
-            form = narrowed(lesson, trial.blocked)
-            why = f"Its trigger would have blocked {count(len(trial.blocked), 'good command')}."
-            decide.revise(entry, markdown.with_keys(lesson.text, trigger=dict(form or {})), why)
-
-
 def _retest(lesson: Lesson, recent: Backtest, past: Past) -> None:
     """A flagged call has worked, so the backtest is done again. If it fails, the guard rests."""
     blocked = recent.of_lesson(lesson).blocked if lesson.trigger else []
     if not blocked or trust.of(lesson.id)[lesson.id].too_broad:
         return
-    if past.of(blocked[0].source.project).of_lesson(lesson).is_harmful:
+    if past.of(blocked[0].source.project).does_harm(lesson):
         journal.note("outcomes", lesson=lesson.id, outcome="too-broad")
 
 
@@ -69,15 +51,18 @@ def _count(lesson: Lesson, recent: Backtest, catalog: Catalog) -> None:
     journal.append("sightings", rows)
 
 
-def follow_taught(base: Base, calls: Sequence[Call], past: Past) -> None:
-    if not (taught := Table(base).taught()):
+def follow(base: Base, calls: Sequence[Call], past: Past) -> None:
+    """For the lessons that were drawn from the history, by rules or by teaching."""
+    if not (drawn := Table(base).drawn()):
         return
     catalog = Catalog(base)
     for project in {call.source.project for call in calls}:
         recent = Backtest([call for call in calls if call.source.project == project])
-        for lesson in (each for each in taught if _applies(each, recent.calls[0])):
-            _retest(lesson, recent, past)
-            _count(lesson, recent, catalog)
+        for lesson in drawn:
+            if lesson.scope != "repo" or lesson.key.lower() == project.lower():
+                _retest(lesson, recent, past)
+            if lesson.families and _applies(lesson, recent.calls[0]):
+                _count(lesson, recent, catalog)
 
 
 def judge_fixes(base: Base, calls: Sequence[Call]) -> None:

@@ -6,21 +6,19 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from memkb.env import journal
 from memkb.errors import FormatError, MemkbError
-from memkb.gate import patterns
 from memkb.history import archive
 from memkb.history.calls import Call
 from memkb.history.intake import Intake
 from memkb.importers import artifacts
-from memkb.learn import backfill, cursors, hindsight, propose, reading
+from memkb.known import patterns
+from memkb.learn import backfill, cursors, hindsight, judging, reading
 from memkb.learn.cursors import Cursor, Cursors
-from memkb.learn.filing import Options, Report, conclude, file_candidates
+from memkb.learn.filing import Options, Report, file_candidates
 from memkb.learn.reading import Reading
 from memkb.lesson.model import TOOL_FAILURES
 from memkb.review.replay import Past
 from memkb.store import queries
-from memkb.store.base import Base
 from memkb.store.workspace import Workspace
 from memkb.transcripts import discover
 from memkb.transcripts.events import Session
@@ -29,6 +27,8 @@ from memkb.util.types import Json
 
 Sequel = Callable[[list[tuple[Path, str]], Report], None]  # given each transcript and its project
 _RECENT = 20_000  # the latest calls of a run, by which lessons are judged
+_BATCH = 30_000  # calls that are held in memory before the rules see them
+_RULES = 2  # raise it when the rules would learn more from transcripts that were read already
 
 
 class _Run:
@@ -40,8 +40,11 @@ class _Run:
             home.read_own(path)
             for path in ("patterns.toml", *sorted(home.work_tree.stamps("queries")))
         ]
-        self.cursors = None if options.dry_run else Cursors(home, f"{space.chosen}{rules!r}")
-        self.readings: dict[str, list[tuple[str, Reading]]] = defaultdict(list)  # by base
+        self.cursors = (
+            None if options.dry_run else Cursors(home, f"{_RULES}{space.chosen}{rules!r}")
+        )
+        self.readings: dict[str, list[Reading]] = defaultdict(list)  # by project, not yet judged
+        self.held = 0  # calls in those
         self.queries: dict[str, list[queries.Query]] = {}
         self.keeps_history = not options.dry_run and archive.limit() > 0
         self.recent: deque[Call] = deque(maxlen=_RECENT)
@@ -85,97 +88,42 @@ class _Run:
             self.queries[project] = [
                 query for query in queries.load(base, project) if query.level == 1
             ]
-        result = Reading(transcript, project)
-        table = patterns.load(base.read_own("patterns.toml"))
-        intake = (
-            Intake(transcript, project, name, start[0]) if self.keeps_history and project else None
+        known = patterns.load(base.read_own("patterns.toml"))
+        result = Reading(
+            transcript, Intake(transcript, project, known, name, start[0]), name, stamp
         )
-        open_lines = reading.read(result, events, table, self.options.explain, intake)
-        if intake:
-            self.recent += intake.save(even_erased=self.options.fresh)
-        result.cursor = reading.cursor_after(result, open_lines, stamp)
-        self.readings[base.root].append((name, result))
+        reading.read(result, events)
+        if self.keeps_history and project:
+            result.intake.save(even_erased=self.options.fresh)
+            self.recent += result.calls
+        self.readings[project].append(result)
+        self.held += len(result.calls)
         self.sources.append((path, project))
         self.report.files["read"] += 1
         self.report.warnings += [
             {"source": str(path), "line": n, "reason": why} for n, why in transcript.warnings
         ]
 
-    def file(self, root: str) -> None:
-        report = self.report
-        readings = [
-            r
-            for _, r in self.readings[root]
-            if TOOL_FAILURES in (q.id for q in self.queries[r.project])
-        ]
-        candidates = [
-            c for each in readings for c in each.candidates(sealed=not self.options.dry_run)
-        ]
-        base = Base(root, bool(self.space.named))
-        filed = propose.submit(base, candidates, self.options.dry_run)
-        if self.cursors:
-            new = {
-                each.id
-                for c, each in zip(candidates, filed, strict=True)
-                if each.result == "new" and c.meta.get("trigger")
-            }
+    def judge(self) -> None:
+        for project, readings in self.readings.items():
+            if self.keeps_history and project:
+                archive.History(project).trim()
+            if TOOL_FAILURES in (query.id for query in self.queries[project]):
+                resumed = judging.judge(self.space, readings, self.options, self.report)
+            else:
+                resumed = [reading.cursor_after(each, [], []) for each in readings]
+            for each, cursor in zip(readings, resumed, strict=True):
+                if self.cursors:
+                    self.cursors.put(each.name, cursor)
+        self.readings.clear()
+        self.held = 0
+
+    def look_back(self) -> None:
+        """What the calls of this run say of the lessons that were there."""
+        bases = [self.space.target(project) for project in self.queries] + self.space.bases
+        for base in {base.root: base for base in bases}.values():
             hindsight.judge_fixes(base, self.recent)
-            hindsight.follow_taught(base, self.recent, self.past)
-            hindsight.tighten(base, new, self.past)
-        conclude(base, candidates, filed, self.options, report)
-        proposed = {each.id for each in filed if each.result != "tentative"}
-        results = iter(filed)
-        for each in readings:
-            source, updated = str(each.transcript.path), set()
-            for incident, chunk in zip(each.incidents, each.chunks, strict=True):
-                result = next(results)
-                where = {"source": source, "lines": list(incident.lines), "error": incident.error}
-                reason = (
-                    "rejected_before"
-                    if result.result == "refused"
-                    else ""
-                    if result.id in proposed
-                    else "transient"
-                )
-                report.decisions.append(
-                    where
-                    | {
-                        "command": incident.failed[0].text,
-                        "decision": reason or "lesson",
-                        "lesson": result.id,
-                    }
-                )
-                if reason:
-                    each.refusals[reason] += 1
-                    continue
-                updated.add(chunk)
-                commands = {
-                    "failed": [e.text for e in incident.failed],
-                    "worked": [e.text for e in incident.worked],
-                }
-                report.incidents.append({"lesson": result.id, **where, **commands})
-            report.chunks[TOOL_FAILURES, "rules"] += len(each.chunk_ends)
-            report.updates[TOOL_FAILURES, "rules"] += len(updated)
-            report.rejected.update(each.refusals)
-            report.decisions += [{"source": source, **decision} for decision in each.decisions]
-            if not self.options.dry_run and each.chunk_ends:
-                started = each.transcript.session.started
-                counts = {
-                    "chunks": len(each.chunk_ends),
-                    "updates": len(updated),
-                    "rejected": each.refusals,
-                }
-                counts |= {"session": each.session_of(started), "happened": started}
-                journal.note(
-                    "decisions",
-                    base=base.identity,
-                    project=each.project,
-                    query=TOOL_FAILURES,
-                    **counts,
-                )
-        for name, each in self.readings[root]:
-            if self.cursors and each.cursor:
-                self.cursors.put(name, each.cursor)
+            hindsight.follow(base, self.recent, self.past)
 
     def opencode(self, folder: Path) -> Iterator[tuple[Path, str, str]]:
         for session, cwd, changed in discover.opencode_sessions():
@@ -216,10 +164,11 @@ def ingest(
             except OSError as error:
                 report.skip(path, error)
             run.advance(before + sizes[path] - run.done)
-        for project in run.queries if run.keeps_history else ():
-            archive.History(project).trim()
-        for root in run.readings:
-            run.file(root)
+            if run.held >= _BATCH:
+                run.judge()
+        run.judge()
+        if run.recent:
+            run.look_back()
         if then:
             then([each for each in run.sources if each[1]], report)
     return report.json(options.explain)

@@ -22,9 +22,13 @@ _OUTPUT_CHARS = 320
 _VERDICTS = {"good": "ok", "unsure": "ran", "void": "no result"}
 
 
-def session_of(call: Call) -> str:
+def session_name(session: str) -> str:
     """As the journal names it."""
-    return hashlib.sha256(call.session.encode()).hexdigest()[:12]
+    return hashlib.sha256(session.encode()).hexdigest()[:12]
+
+
+def session_of(call: Call) -> str:
+    return session_name(call.session)
 
 
 def one_for_each_session(calls: Iterable[Call]) -> list[Call]:
@@ -108,9 +112,15 @@ def evidence(sighting: Call, sealed: bool = False) -> Evidence:
     body = sections(call, call.output or call.error)
     if later:
         body += "\n\n## Then\n\n" + markdown.fenced("\n".join(_then(call, later)))
-    path = Path(os.path.expanduser(call.source.path))
-    lines, digest = (call.first_line, call.last_line), ""
+    return of_lines(body, call, (call.first_line, call.last_line), sealed)
+
+
+def of_lines(
+    body: str, call: Call, lines: tuple[int, int], sealed: bool, offset: int | None = None
+) -> Evidence:
+    """From some lines of a call's transcript. `offset` is where they start, if that is known."""
+    path, digest = Path(os.path.expanduser(call.source.path)), ""
     if sealed:
         with contextlib.suppress(OSError):
-            digest = span_hash(source_lines(path, lines))
+            digest = span_hash(source_lines(path, lines, offset))
     return Evidence(body, path.name, lines, digest, call.source.client, call.at)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from memkb.env import paths
 from memkb.errors import FormatError, MemkbError
+from memkb.gate.draft import CATEGORIES
 from memkb.history.calls import Call, sessions, shown
 from memkb.learn import coverage, propose, sightings, taught
 from memkb.learn.coverage import Covered
@@ -22,18 +23,6 @@ from memkb.util.text import count, slug
 from memkb.util.types import Json
 
 MAX_ENTRIES = 200
-_CATEGORIES = {
-    "program": "dependency",
-    "dependency": "dependency",
-    "permission": "permissions",
-    "blocked": "permissions",
-    "transient": "network",
-    "setup": "build",
-    "directory": "build",
-    "routine": "build",
-    "syntax": "logic",
-    "code": "logic",
-}
 
 
 @dataclass
@@ -96,22 +85,12 @@ def _cause(lesson: Taught) -> str:
     return re.sub(r"^(?=#|<|```|~~~)", r"\\", lesson.cause)
 
 
-def _with_cause(text: str, cause: str) -> str:
-    front, body = markdown.split_front(text)
-    if old := formats.sections(body).get("Root cause", ("", []))[0]:
-        at = body.rindex(old)
-        body = body[:at] + cause + body[at + len(old) :]
-    else:
-        before, heading, source = body.partition("\n## Source\n")
-        body = f"{before.rstrip()}\n\n## Root cause\n\n{cause}\n{heading}{source}"
-    return f"---\n{front}---\n{body}"
-
-
 def _revised_text(old: Lesson, plan: _Plan) -> str:
     """What teaching leaves out stays as it was: a trigger, a pattern, and the risk of the commands."""
     meta = {key: value for key, value in _meta(plan.taught).items() if value}
     if plan.taught.drops_trigger:
         meta["trigger"] = None
+    meta["change"] = None  # the new tip may not be the change that rules had found
     if old.risk and not old.families:
         meta["risk"] = ", ".join(
             dict.fromkeys(filter(None, f"{old.risk}, {plan.taught.risk}".split(", ")))
@@ -121,7 +100,9 @@ def _revised_text(old: Lesson, plan: _Plan) -> str:
         "seen": max(old.seen, sessions(plan.taught.sightings)),
         "supersedes": list(dict.fromkeys([*old.supersedes, *plan.supersedes])),
     }
-    return _with_cause(markdown.with_keys(old.text, **meta), _cause(plan.taught))
+    return formats.with_section(
+        markdown.with_keys(old.text, **meta), "Root cause", _cause(plan.taught)
+    )
 
 
 def _is_sound(text: str) -> bool:
@@ -195,7 +176,7 @@ def _candidates(plan: _Plan, project: str, dry_run: bool) -> Iterator[Candidate]
     tool = (lesson.trigger or {}).get("program") or proofs[0].tool
     meta = {key: own[key] for key in ("title", "tip")} | {
         "query": TOOL_FAILURES,
-        "category": _CATEGORIES.get(lesson.families[0].kind, "config"),
+        "category": CATEGORIES.get(lesson.families[0].kind, "config"),
         "tags": [slug(tool) or "shell"],
         "scope": "repo",
         "key": project,

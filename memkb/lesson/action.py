@@ -13,7 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from memkb.shell.parse import Step
+    from memkb.shell.step import Step
     from memkb.util.types import Json
 
 SHELL = "shell"
@@ -79,13 +79,14 @@ class Action:
     `cwd` and `paths` are as `locate` gives them.
     """
 
-    __slots__ = ("_steps", "cwd", "paths", "shell", "text", "tool")
+    __slots__ = ("_steps", "cwd", "is_elevated", "paths", "shell", "text", "tool")
 
     def __init__(
         self, text: str, tool: str = SHELL, cwd: str = ".", paths: Sequence[str] = ()
     ) -> None:
         self.text, self.tool, self.cwd, self.paths = text, tool, cwd, paths
         self.shell = ""  # the one that would run it, if that is known
+        self.is_elevated = False  # it runs outside the client's sandbox
         self._steps: list[Step] | None = None
 
     @staticmethod
@@ -106,8 +107,14 @@ class Action:
         if self._steps is None:
             from memkb.shell import parse  # only now, as the grammar is slow to load
 
-            self._steps = parse.split(self.text) if self.tool == SHELL else []
+            self._steps = parse.split(self.text, self.shell) if self.tool == SHELL else []
         return self._steps
+
+    @property
+    def steps_elsewhere(self) -> list[Step]:
+        from memkb.shell import parse
+
+        return parse.elsewhere(self.steps)
 
     @property
     def haystack(self) -> str:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from memkb.lesson import change
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memkb.lesson.trust import Standing
@@ -15,10 +17,32 @@ def _cut(text: str, size: int) -> str:
     return text if len(text) <= size else text[: size - 1] + "…"
 
 
+def _head(card: Json) -> str:
+    """The cause once and the fix once. `instead` is the call at hand, as it would work."""
+    title, tip = _cut(card["title"], 200), _cut(card.get("tip", ""), TIP_CHARS)
+    if tip and card.get("change"):
+        title = title.removesuffix(f"; {change.brief(card['change'])}")
+    head = f"Known pitfall: {title}" + (f" — {tip}" if tip and tip != title else "")
+    return head + (f"\n  try: {card['instead']}" if card.get("instead") else "")
+
+
+def _details(card: Json, failed: bool) -> dict[str, str]:
+    """Where the tip states the fix, an old session's commands would only distract."""
+    if card.get("families") and card.get("cause"):
+        return {"cause": "\n  cause: " + _cut(" ".join(card["cause"].split()), 300)}
+    is_stated = card.get("rule") or card.get("change")
+    if is_stated and (card.get("change") or {}).get("kind") != "tool":
+        return {}
+    return {
+        name: f"\n  {name}: " + card[name].replace("\n", "\n    ")
+        for name in (("failed", "worked") if failed else ("worked",))
+        if 0 < len(card.get(name, "")) <= _LONG
+    }
+
+
 def forms(card: Json, standing: Standing | None = None, failed: bool = True) -> list[str]:
     """From the fullest to the shortest. A command is given whole or not at all."""
-    title, tip = _cut(card["title"], 200), _cut(card.get("tip", ""), TIP_CHARS)
-    head = f"Known pitfall: {title}" + (f" — {tip}" if tip and tip != title else "")
+    head, details = _head(card), _details(card, failed)
     verified = max(card.get("verified", ""), standing.verified if standing else "")
     age = (
         f"verified {verified}"
@@ -33,18 +57,9 @@ def forms(card: Json, standing: Standing | None = None, failed: bool = True) -> 
         filter(None, [f"memkb show {card['id']}" if card.get("id") else "", age, risk, doubt])
     )
     foot = f"\n  ({facts})" if facts else ""
-    cause = _cut(" ".join(card.get("cause", "").split()), 300) if card.get("families") else ""
-    if cause:  # a taught tip states the fix, and an old session's commands would only distract
-        details = {"cause": f"\n  cause: {cause}"}
-    else:
-        details = {
-            name: f"\n  {name}: " + card[name].replace("\n", "\n    ")
-            for name in (("failed", "worked") if failed else ("worked",))
-            if 0 < len(card.get(name, "")) <= _LONG
-        }
     options = [
         head + "".join(details.values()) + foot,
         head + details.get("worked", "") + foot,
         head + foot,
     ]
-    return list(dict.fromkeys([*options, f"Known pitfall: {title}{foot}"]))
+    return list(dict.fromkeys([*options, f"Known pitfall: {_cut(card['title'], 200)}{foot}"]))

@@ -19,7 +19,7 @@ _PRINTS_FILES = re.compile(
     r"(?!<<|>|-i\b(?<=sed -i))"
 )
 _SHELL = r"(?:\(eval\)|-?(?:/[\w/]*/)?(?:ba|z|da)?sh(?:\.exe)?):(?:\w+:)?(?: ?(?:line )?\d+:)? "
-_SPOKEN = re.compile(rf"\n(?:{_SHELL}|([a-z][\w-]{{1,19}}): )[^\n]*")
+_SPOKEN = re.compile(rf"\n(?:{_SHELL}|([A-Za-z][\w-]{{1,19}}) ?: )[^\n]*")
 ANNOUNCED = re.compile(
     r"^[\s✗✖×]{0,2}(?:(?i:error|fatal|usage)(?:\[\w+\])?:|[\w.]*(?:Error|Exception):|npm (?:ERR!|error) "
     r"|ERR_[A-Z_]+|(?i:unknown|unrecognized|invalid) (?:flag|option|command|shorthand))"
@@ -77,11 +77,21 @@ def _edges(line: str, output: str) -> str:
     return first
 
 
+def hidden_complaints(line: str, output: str) -> list[str]:
+    """At the ends of an output whose command may have hidden its status. Hooks do not need these."""
+    if not ("|" in line or ";" in line or "\n" in line) or _ASKS_FOR_HELP.search(line):
+        return []
+    text = output if len(output) <= 2 * _SHORT else f"{output[:_SHORT]}\n{output[-_SHORT:]}"
+    return complaining_lines(text)
+
+
 def _of_command(line: str, output: str) -> tuple[list[str], list[str]]:
     sure = spoken_errors(line, output) if ": " in output else []
-    lines = [] if prints_files(line) else complaining_lines(_edges(line, output))
+    lines = complaining_lines(_edges(line, output))
     if not lines or _ASKS_FOR_HELP.search(line):
         return sure, []
+    if prints_files(line):
+        return sure, [text for text in lines if ANNOUNCED.search(text) and text not in sure]
     is_message = len(output) <= _SHORT and output.count("\n") < 3
     suspect: list[str] = []
     for text in lines:

@@ -7,9 +7,9 @@ from typing import Any, cast
 
 from memkb.env.paths import PLATFORM_NAMES
 from memkb.errors import FormatError, MemkbError
-from memkb.lesson import pattern
+from memkb.lesson import change, pattern
 from memkb.lesson.action import KINDS, REPO, SHELL, shell_name
-from memkb.lesson.model import PLATFORMS, SCOPES, Evidence, Lesson, Trigger
+from memkb.lesson.model import PLATFORMS, SCOPES, Change, Evidence, Lesson, Trigger
 from memkb.shell import marks
 from memkb.shell.words import program_name
 from memkb.util import markdown
@@ -65,6 +65,22 @@ def sections(body: str) -> dict[str, tuple[str, list[str]]]:
     return found
 
 
+def with_section(text: str, name: str, content: str) -> str:
+    """Set one part of a lesson, or drop it with no content. A new one goes before the source."""
+    front, body = markdown.split_front(text)
+    old = sections(body).get(name, ("", []))[0]
+    heading = re.search(rf"(?m)^#+ [^\n]*\n\s*(?={re.escape(old)})", body) if old else None
+    if heading:
+        start, end = heading.end() if content else heading.start(), heading.end() + len(old)
+        body = body[:start] + content + (body[end:] if content else body[end:].lstrip("\n"))
+    elif content:
+        later = "(?:Root cause|Source)" if name != "Root cause" else "Source"
+        found = re.search(rf"\n## {later}\n", body)
+        before, after = (body[: found.start()], body[found.start() :]) if found else (body, "")
+        body = f"{before.rstrip()}\n\n## {name}\n\n{content}\n{after}"
+    return f"---\n{front}---\n{body}"
+
+
 def _text(value: Any) -> str:
     return (
         ", ".join(_list(value))
@@ -80,6 +96,10 @@ def _list(value: Any) -> list[str]:
         value if isinstance(value, list) else value.split(",") if isinstance(value, str) else []
     )
     return [each.strip() for each in values if isinstance(each, str) and each.strip()]
+
+
+def _is_yes(value: Any) -> bool:
+    return str(value).strip().lower() in ("true", "yes")
 
 
 def _number(meta: Json, key: str) -> int:
@@ -136,7 +156,9 @@ def read_trigger(value: Any) -> Trigger | None:
         "paths": [_glob(glob) for glob in _list(given.get("paths"))],
         "matches": read_pattern(given.get("matches"), "the trigger's `matches`"),
         "cwd": cwd and _glob(cwd),
-        "missing": str(given.get("missing")).strip().lower() in ("true", "yes"),
+        "inside": _text(given.get("inside")),
+        "missing": _is_yes(given.get("missing")),
+        "sandboxed": _is_yes(given.get("sandboxed")),
     }
     trigger = cast(Trigger, {key: each for key, each in parts.items() if each})
     _require_sense(trigger)
@@ -145,7 +167,9 @@ def read_trigger(value: Any) -> Trigger | None:
 
 def _require_sense(trigger: Trigger) -> None:
     is_shell = trigger.get("tool", SHELL) == SHELL
-    of_program = trigger.keys() & {"args", "has", "lacks", "unquoted", "missing"}
+    of_program = trigger.keys() & {"args", "has", "lacks", "unquoted", "inside"}
+    if "missing" in trigger and not trigger.keys() & {"program", "paths"}:
+        raise FormatError("`trigger` needs a `program` or `paths` to go with `missing`; add one")
     if "program" in trigger and not is_shell:
         raise FormatError("a trigger's `program` is for shell commands; leave out `tool`")
     if of_program and "program" not in trigger:
@@ -157,6 +181,18 @@ def _require_sense(trigger: Trigger) -> None:
         raise FormatError(
             "`trigger` needs a `program`, `paths`, `matches`, `marks` or a tool's name"
         )
+
+
+def read_change(value: Any) -> Change | None:
+    if not value:
+        return None
+    given = {str(k).lower(): _text(v) for k, v in value.items()} if isinstance(value, dict) else {}
+    kind = given.get("kind", "").lower()
+    if kind not in change.KINDS or given.keys() - Change.__annotations__.keys():
+        raise FormatError(
+            f"`change` must be a mapping of `old`, `new` and a `kind`: {', '.join(change.KINDS)}"
+        )
+    return cast(Change, {key: text for key, text in given.items() if text} | {"kind": kind})
 
 
 def _gist(text: str) -> str:
@@ -229,6 +265,9 @@ def parse_lesson(text: str, path: str) -> Lesson:
         applies_when=_list(meta.get("applies_when")),
         avoid_when=_list(meta.get("avoid_when")),
         trigger=read_trigger(meta.get("trigger")),
+        change=read_change(meta.get("change")),
+        rule=_text(meta.get("rule")),
+        shell=shell_name(_text(meta.get("shell"))),
         error_pattern=read_pattern(meta.get("error_pattern"), "`error_pattern`"),
         families=_list(meta.get("families")),
         taught=_text(meta.get("taught")),
@@ -242,7 +281,7 @@ def parse_lesson(text: str, path: str) -> Lesson:
         created=find_date(_text(meta.get("created") or meta.get("date"))),
         verified=find_date(_text(meta.get("verified"))),
         by_model=_text(meta.get("tier")).lower() == "llm",
-        correction=_text(meta.get("correction")).lower() in ("true", "yes"),
+        correction=_is_yes(meta.get("correction")),
         retired=_text(meta.get("status")).lower() == "retired",
         merged_into=_text(meta.get("merged_into")),
         reason=_text(meta.get("reason")),

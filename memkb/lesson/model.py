@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import TypedDict
 
+from memkb.lesson.action import Action
 from memkb.util.types import Json
 
 SCOPES = ("global", "repo", "language", "runtime", "agent", "task-family", "hpc-domain")
@@ -28,7 +29,17 @@ class Trigger(TypedDict, total=False):
     paths: list[str]  # globs from the repository's root
     matches: str  # a regular expression
     cwd: str  # a glob from the repository's root
-    missing: bool  # fires only while the program is not on PATH
+    inside: str  # the host or the container that the program runs in, with `*`
+    missing: bool  # fires only while the program is not on PATH, or the paths are not there
+    sandboxed: bool  # does not fire for a call that is known to run outside the sandbox
+
+
+class Change(TypedDict, total=False):
+    """What the working call does differently. `lesson.change` has the kinds."""
+
+    kind: str
+    old: str
+    new: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +66,9 @@ class Lesson:
     applies_when: list[str] = field(default_factory=list)
     avoid_when: list[str] = field(default_factory=list)
     trigger: Trigger | None = None
+    change: Change | None = None
+    rule: str = ""  # the one that wrote it, if rules did
+    shell: str = ""
     error_pattern: str = ""  # knows the failure in an output, in place of its signature
     families: list[str] = field(default_factory=list)  # of the backlog, if it was taught from there
     taught: str = ""  # the time of the last sighting that it was taught from
@@ -90,6 +104,16 @@ class Evidence:
 
 
 @dataclass(frozen=True, slots=True)
+class Failure:
+    """One sighting of a cause, by which a lesson that is there may know it."""
+
+    project: str
+    action: Action
+    error: str
+    is_example: bool  # the one that the lesson quotes
+
+
+@dataclass(frozen=True, slots=True)
 class Candidate:
     """What every source hands to the write path: a lesson to be, and the proof of it."""
 
@@ -98,4 +122,4 @@ class Candidate:
     evidence: Evidence
     session: str
     identity: str = ""  # what the id hashes, for a lesson that has no signature
-    tentative: bool = False  # proposed only once a second session shows it
+    failure: Failure | None = None  # of one of several sightings that share a cause's text

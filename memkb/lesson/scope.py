@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from memkb.env import paths
+from memkb.lesson.action import shell_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -78,12 +79,18 @@ def detect(cwd: str) -> dict[str, list[str]]:
     return found | {"agent": [agent for name, agent in _AGENTS.items() if os.environ.get(name)][:1]}
 
 
+def usual_shell() -> str:
+    """Nothing on Windows, where one client may have two."""
+    return "" if paths.platform() == "windows" else shell_name(os.environ.get("SHELL", ""))
+
+
 class Situation:
     """Where a question is asked. `keys` gives the values of the scopes other than `repo`."""
 
     def __init__(self, project: str, keys: Mapping[str, Iterable[str]], platform: str = "") -> None:
         self.project = project
         self.platform = platform.lower() or paths.platform()
+        self.shell = ""  # the one that runs commands, if that is known
         self.places = {
             "global:",
             *(f"{scope}:{key.lower()}" for scope in keys for key in keys[scope]),
@@ -98,6 +105,8 @@ class Situation:
             return f"it is for {scope} {key}"
         if card.get("platform") and self.platform not in card["platform"]:
             return f"it is for {' and '.join(card['platform'])}, and this is {self.platform}"
+        if self.shell and card.get("shell") and card["shell"] != self.shell:
+            return f"it is for {card['shell']}, and the shell is {self.shell}"
         stated = [self.meets(each) for each in card.get("applies_when", ())]
         if stated and all(met is False for met in stated):
             return "none of its applies_when conditions holds"

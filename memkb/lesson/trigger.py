@@ -8,7 +8,7 @@ from memkb.lesson import pattern
 from memkb.lesson.action import KINDS, SHELL, kind_of, locate
 from memkb.shell import marks
 from memkb.shell.output import refusals
-from memkb.shell.words import holds, is_absolute, is_short, rough_words
+from memkb.shell.words import has_clusters, holds, is_absolute, is_short, rough_words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
     from memkb.lesson.action import Action
     from memkb.lesson.model import Trigger
-    from memkb.shell.parse import Step
+    from memkb.shell.step import Step
+    from memkb.util.types import Json
 
 _BREAKS = str.maketrans(dict.fromkeys(";&|(", "\n"))
 
@@ -62,6 +63,7 @@ def describe(trigger: Trigger) -> str:
         "on": " or ".join(trigger.get("paths", ())),
         "matching": trigger.get("matches", ""),
         "in": trigger.get("cwd", ""),
+        "inside": trigger.get("inside", ""),
         "under": trigger.get("shell", ""),
     }
     words += [f"{word} {value}" for word, value in conditions.items() if value]
@@ -137,14 +139,14 @@ def _has_words(trigger: Trigger, step: Step) -> bool:
     return (
         step.program == trigger["program"]
         and _leads(words, trigger.get("args", []))
-        and all(holds(options, word) for word in trigger.get("has", ()))
+        and all(holds(options, word, has_clusters(step.program)) for word in trigger.get("has", ()))
         and not any(holds(step.prefix + step.words, word) for word in trigger.get("lacks", ()))
         and all(any(_expands(r, word) for r in step.raw) for word in trigger.get("unquoted", ()))
         and "--help" not in words
     )
 
 
-def _is_placed(trigger: Trigger, step: Step, cwd: str, line: str) -> bool:
+def _is_at(trigger: Trigger, step: Step, cwd: str, line: str) -> bool:
     """Does it run in the trigger's folder, on its paths, and with its marks?"""
     folder = locate(step.cd, cwd)
     paths = (locate(word, folder) for word in (*step.words, *step.targets))
@@ -158,10 +160,21 @@ def fitting_step(
     """For a trigger with a program: the first simple command that it fits."""
     for outer in steps:
         for step in outer.layers:
-            is_fit = _has_words(trigger, step) and _is_placed(trigger, step, cwd, line)
+            is_fit = _has_words(trigger, step) and _is_at(trigger, step, cwd, line)
             if is_fit and _matches(trigger, step.text):
                 return step
     return None
+
+
+def is_about(trigger: Trigger, step: Step, action: Action) -> bool:
+    """Of a line that a trigger fits: is this the command that makes it fit?"""
+    if "program" not in trigger:
+        folder = locate(step.cd, action.cwd)
+        has_marks = all(marks.has(m, step, folder, action.text) for m in trigger.get("marks", ()))
+        return has_marks and _matches(trigger, step.text)
+    if trigger.get("missing"):
+        return trigger["program"] in (*step.prefix, step.words[0])
+    return fitting_step(trigger, [step], action.cwd, action.text) is not None
 
 
 def _fits_line(trigger: Trigger, action: Action) -> bool:
@@ -170,7 +183,7 @@ def _fits_line(trigger: Trigger, action: Action) -> bool:
     if span is None:
         return False
     if trigger.keys() & {"paths", "marks"}:
-        return any(_is_placed(trigger, step, action.cwd, action.text) for step in action.steps)
+        return any(_is_at(trigger, step, action.cwd, action.text) for step in action.steps)
     if "cwd" not in trigger:
         return True
     folder, done = action.cwd, 0
@@ -182,37 +195,90 @@ def _fits_line(trigger: Trigger, action: Action) -> bool:
     return _is_in(trigger, folder)
 
 
-def holds_for(
-    trigger: Trigger, action: Action, installed: Callable[[str], bool] = lambda program: False
-) -> bool:
-    """`fits`, but a pattern that is past its deadline raises TimeoutError."""
-    if not _is_tool(trigger.get("tool", SHELL), action.tool):
-        return False
-    if action.tool != SHELL:
-        is_placed = _is_in(trigger, action.cwd) and _is_on(trigger, action.paths)
-        return is_placed and "marks" not in trigger and _matches(trigger, action.text)
+def _is_never_there(name: str) -> bool:
+    return False
+
+
+def _has_nested_folder(trigger: Trigger, action: Action, is_there: Callable[[str], bool]) -> bool:
+    """`tests/a.py` is right in `tests/e2e`, if that has a folder `tests` of its own."""
+    for step in action.steps if "root-path" in trigger.get("marks", ()) else ():
+        folder = locate(step.cd, action.cwd)
+        if (name := marks.root_path(step, folder)) and is_there(f"./{folder}/{name}"):
+            return True
+    return False
+
+
+def _fits_command(trigger: Trigger, action: Action, is_there: Callable[[str], bool]) -> bool:
     if action.shell and trigger.get("shell", action.shell) != action.shell:
+        return False
+    if trigger.get("sandboxed") and action.is_elevated:
         return False
     if not all(marks.may_have(mark, action.text, action.cwd) for mark in trigger.get("marks", ())):
         return False
     if "program" not in trigger:
-        return _fits_line(trigger, action)
+        return _fits_line(trigger, action) and not _has_nested_folder(trigger, action, is_there)
     if not all(text in action.text for text in needs(trigger)):
         return False
+    if "inside" in trigger:
+        sent = [s for s in action.steps_elsewhere if _wildcards_fit(trigger["inside"], s.inside)]
+        return fitting_step(trigger, sent) is not None
     if trigger.get("missing"):
         program = trigger["program"]
-        return not installed(program) and _is_used_bare(program, action.steps)
+        return not is_there(program) and _is_used_bare(program, action.steps)
     return fitting_step(trigger, action.steps, action.cwd, action.text) is not None
 
 
-def fits(
-    trigger: Trigger, action: Action, installed: Callable[[str], bool] = lambda program: False
+def holds_for(
+    trigger: Trigger, action: Action, is_there: Callable[[str], bool] = _is_never_there
 ) -> bool:
-    """Would this call fail as the trigger says? If that takes too long to tell, it passes."""
+    """`fits`, but a pattern that is past its deadline raises TimeoutError."""
+    if not _is_tool(trigger.get("tool", SHELL), action.tool):
+        return False
+    if trigger.get("missing") and any(
+        is_there("./" + path.removeprefix("**/")) for path in trigger.get("paths", ())
+    ):
+        return False
+    if action.tool == SHELL:
+        return _fits_command(trigger, action, is_there)
+    is_at = _is_in(trigger, action.cwd) and _is_on(trigger, action.paths)
+    return is_at and "marks" not in trigger and _matches(trigger, action.text)
+
+
+def fits(
+    trigger: Trigger, action: Action, is_there: Callable[[str], bool] = _is_never_there
+) -> bool:
+    """Would this call fail as the trigger says? If that takes too long to tell, it passes.
+
+    `is_there` is asked of a program's name, or of a path from the root that starts with `./`.
+    """
     try:
-        return holds_for(trigger, action, installed)
+        return holds_for(trigger, action, is_there)
     except TimeoutError:
         return False
+
+
+def fits_example(trigger: Trigger, action: Action) -> bool:
+    """For a call that a lesson quotes, which does not say where it ran. It may raise TimeoutError."""
+    anywhere = trigger.copy()
+    if "cwd" in trigger or "root-path" in trigger.get("marks", ()):
+        anywhere.pop("cwd", None)
+        anywhere.pop("paths", None)
+        anywhere.pop("marks", None)
+    action.shell = trigger.get("shell", "")
+    return holds_for(anywhere, action)
+
+
+def is_placed(trigger: Trigger) -> bool:
+    """Does it depend on where, or how, the call is run?"""
+    return bool(trigger.keys() & {"cwd", "sandboxed"}) or "root-path" in trigger.get("marks", ())
+
+
+def is_known_by_signature(card: Json) -> bool:
+    """Not if a pattern or a trigger tells its failure from others that have the same error."""
+    form = card.get("trigger") or {}
+    is_told_by_call = card.get("rule") and form and ("program" not in form or "inside" in form)
+    is_denial = card.get("rule") in ("denial", "stated-rule")
+    return not (card.get("error_pattern") or card.get("families") or is_told_by_call or is_denial)
 
 
 def _is_used_bare(program: str, steps: list[Step]) -> bool:
@@ -223,7 +289,7 @@ def _is_used_bare(program: str, steps: list[Step]) -> bool:
         probes = step.program in ("which", "command", "type", "hash") and program in step.words
         if changes_path or probes or step.program in ("source", ".", "eval", "alias"):
             return False
-        if step.words[0] == program:
+        if program in (*step.prefix[:1], step.words[0]):  # a wrapper is in the prefix
             return True
         if prepares:
             return False

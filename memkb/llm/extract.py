@@ -4,7 +4,6 @@ import re
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 
-from memkb.gate.draft import excerpt
 from memkb.shell import parse, signature
 from memkb.shell.risk import risk
 from memkb.transcripts.events import Event
@@ -31,6 +30,13 @@ def _shown(event: Event) -> str:
         if event.kind in ("user", "assistant")
         else f"(used the {event.text} tool)"
     )
+
+
+def _excerpt(output: str, line: str) -> str:
+    """Some twenty lines around the error."""
+    lines = output.split("\n")
+    at = next((n for n, each in enumerate(lines) if line in each), 0)
+    return "\n".join(each[:600] for each in lines[max(0, at - 8) : at + 12]).strip("\n")
 
 
 class Reader:
@@ -127,7 +133,7 @@ class Reader:
             success = next(event for event in reversed(cited) if ran(worked, event))
             parts = [
                 ("Failed", failed, failure.text, "sh"),
-                ("Error", error, excerpt(failure.output, error), "text"),
+                ("Error", error, _excerpt(failure.output, error), "text"),
                 ("Worked", worked, success.text, "sh"),
             ]
         else:

@@ -13,7 +13,7 @@ from memkb.learn import cursors, propose
 from memkb.learn.cursors import Cursor, Cursors
 from memkb.learn.filing import Options, Report, conclude
 from memkb.learn.ingest import ingest as ingest_by_rules
-from memkb.learn.reading import Reading
+from memkb.learn.sightings import session_name
 from memkb.lesson.model import Candidate, Evidence, Lesson
 from memkb.llm import extract, loop
 from memkb.llm.client import Client, Endpoint
@@ -47,8 +47,8 @@ def _asked(base: Base, project: str, level: int, only: Sequence[str]) -> list[Qu
 def ask_transcript(
     judge: loop.Judge, path: Path, project: str, query: Query
 ) -> tuple[loop.Outcome, list[Candidate], list[Json]]:
-    reading = Reading(Transcript(path), project)
-    reader = extract.Reader(reading.transcript.events(), judge.endpoint.chunk)
+    transcript = Transcript(path)
+    reader = extract.Reader(transcript.events(), judge.endpoint.chunk)
     outcome = loop.run(
         judge,
         "transcript_entry.md",
@@ -64,15 +64,10 @@ def ask_transcript(
         lines, at = (min(e.lines[0] for e in cited), max(e.lines[1] for e in cited)), cited[0].at
         meta |= {"query": query.id, "scope": "repo", "key": project}
         identity = "" if entry.get("failed") else f"{query.id}\n{entry['quote'].strip()}"
-        candidates.append(
-            Candidate(
-                meta,
-                body,
-                reading.evidence(proof, lines, at, sealed=True),
-                reading.session_of(at),
-                identity,
-            )
-        )
+        session, digest = transcript.session, span_hash(transcript.span(lines))
+        evidence = Evidence(proof, path.name, lines, digest, session.client, at)
+        name = at[:10] if session.client == "shell" else session.id or path.name
+        candidates.append(Candidate(meta, body, evidence, session_name(name), identity))
         ran = {
             name: [
                 e.text for e in cited if entry.get(name) and extract.ran(entry[name].strip(), e)

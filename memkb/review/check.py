@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from memkb.env import config
 from memkb.env.paths import SETTINGS, write_atomic
 from memkb.errors import FormatError, MemkbError
-from memkb.gate import patterns
+from memkb.known import patterns
 from memkb.lesson import formats, pattern, trigger
 from memkb.lesson.action import Action
 from memkb.lesson.model import Lesson
@@ -52,17 +52,13 @@ def _pattern_faults(lesson: Lesson) -> Iterator[tuple[str, str]]:
         )
     if not lesson.trigger:
         return
-    anywhere = lesson.trigger.copy()
-    placed = anywhere.pop("cwd", None) or "root-path" in anywhere.get("marks", ())
-    if placed:  # the example does not say where it ran
-        anywhere.pop("paths", None)
-        anywhere.pop("marks", None)
-    if lesson.failed and not trigger.holds_for(anywhere, Action.quoted(lesson.failed)):
+    if lesson.failed and not trigger.fits_example(lesson.trigger, Action.quoted(lesson.failed)):
         yield (
             "trigger",
             "its trigger does not fit its own failed command; correct or remove the trigger",
         )
-    if lesson.worked and not placed and trigger.holds_for(anywhere, Action.quoted(lesson.worked)):
+    is_judged = lesson.worked and not trigger.is_placed(lesson.trigger)
+    if is_judged and trigger.fits_example(lesson.trigger, Action.quoted(lesson.worked)):
         yield "trigger", "its trigger would block its own working command; narrow the trigger"
 
 

@@ -10,6 +10,7 @@ from memkb.history.archive import History
 from memkb.history.backtest import Backtest, Trial
 from memkb.history.calls import Call, Source, order, sessions, shown
 from memkb.history.intake import Intake
+from memkb.known import patterns
 from memkb.lesson.model import Lesson
 from memkb.store.workspace import Workspace
 from memkb.transcripts import discover
@@ -58,7 +59,7 @@ def _read(space: Workspace, paths: Iterable[Path], skipped: list[Json]) -> list[
         try:
             transcript = Transcript(path)
             events, _ = transcript.located_events()
-            intake = Intake(transcript, space.project_of(transcript.session))
+            intake = Intake(transcript, space.project_of(transcript.session), patterns.load())
             for event in events:
                 intake.feed(event)
             intake.close()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 
 from memkb.lesson.card import forms
@@ -11,6 +10,7 @@ from memkb.shell import output
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from memkb.history.calls import Call
     from memkb.session.log import SessionLog
     from memkb.util.types import Json
 
@@ -68,54 +68,54 @@ def unlearned(log: SessionLog) -> list[Json]:
     return [call for call in log.calls if call.get("blamed") and call["n"] < worked]
 
 
-def learn(log: SessionLog, writes: Writes) -> None:
-    """Put the session's calls through the gate. Each fix that is not risky is a procedural entry."""
+def _history(log: SessionLog) -> list[Call]:
     from memkb.env import paths
-    from memkb.gate import Gate, patterns
+    from memkb.history.calls import Source
+    from memkb.history.intake import root_of
+    from memkb.history.recorder import Recorder
+    from memkb.known import patterns
+    from memkb.transcripts.events import Event, Status
+
+    rows = [row for row in log.calls if "command" in row]
+    source = Source("", "", log.id, "", paths.platform())
+    recorder = Recorder(source, root_of(rows[0]["cwd"]) if rows else "", patterns.load())
+    for row in rows:
+        lines, shell = (row["n"], row["n"]), row.get("shell", "")
+        status: Status = "failed" if row["exit"] else "ok"
+        # The log holds no edits, so one may have come before any command.
+        recorder.feed(Event("edit", "edit", lines, status="ok"))
+        recorder.feed(
+            Event("shell", row["command"], lines, row["output"], status, row["cwd"], shell=shell)
+        )
+    return recorder.close()
+
+
+def learn(log: SessionLog, writes: Writes) -> None:
+    """Put the session's calls to the rules. Each fix that is not risky is a procedural entry."""
+    from memkb.env import paths
+    from memkb.gate import draft
+    from memkb.gate.study import study
+    from memkb.history.backtest import Backtest
+    from memkb.known import patterns
     from memkb.lesson import formats
     from memkb.shell import signature
-    from memkb.transcripts.events import Event
     from memkb.util import markdown
-    from memkb.util.redact import redact
 
-    gate, incidents = Gate(patterns.load()), []
-    for call in (call for call in log.calls if "command" in call):
-        repo = paths.find_repo(os.path.expanduser(call["cwd"]))
-        gate.root = gate.root or (redact(repo.root) if repo else call["cwd"])
-        event = Event(
-            "shell",
-            call["command"],
-            (call["n"], call["n"]),
-            call["output"],
-            "failed" if call["exit"] else "ok",
-            call["cwd"],
-        )
-        incidents += [
-            *gate.feed(Event("edit", "", event.lines)),
-            *gate.feed(event),
-        ]  # hooks cannot see edits
-    for incident in (
-        each for each in (*incidents, *gate.close()) if not each.reason and not each.tentative
-    ):
-        lesson = formats.parse_lesson(
-            markdown.compose(incident.meta, incident.body), "lessons/own.md"
-        )
+    calls = _history(log)
+    verdicts = study(calls, Backtest(calls), patterns.load())
+    fixed = (
+        each.finding for each in verdicts if each.finding and each.sighting and each.sighting.fix
+    )
+    for found in dict.fromkeys(fixed):
+        lesson = formats.parse_lesson(markdown.compose(*draft.write_up(found)), "lessons/own.md")
         tool, _, error = signature.signature(lesson.failed, lesson.error)
         card = {
-            "title": lesson.title,
-            "tip": lesson.tip,
-            "worked": lesson.worked,
-            "trigger": lesson.trigger,
-            "tool": tool,
+            key: getattr(lesson, key)
+            for key in ("title", "tip", "worked", "trigger", "change", "rule")
         }
         if not lesson.risk:
-            writes.put(
-                f"fix-{paths.file_name(tool + error)[-8:]}",
-                "procedural",
-                forms(card)[0],
-                card=card,
-                error=error,
-            )
+            name = f"fix-{paths.file_name(tool + error)[-8:]}"
+            writes.put(name, "procedural", forms(card)[0], card=card | {"tool": tool}, error=error)
     log.mark("judged", n=log.calls[-1]["n"])
 
 

@@ -8,7 +8,7 @@ from memkb.shell.words import is_absolute
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from memkb.shell.parse import Step
+    from memkb.shell.step import Step
 
 # Each mark, and texts of which a line with it holds one.
 NEEDLES = {
@@ -33,34 +33,36 @@ def _unquoted(word: str) -> str:
     return re.sub(_QUOTED, "q", word)
 
 
-def _has_literal_glob(step: Step) -> bool:
-    """A wildcard that is meant for the program, so that no file can match it."""
+def literal_globs(step: Step) -> list[str]:
+    """The words with a wildcard that is meant for the program, so that no file can match them."""
+    found = []
     for before, raw in zip(step.raw, step.raw[1:], strict=False):
         word = re.sub(r"\\.", "q", _unquoted(raw))
         if re.search(_NEVER_A_FILE, word) or (before in _TAKES_A_PATTERN and "*" in word):
-            return "noglob" not in step.prefix
-    return False
+            found.append(raw)
+    return [] if "noglob" in step.prefix else found
 
 
-def _has_root_path(step: Step, folder: str) -> bool:
-    """A relative path that starts with a folder that the command is in already."""
+def equals_words(step: Step) -> list[str]:
+    return [word for word in step.raw[1:] if re.match(r"=[=\w]", word)]
+
+
+def root_path(step: Step, folder: str) -> str:
+    """The folder that a relative path starts with, if the command is in that folder already."""
     if folder == "." or is_absolute(folder) or step.program in ("echo", "printf"):
-        return False
+        return ""
     inside = folder.split("/")
     if "-C" in step.words[:-1]:  # its other paths are from there
-        return step.words[step.words.index("-C") + 1].partition("/")[0] in inside
+        first = step.words[step.words.index("-C") + 1].partition("/")[0]
+        return first if first in inside else ""
     for number, word in enumerate(step.words):
-        first, slash, _ = word.replace("\\", "/").removeprefix("./").partition("/")
+        first, slash, _ = re.sub(r"\\(?=\w)", "/", word).removeprefix("./").partition("/")
         is_last = number == len(step.words) - 1
-        takes_a_folder = step.program in ("cd", "pushd", "ls")
+        takes_a_folder = number and step.program in ("cd", "pushd", "ls")
         is_searched = is_last and step.program in ("grep", "rg") and len(step.operands) > 1
-        if (
-            first in inside
-            and " " not in word
-            and (slash or (number and takes_a_folder) or is_searched)
-        ):
-            return True
-    return False
+        if first in inside and " " not in word and (slash or takes_a_folder or is_searched):
+            return first
+    return ""
 
 
 def may_have(mark: str, line: str, cwd: str) -> bool:
@@ -74,11 +76,11 @@ def has(mark: str, step: Step, folder: str, line: str) -> bool:
     """`folder` is where the step runs, from the repository's root, and `line` is all of its line."""
     match mark:
         case "root-path":
-            return _has_root_path(step, folder)
+            return bool(root_path(step, folder))
         case "literal-glob":
-            return _has_literal_glob(step)
+            return bool(literal_globs(step))
         case "equals-word":
-            return any(re.match(r"=[=\w]", word) for word in step.raw[1:])
+            return bool(equals_words(step))
         case "backticks":
             quoted = (re.sub(r"(?s)\\.|\$\(.*\)", "", word) for word in step.raw if word[0] == '"')
             return any("`" in word for word in quoted)

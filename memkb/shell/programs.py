@@ -2,8 +2,8 @@
 
 import re
 
-from memkb.shell.parse import Step
 from memkb.shell.signature import SCENERY
+from memkb.shell.step import Step
 from memkb.shell.words import program_name
 
 _READERS = frozenset(
@@ -21,6 +21,20 @@ SYSTEM_TOOLS = frozenset(
     "cat ls find grep sed awk stat date du df head tail xargs readlink base64 cp mv rm mktemp "
     "ps sort tar timeout wc uniq cut diff netstat ping nc script touch install".split()
 )
+FOLDER_FLAGS = frozenset(
+    "-C --prefix --cwd --dir --filter --manifest-path --workspace --workspaces -w".split()
+)
+# Programs whose commands come from a file in the folder, and their flags that choose another.
+TASK_RUNNERS = {
+    "npm": "--prefix --workspace --workspaces -w",
+    "pnpm": "--dir --filter -C -F -r",
+    "yarn": "--cwd",
+    "bun": "--cwd --filter",
+    "make": "-C -f",
+    "just": "--justfile -f",
+    **dict.fromkeys(["gradle", "gradlew"], "-p"),
+    **dict.fromkeys(["rake", "task", "mise", "composer", "mix"], ""),
+}
 _KIN = [
     frozenset(family.split())
     for family in (
@@ -60,6 +74,7 @@ _KIN = [
         "convert magick sips rsvg-convert",
         "pwsh powershell",
         "terraform tofu",
+        "mpirun mpiexec srun",
     )
 ]
 _INSTALL_VERBS = frozenset(
@@ -68,7 +83,7 @@ _INSTALL_VERBS = frozenset(
 _SETUP_VERBS = frozenset(
     "build rebuild generate codegen compile migrate upgrade init trust allow login refresh start up "
     "use default clean config checkout switch stash pull fetch submodule vendor lock venv setup "
-    "bootstrap prepare enable activate".split()
+    "bootstrap prepare enable activate load".split()
 )
 _SETUP_PROGRAMS = frozenset(
     "export unset source . chmod chown mkdir ln dos2unix make cmake Set-ExecutionPolicy".split()
@@ -177,6 +192,18 @@ def sets_up(step: Step) -> bool:
     verbs = {part for word in inner.operands[:4] for part in word.split(":")}
     named = inner.program in _SETUP_PROGRAMS or not _SETUP_VERBS.isdisjoint(verbs)
     return named and not only_looks(inner)
+
+
+def changes_environment(step: Step) -> bool:
+    """It puts programs on the PATH, or chooses their version."""
+    chooses = not {"activate", "use", "load"}.isdisjoint(step.words[1:3])
+    return chooses or step.program in ("export", "source", ".", "ln")
+
+
+def seldom_fails(step: Step) -> bool:
+    """In a line with others, an error that names no command is not this one's."""
+    is_git_add = step.program == "git" and step.operands[:1] == ["add"]
+    return is_git_add or step.program in ("mkdir", "rm", "cp", "mv", "touch", "chmod")
 
 
 def clears(step: Step) -> bool:

@@ -8,7 +8,8 @@ _RISKS = {
         r"|--allow-root\b|(?:-u|--user)[ =](?:root|0)\b"
     ),
     "forces the action": (
-        r"\bforce-\w|--force\b|--allow-(?:dirty|unrelated)|--break-system-packages|--legacy-peer-deps|reset --hard"
+        r"\bforce-\w|--force\b|--admin\b"
+        r"|--allow-(?:dirty|unrelated)|--break-system-packages|--legacy-peer-deps|reset --hard"
         r"|\b(?:git|docker|cp|mv|ln)\b(?! (?:compose|build|logs|grep|log"
         r"|config|blame))[^|;&\n]* -[a-eg-z]?f[a-z]?\b|branch -D\b|push \S+ \+"
     ),
@@ -34,13 +35,17 @@ _RISKS = {
         r"|sh +(?:-c +\"?\$|<)\( *(?:curl|wget)"
     ),
 }
+_REHEARSES = r"--dry-?run|--what-if|-WhatIf"
 
 
 def risk(failed: str, worked: str) -> str:
     """What the working form does that the failed one did not, in words."""
     failed, worked = failed[:5000], worked[:5000]
-    return ", ".join(
+    found = [
         name
         for name, pattern in _RISKS.items()
         if len(re.findall(pattern, worked)) > len(re.findall(pattern, failed))
-    )
+    ]
+    if re.search(_REHEARSES, failed) and re.search(rf"(?i)leave out `(?:{_REHEARSES})", worked):
+        found.append("acts for real")
+    return ", ".join(found)

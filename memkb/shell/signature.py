@@ -6,7 +6,7 @@ import re
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from memkb.shell.parse import Step
+    from memkb.shell.step import Step
 
 _NOISE = (
     (r"\x1b\[[0-?]*[ -/]*[@-~]", ""),
@@ -94,7 +94,8 @@ def subcommand(step: Step) -> list[str]:
         start = (n for n, word in enumerate(words[:5]) if word in _VERBS or word == "run")
         words = words[next(start, 2 if words[0] in ("-C", "--prefix", "--cwd") else 0) :]
     for word in words[:2]:
-        if not re.fullmatch(r"[a-z][a-z:_-]{1,24}", word):
+        is_a_name = found and word.count("-") > 1  # of what a subcommand acts on
+        if is_a_name or not re.fullmatch(r"[a-z][a-z:_-]{1,24}", word):
             break
         found.append(word)
         if word in _VERBS:

@@ -3,6 +3,11 @@
 import re
 
 _HEREDOC = rb"(?<!<)<<-?[ \t]*\\?(['\"]?)([\w.-]+)\1"
+_CLUSTERING = frozenset(
+    "cat ls grep egrep rg fd sed stat date du df head tail xargs readlink base64 cp mv rm ln mkdir "
+    "mktemp ps sort tar wc uniq cut diff netstat ss lsof nc touch install tree jq git gh docker "
+    "podman kubectl curl wget rsync ssh scp unzip zip make pytest pip pnpm psql perl".split()
+)
 _SEPARATORS = str.maketrans(dict.fromkeys(";&|()`'\"<>/\\={}", " "))
 
 
@@ -15,15 +20,20 @@ def is_short(word: str) -> bool:
     return len(word) == 2 and word[0] == "-" and word[1].isalnum()
 
 
-def holds(words: list[str], wanted: str) -> bool:
-    """`--depth` is in `--depth=1`, and `-P` is in `-oP`."""
+def holds(words: list[str], wanted: str, clusters: bool = True) -> bool:
+    """`--depth` is in `--depth=1`, and where flags come in `clusters`, `-P` is in `-oP`."""
     for word in words:
         if word == wanted or word.startswith(wanted + "="):
             return True
-        cluster = word[:1] == "-" and word[1:].isalpha() and len(word) <= 6
-        if cluster and is_short(wanted) and wanted[1] in word:
+        is_cluster = clusters and word[:1] == "-" and word[1:].isalpha() and len(word) <= 6
+        if is_cluster and is_short(wanted) and wanted[1] in word:
             return True
     return False
+
+
+def has_clusters(program: str) -> bool:
+    """To others, `-race` is one flag and does not hold `-r`."""
+    return program in _CLUSTERING
 
 
 def program_name(word: str) -> str:

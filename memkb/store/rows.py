@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from memkb.errors import FormatError
 from memkb.lesson import formats, pattern, trigger
-from memkb.lesson.model import Lesson, Trigger
+from memkb.lesson.model import Change, Lesson, Trigger
 from memkb.shell import parse, signature
 from memkb.util import markdown
 from memkb.util.text import decode
@@ -28,17 +28,36 @@ def is_indexed(path: str) -> bool:
 def _working_form(lesson: Lesson) -> Trigger | None:
     """What a run of the working command has that the failing one lacks."""
     failed = {word for step in parse.split(lesson.failed) for word in step.prefix + step.words}
-    for step in reversed(parse.split(lesson.worked)):
+    steps = [step for step in parse.split(lesson.worked) if step.words[0] not in signature.SCENERY]
+    # Where a step must come first, the fix is that step, and not the command that follows it.
+    changed = [step for step in steps if not failed.issuperset(step.words)]
+    for step in reversed(changed or steps):
         new = [word for word in step.words if word not in failed]
-        if step.words[0] not in signature.SCENERY and (new or len(step.words) > 1):
+        if new or len(step.words) > 1:
             flags = [word.partition("=")[0] for word in new if re.match(r"--?\w", word)]
             form = Trigger(program=step.program, args=signature.subcommand(step), has=flags[:2])
-            if not new and not lesson.trigger:  # the same command, after a one-off step
+            if not new and not lesson.trigger:
                 return form | Trigger(args=step.operands[:2])
             if new or not lesson.trigger or lesson.trigger.get("program") != step.program:
                 return form
             return form | Trigger(lacks=lesson.trigger.get("has", []))
     return None
+
+
+def _implied_change(lesson: Lesson) -> Change | None:
+    """That of a lesson which has none, as none of format 1 has, where its tip plainly states one."""
+    form = lesson.trigger or {}
+    program, flags = form.get("program", ""), form.get("has", [])
+    found = re.fullmatch(r"(Use|Leave out) `([^`]+)`(?: instead of `([^`]+)`)?\.", lesson.tip)
+    if not found or lesson.rule:
+        return None
+    if found[1] == "Leave out":
+        return Change(kind="drop", old=found[2]) if [found[2]] == flags else None
+    if [found[3]] == flags:
+        return Change(kind="replace", old=found[3], new=found[2])
+    twin = found[2].partition(" ")[0]
+    is_twin = form.get("missing") and re.fullmatch(rf"(?:\S*/)?{re.escape(program)}[\d.]*", twin)
+    return Change(kind="replace", old=program, new=twin) if is_twin else None
 
 
 def lesson(
@@ -53,6 +72,7 @@ def lesson(
         tool = ""
     tool = tool or (found.trigger or {}).get("program", "")
     found = replace(found, tool=tool, key=found.key or (pinned if found.scope == "repo" else ""))
+    found = replace(found, change=found.change or _implied_change(found))
     return found, error, verb, list(_watch(found))
 
 
@@ -64,7 +84,8 @@ def _watch(lesson: Lesson) -> Iterator[tuple[str, str, str]]:
         yield from ((needle, "call", "") for needle in trigger.needles(lesson.trigger))
     if lesson.error_pattern:
         yield from ((needle, "output", "") for needle in pattern.needles(lesson.error_pattern))
-    if lesson.worked and (form := _working_form(lesson)):
+    is_stated = lesson.rule and lesson.error_pattern  # its working command is only an example
+    if lesson.worked and not is_stated and (form := _working_form(lesson)):
         yield trigger.key_word(form), "works", json.dumps(form)
     yield from ((old, "supersedes", "") for old in lesson.supersedes)
 

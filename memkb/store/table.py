@@ -33,7 +33,7 @@ create index if not exists watch_role on watch (role, word);
 _CARD = [field.name for field in fields(Lesson) if field.name != "text"]
 _FOLDERS = ("lessons", "rejected", "reference")
 _BATCH = 500
-_ROWS = 2  # raise it when the same file gives other rows
+_ROWS = 3  # raise it when the same file gives other rows
 
 
 class Table:
@@ -186,9 +186,10 @@ class Table:
             [role, text.lower()],
         )
 
-    def taught(self) -> list[Lesson]:
-        """Approved lessons that were taught from the backlog."""
-        return self._select("place != '' and json_extract(card, '$.families') is not null")
+    def drawn(self) -> list[Lesson]:
+        """Approved lessons that rules or teaching drew from a history."""
+        origin = "coalesce(json_extract(card, '$.families'), json_extract(card, '$.rule'))"
+        return self._select(f"place != '' and {origin} is not null")
 
     def patterned(self) -> list[Lesson]:
         """Lessons, rejected ones too, that have an error pattern."""

@@ -92,9 +92,9 @@ class Workspace:
         return personal() if create and not base.exists else base
 
 
-def personal() -> Base:
+def personal(create: bool = True) -> Base:
     """The user's own base, made on first use."""
     from memkb.store import setup
 
     base = Base(paths.personal_base())
-    return base if base.exists else setup.create(base.root)[0]
+    return base if base.exists or not create else setup.create(base.root)[0]

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
+from memkb import clients
 from memkb.lesson import marker
-from memkb.lesson.action import kind_of
+from memkb.lesson.action import kind_of, shell_name
 from memkb.transcripts.events import Event, Session, Status
 from memkb.util.text import ends, plain, timestamp
 from memkb.util.types import Json
@@ -44,7 +45,10 @@ def cut(pattern: re.Pattern[str], text: str) -> tuple[re.Match[str] | None, str]
 class Call:
     """A call that waits for its result."""
 
-    __slots__ = ("agent", "arguments", "at", "cwd", "elevated", "kind", "line", "output", "text")
+    __slots__ = (
+        *("agent", "arguments", "at", "cwd", "elevated"),
+        *("kind", "line", "output", "shell", "text"),
+    )
 
     def __init__(
         self,
@@ -65,6 +69,7 @@ class Call:
         self.cwd = cwd if isinstance(cwd, str) else ""
         self.agent = self.output = ""  # `output` gathers the parts of a long-running command
         self.elevated = False
+        self.shell = "powershell" if tool.lower() == "powershell" else ""
 
 
 class Adapter:
@@ -107,6 +112,9 @@ class Adapter:
             output = marker.strip(plain(output)).strip("\n")
         at = timestamp(call.at) or self.session.started
         cwd, lines = call.cwd or self.session.cwd, (call.line, max(line, call.line))
+        shell = call.shell or self.session.shell
+        if not shell and cwd[1:2] == ":" and self.client in clients.CLIENTS:
+            shell = clients.get(self.client).windows_shell
         return Event(
             call.kind,
             call.text,
@@ -118,6 +126,7 @@ class Adapter:
             call.agent,
             call.elevated,
             call.arguments,
+            shell and shell_name(shell),
         )
 
     def message(self, role: object, content: Any, line: int, at: object) -> Iterator[Event]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from memkb.clients.protocol import is_elevated
 from memkb.transcripts.adapter import Adapter, Call, by_code, dig, text_of
 from memkb.transcripts.events import Event, Status
 from memkb.util.types import Json
@@ -81,7 +82,7 @@ class ClaudeCode(Adapter):
                 command = dig(block, "input", "command") if shell else None
                 call = Call(block["name"], command, line, at, row.get("cwd"), block.get("input"))
                 call.agent = agent
-                call.elevated = bool(dig(block, "input", "dangerouslyDisableSandbox"))
+                call.elevated = is_elevated(block.get("input"))
                 self.waiting[block["id"]] = call
             elif done := self.waiting.pop(block.get("tool_use_id"), None):
                 text, failed = text_of(block.get("content")), bool(block.get("is_error"))

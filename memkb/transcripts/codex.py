@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote
 
+from memkb.clients.protocol import is_elevated
 from memkb.errors import FormatError
 from memkb.shell.words import is_absolute, program_name
 from memkb.transcripts.adapter import Adapter, Call, by_code, dig, text_of
@@ -90,7 +91,8 @@ class Codex(Adapter):
         elif kind == "message":
             text = text_of(item.get("content"))
             if found := re.search(r"<cwd>(.+?)</cwd>|Current working directory: (.+)", text[:400]):
-                self.describe(cwd=found[1] or found[2])
+                shell = re.search(r"<shell>(.+?)</shell>", text[:1000])
+                self.describe(cwd=found[1] or found[2], shell=shell and shell[1])
             elif not text.startswith(("<", "# AGENTS.md")):  # the client's own preambles
                 yield from self.message(item.get("role"), text, line, at)
         elif kind in ("function_call", "custom_tool_call", "local_shell_call"):
@@ -116,8 +118,11 @@ class Codex(Adapter):
         if not is_absolute(folder):
             folder = posixpath.normpath(posixpath.join(home, folder)) if home else ""
         call = self.waiting[item["call_id"]] = Call(name, command, line, at, folder, arguments)
-        escalated = arguments.get("sandbox_permissions") == "require_escalated"
-        call.elevated = escalated or bool(arguments.get("with_escalated_permissions"))
+        if isinstance(given, list) and given and command == given[-1] != given[0]:
+            call.shell = str(given[0])
+        elif command:
+            call.shell = text_of(arguments.get("shell"))
+        call.elevated = is_elevated(arguments)
 
     def _result(self, item: Json, line: int) -> Iterator[Event]:
         key = self.polls.pop(item.get("call_id"), item.get("call_id"))

@@ -20,6 +20,7 @@ class Event:
     agent: str = ""  # tells interleaved sub-agents apart
     elevated: bool = False  # ran outside the client's sandbox
     arguments: Any = None  # of a tool other than the shell, as the client recorded them
+    shell: str = ""  # the one that ran it, if the transcript tells
 
 
 @dataclass(slots=True)
@@ -31,3 +32,4 @@ class Session:
     cwd: str = ""
     remote: str = ""
     started: str = ""
+    shell: str = ""

@@ -1,0 +1,194 @@
+"""Decide on each cause: is there enough to propose, which fix do its sightings agree on, what to stop?"""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from memkb.gate import paths, refusals, tools, triggers
+from memkb.gate.fix import Proof
+from memkb.gate.sightings import Key, Sighting
+from memkb.history.backtest import Backtest, Trial
+from memkb.history.calls import sessions
+from memkb.lesson import trigger
+from memkb.lesson.model import Change, Trigger
+from memkb.shell import programs
+from memkb.shell.risk import risk
+
+RECURRING = 2  # sessions
+_ALWAYS_FAILS = ("interactive", "directory")  # kinds that need no blamed word for a trigger
+
+
+@dataclass(eq=False)
+class Finding:
+    """A cause that is worth a lesson. Its sightings are in the order of time."""
+
+    key: Key
+    rule: str
+    sightings: list[Sighting]
+    change: Change = field(default_factory=Change)
+    trigger: Trigger | None = None
+    is_of_machine: bool = False
+
+    def votes(self, change: Change | None) -> int:
+        """The sessions in which a change was seen to work."""
+        return sessions(
+            each.call for each in self.sightings if each.fix and each.fix.change == change
+        )
+
+    @property
+    def example(self) -> Sighting:
+        """The first that the trigger stops and whose fix is the advised one, or the nearest to that."""
+
+        def worth(each: Sighting) -> tuple[bool, ...]:
+            is_stopped = bool(self.trigger and trigger.fits(self.trigger, each.call.action))
+            is_safe = bool(each.fix and not risk(each.call.text, each.fix.call.text))
+            return is_stopped, bool(each.fix and each.fix.change == self.change), is_safe
+
+        return max(self.sightings, key=worth)
+
+
+def _sessions(sightings: list[Sighting]) -> int:
+    return sessions(each.call for each in sightings)
+
+
+def _agreed(sightings: list[Sighting]) -> Sighting | None:
+    """A sighting of the fix that most sessions agree on, of those that have proof enough."""
+    backers: dict[str, list[Sighting]] = defaultdict(list)
+    for each in sightings:
+        if each.fix:
+            backers[repr(each.fix.change)].append(each)
+
+    def is_proved(group: list[Sighting]) -> bool:
+        proofs = {each.fix.proof for each in group if each.fix}
+        has_recurred = Proof.IF_RECURRING in proofs and _sessions(sightings) >= RECURRING
+        return Proof.STRONG in proofs or has_recurred or _sessions(group) >= RECURRING
+
+    proved = [group for group in backers.values() if is_proved(group)]
+    return max(proved, key=_sessions)[0] if proved else None
+
+
+def _known(key: Key, sightings: list[Sighting], backtest: Backtest) -> Finding | None:
+    """A well-known kind needs no fix to be seen. Its trigger goes only if good calls refute it."""
+    row = sightings[0].fault.pattern
+    if row.waits and _sessions(sightings) < RECURRING:
+        return None
+    found = Finding(key, row.name, sightings, row.change or Change(), is_of_machine=row.machine)
+    if not row.trigger:
+        if row.kind == "usage" and sightings[0].fault.step:  # its error may name the word at fault
+            found.trigger = triggers.induce(sightings, Change(), backtest, False, False)
+        return found
+    trial = backtest.trial(row.trigger, {each.call for each in sightings})
+    platform = sightings[-1].call.source.platform
+    here = [
+        call
+        for call in trial.blocked
+        if row.shell in ("", call.shell) and (call.source.platform == platform or not row.machine)
+    ]
+    if not Trial([each.call for each in sightings], here, []).is_refuted:
+        found.trigger = row.trigger
+    return found
+
+
+def _rule(key: Key, sightings: list[Sighting], backtest: Backtest) -> Finding | None:
+    """A refusal that says why. In one session it counts only if it names what to stop."""
+    has_recurred = _sessions(sightings) >= RECURRING
+    fault, fixed = sightings[0].fault, _agreed(sightings)
+    change = fixed.fix.change if fixed and fixed.fix else Change()
+    is_named = fault.step is not None and fault.command.program in refusals.rule_of(fault)
+    form = triggers.induce(sightings, change, backtest, has_recurred or is_named, True)
+    is_blamed = (
+        fault.step is not None or bool(tools.blamed_keys(fault)) or fault.call.outcome == "blocked"
+    )
+    if has_recurred or (form and is_blamed):
+        return Finding(key, "stated-rule", sightings, change, form)
+    return None
+
+
+def _denial(key: Key, sightings: list[Sighting], backtest: Backtest) -> Finding | None:
+    """A refusal with no reason. Only the call can tell what is forbidden."""
+    acting = [step for step in sightings[0].call.action.steps if not programs.only_looks(step)]
+    if len(acting) != 1 and _sessions(sightings) < RECURRING:
+        return None
+    form = triggers.induce(sightings, Change(), backtest, True, False)
+    return Finding(key, "denial", sightings, trigger=form) if form else None
+
+
+def _path(key: Key, sightings: list[Sighting], backtest: Backtest) -> Finding | None:
+    if _sessions(sightings) < RECURRING:
+        return None
+    common = paths.common_part([each.path for each in sightings])
+    votes: dict[tuple[str, str], list[Sighting]] = defaultdict(list)
+    for each in sightings:
+        if each.fix and (change := paths.widened(each.fix.change, key[1], common)):
+            votes[change["old"], change["new"]].append(each)
+    if votes:
+        wrong, right = max(votes, key=lambda pair: _sessions(votes[pair]))
+        found = Finding(key, "other-path", sightings, Change(kind="path", old=wrong, new=right))
+    elif all(each.path == common for each in sightings):
+        wrong, found = common, Finding(key, "missing-path", sightings)
+    else:
+        return None
+    is_sought_anywhere = any(
+        f"**/{wrong}" in path for each in sightings for path in each.call.paths
+    )
+    found.trigger = Trigger(
+        tool="*", paths=[f"**/{wrong}" if is_sought_anywhere else wrong], missing=True
+    )
+    return found
+
+
+def _missing_program(found: Finding, fixed: Sighting | None) -> Finding:
+    """It is a fact about the machine, unless the project has its own way to start the program."""
+    fault = (fixed or found.sightings[0]).fault
+    assert fault.step
+    is_bare = (
+        fault.culprit in (fault.step.words[0], *fault.step.prefix[:1]) and "/" not in fault.culprit
+    )
+    if is_bare and not fault.step.inside:
+        found.trigger = Trigger(program=fault.culprit, missing=True)
+        new = found.change.get("new", "")
+        is_relaunched = fault.culprit in new.replace("/", " ").split()
+        found.is_of_machine = (
+            found.change.get("kind") != "first" and not is_relaunched and "/" not in new
+        )
+    return found
+
+
+def _missing(key: Key, sightings: list[Sighting], backtest: Backtest) -> Finding | None:
+    """No fix was seen, but the error leaves no doubt of what is not there."""
+    found = Finding(key, f"missing-{key[0]}", sightings)
+    if key[0] == "program":
+        _missing_program(found, None)
+    elif key[0] in ("flag", "subcommand"):
+        found.trigger = triggers.induce(sightings, Change(), backtest, False, False)
+    return found if found.trigger else None
+
+
+def _fixed(key: Key, sightings: list[Sighting], backtest: Backtest) -> Finding | None:
+    fixed, has_recurred = _agreed(sightings), _sessions(sightings) >= RECURRING
+    if not (fixed and fixed.fix):
+        return _missing(key, sightings, backtest) if has_recurred else None
+    fault, change = fixed.fault, fixed.fix.change
+    found = Finding(key, fixed.fix.rule, sightings, change)
+    if key[0] == "program" and change["kind"] != "escalate":
+        _missing_program(found, fixed)
+    if fault.step and fault.kind == "flag" and not fault.step.inside:
+        found.is_of_machine = fault.command.program in programs.SYSTEM_TOOLS
+    if (
+        found.trigger or change["kind"] == "first"
+    ):  # a one-off step cured it, so the call is not wrong
+        return found
+    is_blind = found.votes(change) >= RECURRING or fault.kind in _ALWAYS_FAILS
+    if change["kind"] == "escalate":
+        form = Trigger(program=fault.command.program, sandboxed=True)
+        found.trigger = triggers.tested(form, sightings, backtest, False)
+    else:
+        is_wide = fault.kind == "directory" and change["kind"] == "move"
+        found.trigger = triggers.induce(sightings, change, backtest, is_blind, is_wide)
+    return found
+
+
+_DECIDERS = {"known": _known, "rule": _rule, "denial": _denial, "path": _path}
+
+
+def decide(key: Key, sightings: list[Sighting], backtest: Backtest) -> Finding | None:
+    return _DECIDERS.get(key[0], _fixed)(key, sightings, backtest)

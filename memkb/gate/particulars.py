@@ -1,0 +1,32 @@
+"""Words that belong to one moment, and so have no place in a lesson's title or advice."""
+
+import re
+
+from memkb.shell.step import Step
+
+_PARTICULAR = re.compile(
+    r"(?i)(?:^|[\s=\"'])(?:/private)?/(?:tmp|var/folders)/|[/\\]temp[/\\]|worktrees?[/\\]|\$(?!REPO|HOME|PWD)[A-Z]+/"
+    r"|\b(?=[a-f]*\d)[0-9a-f]{7,}\b|\b\d{4,}\b|REDACTED|…|\n"
+)
+_TAKES_A_BRANCH = frozenset("checkout switch push pull fetch merge rebase branch worktree".split())
+_LASTING = frozenset("origin upstream main master HEAD add remove prune".split())
+_TAKES_A_NAME = ("-R", "--repo", "--head", "--base", "--branch")
+
+
+def is_particular(text: str) -> bool:
+    """A temporary path, a worktree, a hash, a long number, or text that was cut or redacted."""
+    return _PARTICULAR.search(text) is not None
+
+
+def of(step: Step) -> set[str]:
+    """Those of a command's words, as typed. Branches and repositories' names are among them."""
+    found = {word for word in (*step.prefix, *step.raw) if is_particular(word)}
+    found |= {
+        w for before, w in zip(step.raw, step.raw[1:], strict=False) if before in _TAKES_A_NAME
+    }
+    operands = step.operands
+    if step.program == "git" and operands[:1] and operands[0] in _TAKES_A_BRANCH:
+        found |= set(operands[1:]) - _LASTING
+    if step.program == "kill":
+        found |= set(operands)
+    return found

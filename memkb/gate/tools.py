@@ -1,0 +1,110 @@
+"""The fix for a call of a tool other than the shell: how its arguments changed."""
+
+import json
+import re
+
+from memkb.gate.faults import Fault
+from memkb.gate.fix import Fix, Proof
+from memkb.history.calls import Call
+from memkb.lesson.action import PATH_KEYS
+from memkb.lesson.model import Change
+from memkb.util.types import Json
+
+_WINDOW = 8  # calls after a failure in which its retry is looked for
+LIMIT = re.compile(
+    r"(?i)(at least|minimum|>=|greater than|at most|maximum|<=|less than)\D{0,25}(\d+)"
+)
+_TYPES = {
+    int: "a single number",
+    str: "a string",
+    list: "a list",
+    dict: "an object",
+    bool: "a boolean",
+}
+_BAD_ARGUMENTS = re.compile(
+    r"(?i)-32602|invalid (?:param|argument|input)|validation|unrecognized key|unexpected (?:key|param)"
+    r"|additional propert|unknown (?:field|param|argument)"
+)
+
+
+def arguments_of(call: Call) -> Json:
+    """None of them, if the history had to cut the call."""
+    try:
+        found = json.loads(call.text)
+    except ValueError:
+        return {}
+    return found if isinstance(found, dict) else {}
+
+
+def is_about_schema(fault: Fault) -> bool:
+    return _BAD_ARGUMENTS.search(fault.call.output) is not None
+
+
+def names_key(said: str, key: str) -> bool:
+    name = re.escape(key)
+    if key.isalpha() and key.islower():  # it may just be a word of the sentence
+        return re.search(rf"[`'\"\[.]{name}[`'\"\]:]|[(,] ?{name}: |: {name}$", said) is not None
+    return re.search(rf"(?<![\w-]){name}\b", said) is not None
+
+
+def quotes_value(said: str, value: object) -> bool:
+    if not isinstance(value, str) or not value or " " in value:
+        return False
+    return re.search(rf"(?:[`'\"]|: ){re.escape(value)}(?:[`'\"]|$)", said) is not None
+
+
+def blamed_keys(fault: Fault) -> list[str]:
+    """The parameters that the error names, or whose value it quotes."""
+    said = fault.call.output
+    return [
+        key
+        for key, value in arguments_of(fault.call).items()
+        if key not in PATH_KEYS and (names_key(said, key) or quotes_value(said, value))
+    ]
+
+
+def _new_value(fault: Fault, key: str, was: object, now: object) -> str:
+    """In words that hold for any call, and not only for this one."""
+    if type(was) is not type(now):
+        return _TYPES.get(type(now), "")
+    if type(now) is int and (limit := LIMIT.search(fault.call.output)):
+        return f"{limit[2]} or {'less' if str(was).isdecimal() and int(str(was)) > now else 'more'}"
+    if isinstance(now, bool):
+        return f"`{json.dumps(now)}`"
+    if quotes_value(fault.call.output, was):
+        return f"something other than `{was}`"
+    return f"`{now}`" if isinstance(now, str) and now.isalpha() and len(now) < 15 else ""
+
+
+def _change(fault: Fault, was: Json, now: Json) -> tuple[str, Change] | None:
+    gone, new = [key for key in was if key not in now], [key for key in now if key not in was]
+    changed = [key for key in was if key in now and now[key] != was[key]]
+    blamed, said = blamed_keys(fault), fault.call.output
+    if is_about_schema(fault) and not (blamed or changed) and len(gone) == 1 and len(new) <= 1:
+        blamed = gone
+    for key in (key for key in gone if key in blamed and not quotes_value(said, was[key])):
+        if renamed := [other for other in new if now[other] == was[key]]:
+            return "renamed-parameter", Change(kind="replace", old=key, new=renamed[0])
+        return "dropped-parameter", Change(kind="drop", old=key)
+    for key in (key for key in new if names_key(said, key) and key not in PATH_KEYS):
+        return "added-parameter", Change(kind="add", new=key)
+    # Of two parameters that do not go together, the error may name only the one that stays.
+    options = [key for key in changed if isinstance(now[key], bool) or str(now[key]).isalpha()]
+    suspects = [key for key in changed if key in blamed] or (
+        options if blamed and len(options) == 1 else []
+    )
+    for key in suspects:
+        if value := _new_value(fault, key, was[key], now[key]):
+            return "changed-parameter", Change(kind="value", old=key, new=value)
+    return None
+
+
+def fix_of(fault: Fault, later: list[Call]) -> Fix | None:
+    was, attempts = arguments_of(fault.call), []
+    for call in (call for call in later[:_WINDOW] if call.tool == fault.call.tool):
+        if call.has_failed:
+            attempts += [call] if call.error == fault.call.error else []
+        elif call.outcome == "good":
+            found = _change(fault, was, arguments_of(call)) if arguments_of(call) else None
+            return Fix(*found, Proof.STRONG, call, attempts=attempts) if found else None
+    return None
