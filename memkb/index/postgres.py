@@ -11,7 +11,7 @@ from psycopg.types.json import Jsonb
 from memkb.env import config, project
 from memkb.errors import MemkbError
 from memkb.index import analyzer, vectors
-from memkb.index.whoosh import FIELDS, MAX_CHARS, REFERENCE, Matches, documents
+from memkb.index.whoosh import FIELDS, MAX_CHARS, REFERENCE, VERSION, Matches, documents
 from memkb.store.table import Table
 from memkb.util.redact import redact
 
@@ -77,7 +77,8 @@ class PostgresIndex:
 
     def update(self, afresh: bool = False) -> None:
         stamps, semantic = self._table.stamps(), vectors.is_ready()
-        suffix = f" {self._table.base.settings.project} {vectors.model_folder()[-8:] * semantic}"
+        model = vectors.model_folder()[-8:] if semantic else ""
+        suffix = f" {VERSION} {self._table.base.settings.project} {model}"
         with explained(), (db := self._open()).transaction():
             prepare(db)
             known = dict(

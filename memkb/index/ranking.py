@@ -21,6 +21,7 @@ _PRIOR_LESSONS = 100  # how many lessons' worth the list of common words counts 
 _RAREST = 0.002  # no term counts as rarer than this, so that scores do not grow with the base
 _LOGGED = r"^.{0,40}(?:\b(?:INFO|DEBUG|TRACE)\b|\[(?:info|debug|trace)\])"
 _CHATTER = rf"^\s+(?:at |File )|{_LOGGED}"
+_ALL_IS_WELL = r"(?i)\b(?:no|zero|0|without)(?: [\w/-]+){0,2} errors?\b(?!:)"
 _TELLING = 4.5  # the weight of about one rare word; a query of less says too little
 _MAX_TERMS = 80  # of one view of a query
 
@@ -81,7 +82,7 @@ def _views(text: str) -> list[tuple[dict[str, float], float]]:
     if len(lines) > 3:
         first: dict[str, int] = {}
         for number, line in enumerate(lines):
-            if signature.sounds_wrong(line):
+            if signature.sounds_wrong(re.sub(_ALL_IS_WELL, "", line)):
                 first.setdefault(re.sub(r"\d+", "", line), number)
         plain = [
             n for n in first.values() if re.search(r"(?i)error|fatal|exception|panic", lines[n])
@@ -116,6 +117,15 @@ def quotation(query: str, text: str) -> float:
             ):
                 best = run
     return 0.07 * min(max(0, best - 3), 4)
+
+
+def overlap(one: str, other: str) -> float:
+    """How far two titles name the same things, from 0 to 1. Common words do not count."""
+    ours = set(analyzer.terms(one)) - common_terms().keys()
+    theirs = set(analyzer.terms(other)) - common_terms().keys()
+    if not ours or not theirs:
+        return 0
+    return len(ours & theirs) / math.sqrt(len(ours) * len(theirs))
 
 
 def rank(

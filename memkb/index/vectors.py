@@ -10,7 +10,7 @@ from typing import Any
 
 from memkb.env import config, paths
 from memkb.errors import MemkbError
-from memkb.index.whoosh import lesson_fields
+from memkb.index.whoosh import VERSION, lesson_fields
 from memkb.store.table import Table
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -115,7 +115,11 @@ def update(
     table: Table, most: int | None = None, progress: Callable[[int, int], None] | None = None
 ) -> dict[str, bytes]:
     """The vector of each lesson, after embedding up to `most` of those that lack one."""
-    stamps = {path: stamp for path, stamp in table.stamps().items() if path.startswith("lessons/")}
+    stamps = {
+        path: f"{stamp} {VERSION}"
+        for path, stamp in table.stamps().items()
+        if path.startswith("lessons/")
+    }
     with closing(_connect(table)) as db:
         found = {
             path: vector

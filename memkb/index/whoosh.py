@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from memkb.env import journal, paths
-from memkb.index import analyzer
+from memkb.index import analyzer, operands
 from memkb.lesson.model import Lesson
 from memkb.store.table import Table
 from memkb.util import markdown
@@ -32,9 +32,10 @@ FIELDS = {
     "tags": (3.5, 10, 0.3),
     "error": (1.5, 60, 0.5),
     "body": (1.0, 500, 0.85),
+    "commands": (0.01, 20, 0.5),  # as typed: enough for a search to list, too little to rank
 }
 MAX_CHARS = 60_000  # of one field
-_VERSION = "2"
+VERSION = "3"  # raise it when the same lesson gives other terms
 
 
 @dataclass
@@ -54,6 +55,8 @@ class Terms(analysis.Tokenizer):  # type: ignore[misc]
 
 
 def lesson_fields(lesson: Lesson) -> dict[str, str]:
+    """The texts that a lesson is ranked by."""
+    lesson = operands.left_out(lesson)
     front, body = markdown.split_front(lesson.text)
     meta = (
         markdown.parse(lesson.text)[0]
@@ -77,12 +80,13 @@ def documents(table: Table, path: str) -> Iterator[tuple[str, str, dict[str, str
         for number, (title, text) in enumerate(table.sections(path)):
             yield f"{path}#{number}", REFERENCE, {"title": title, "body": text}
     elif path.startswith("lessons/") and (lesson := table.at(path)):
-        yield path, lesson.place, lesson_fields(lesson)
+        typed = {"commands": f"{lesson.failed}\n{lesson.worked}"}
+        yield path, lesson.place, lesson_fields(lesson) | typed
 
 
 def is_current(table: Table) -> bool:
     return (
-        paths.read_text(os.path.join(table.base.cache, "whoosh", "token")) == _VERSION + table.token
+        paths.read_text(os.path.join(table.base.cache, "whoosh", "token")) == VERSION + table.token
     )
 
 
@@ -146,9 +150,9 @@ class WhooshIndex:
         os.makedirs(os.path.dirname(self._folder), exist_ok=True)
         with FileLock(self._folder + ".lock"):
             listing, token = (os.path.join(self._folder, name) for name in ("files.json", "token"))
-            if paths.read_text(token) == _VERSION + self._table.token and not afresh:
+            if paths.read_text(token) == VERSION + self._table.token and not afresh:
                 return
-            afresh = afresh or not paths.read_text(token).startswith(_VERSION)
+            afresh = afresh or not paths.read_text(token).startswith(VERSION)
             known, stamps = (
                 {} if afresh else json.loads(paths.read_text(listing)),
                 self._table.stamps(),
@@ -177,7 +181,7 @@ class WhooshIndex:
                         for key, place, texts in documents(self._table, path):
                             writer.add_document(key=key, path=path, place=place, **texts)
                 paths.write_atomic(listing, json.dumps(stamps).encode())
-            paths.write_atomic(token, (_VERSION + self._table.token).encode())
+            paths.write_atomic(token, (VERSION + self._table.token).encode())
 
     def update(self, afresh: bool = False) -> None:
         if afresh:

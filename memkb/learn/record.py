@@ -8,6 +8,7 @@ from contextlib import closing
 
 from memkb.env import journal, paths
 from memkb.errors import FormatError, MemkbError
+from memkb.index import ranking
 from memkb.learn import propose
 from memkb.lesson import formats
 from memkb.lesson.action import Root
@@ -212,18 +213,17 @@ def _candidate(fields: dict[str, str], project: str, client: str) -> Candidate:
 
 def related(recall: Recall, lesson: Lesson) -> list[Lesson]:
     """At most three approved lessons that a proposal may repeat. Only a reviewer can say so."""
-    found = recall.lessons(
-        prepare("\n".join([lesson.title, lesson.failed[:300], lesson.error[:300], lesson.tip])),
-        None,
-    )
-    others = (
-        each.lesson for each in found if each.lesson.id != lesson.id and each.score >= _RELATED
-    )
-    return [
-        other
-        for other in others
-        if other.scope != "repo" or other.key.lower() == lesson.key.lower()
-    ][:3]
+    whole = "\n".join([lesson.title, lesson.failed[:300], lesson.error[:300], lesson.tip])
+    scored = [(each.score, each.lesson) for each in recall.lessons(prepare(whole), None)]
+    # One rule can be told with quite other details, which drown what the two titles share.
+    for each in recall.lessons(prepare(lesson.title), None, limit=100):
+        scored.append((ranking.overlap(lesson.title, each.lesson.title), each.lesson))
+    others: dict[str, Lesson] = {}
+    for score, other in sorted(scored, key=lambda pair: -pair[0]):
+        is_in_scope = other.scope != "repo" or other.key.lower() == lesson.key.lower()
+        if other.id != lesson.id and is_in_scope and score >= _RELATED:
+            others.setdefault(other.id, other)
+    return list(others.values())[:3]
 
 
 def _backtest(form: Trigger, project: str) -> Json:

@@ -1,5 +1,6 @@
 """The one recall function: exact matches, then ranked lessons, then reference docs, or silence."""
 
+import math
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -7,9 +8,9 @@ from dataclasses import asdict, dataclass, field
 
 from memkb import index
 from memkb.env import journal
-from memkb.index import analyzer, ranking, rerank, vectors
+from memkb.index import analyzer, ranking, rerank, vectors, wording
 from memkb.index.ranking import FLOOR
-from memkb.index.whoosh import REFERENCE
+from memkb.index.whoosh import REFERENCE, lesson_fields
 from memkb.lesson import card, marker, pattern, trigger, trust
 from memkb.lesson.action import Action
 from memkb.lesson.model import Lesson
@@ -24,6 +25,9 @@ _QUERY_CHARS = 1 << 21  # of a longer text, the head and the tail are used
 _CANDIDATES = 20
 _RUNNER_UP = 0.85  # of the best confidence: anything less is only in the same field
 _REFERENCE_FLOOR = 0.8
+_SAME_ERROR = 0.9  # the least confidence of a lesson whose error the query has in other names
+_MOST_ALTERNATIVES = 4  # beside the best lesson for an error; of more, any choice is arbitrary
+_CROWD = 300  # the most lessons with one error among which the best is chosen
 
 
 @dataclass
@@ -37,6 +41,13 @@ class Found:
     why: str
     terms: list[str] = field(default_factory=list)
     dropped: str = ""
+    likeness: float = 0  # the confidence that its words alone give
+    shared_error: str = ""  # the wording of the error that it has in common with the query
+
+    @property
+    def merit(self) -> float:
+        """Tells lessons with one error apart: the closest in words, else the most often seen."""
+        return self.likeness + 0.02 * math.log(max(self.lesson.seen, 1))
 
     @property
     def path(self) -> str:
@@ -85,6 +96,7 @@ def _exact(table: Table, text: str) -> Iterator[Found]:
                     1,
                     1.0 if lesson.tool in words else 0.99,
                     "its error is in the query",
+                    shared_error=wording.of(line),
                 )
     for lesson in table.with_needle("output", text):
         if pattern.matches(lesson.error_pattern, text):
@@ -129,6 +141,51 @@ def _ruled_out(lesson: Lesson, situation: Situation, terms: set[str]) -> str:
     )
 
 
+def _weigh(table: Table, lesson: Lesson, hit: ranking.Hit | None, text: str) -> Found:
+    """A candidate's confidence from its words, from their order, and from its error."""
+    if hit is None:
+        return Found(table, lesson, 2, 0, "no words")
+    why = f"words {hit.confidence:.2f}: {' '.join(hit.terms[:8])}"
+    found = Found(table, lesson, 2, hit.confidence, why, hit.terms)
+    if found.score > FLOOR / 2:
+        ranked_text = "\n".join(lesson_fields(lesson).values())
+        if quoted := ranking.quotation(text, ranked_text):
+            found.score += quoted
+            found.why += f"; same wording +{quoted:.2f}"
+    found.likeness = found.score
+    found.shared_error = wording.shared_error(text, lesson)
+    if found.shared_error:
+        # Merit orders such lessons, but stays short of the 1 that marks a strong likeness.
+        found.score = max(found.score, _SAME_ERROR + 0.09 * min(found.merit, 1))
+        found.why += "; same error"
+    return found
+
+
+def _drop_weak(applying: list[Found]) -> None:
+    """Hold candidates, which come best first, against the floor and against each other."""
+    floor = max([FLOOR, *(_RUNNER_UP * each.score for each in applying if each.tier == 2)])
+    if any(each.tier == 1 and each.lesson.failed for each in applying):
+        floor = max(floor, 1.0)  # beside the very failure, a likeness must be strong
+    by_error: dict[str, list[Found]] = {}
+    for each in applying:
+        is_best_for_its_error = each.shared_error and each.shared_error not in by_error
+        least = FLOOR if is_best_for_its_error else floor
+        if each.tier == 2 and each.score < least:
+            each.dropped = f"below the floor of {least:.2f}"
+        elif each.shared_error:
+            by_error.setdefault(each.shared_error, []).append(each)
+    for best, *others in by_error.values():
+        _drop_alternatives(best, others)
+
+
+def _drop_alternatives(best: Found, others: list[Found]) -> None:
+    """An error alone brings one lesson. The others need a claim of their own, and must be few."""
+    claimants = [each for each in others if each.tier == 1 or each.likeness >= FLOOR]
+    for each in others:
+        if len(claimants) > _MOST_ALTERNATIVES or each not in claimants:
+            each.dropped = f"{best.lesson.id} has the same error and fits better"
+
+
 class Recall:
     """Answers from some tables."""
 
@@ -145,7 +202,7 @@ class Recall:
         for each in self._indexes:
             each.close()
 
-    def _ranked(self, text: str, allowed: set[str] | None, limit: int) -> Iterator[Found]:
+    def _ranked(self, text: str, allowed: set[str] | None, limit: int) -> list[Found]:
         hits = {
             (hit.index, hit.key): hit for hit in ranking.rank(self._indexes, text, allowed, limit)
         }
@@ -156,21 +213,18 @@ class Recall:
                 for path, value in each.similarities(text, allowed, self._embed).items()
             }
         nearest = sorted(cosines, key=lambda key: -cosines[key])[:5]
+        candidates = []
         for number, path in dict.fromkeys([*hits, *nearest]):
-            hit, cosine = hits.get((number, path)), cosines.get((number, path))
-            score, why = (
-                (hit.confidence, f"words {hit.confidence:.2f}: {' '.join(hit.terms[:8])}")
-                if hit
-                else (0, "no words")
-            )
             if not (lesson := self.tables[number].at(path)):
                 continue
-            if score > FLOOR / 2 and (quoted := ranking.quotation(text, lesson.text)):
-                score, why = score + quoted, f"{why}; same wording +{quoted:.2f}"
-            if cosine is not None:
-                score, why = fuse(score, cosine), f"{why}; meaning {cosine:.2f}"
-            if hit or score > FLOOR / 2:
-                yield Found(self.tables[number], lesson, 2, score, why, hit.terms if hit else [])
+            hit = hits.get((number, path))
+            found = _weigh(self.tables[number], lesson, hit, text)
+            if (cosine := cosines.get((number, path))) is not None:
+                found.score = fuse(found.score, cosine)
+                found.why += f"; meaning {cosine:.2f}"
+            if hit or found.score > FLOOR / 2:
+                candidates.append(found)
+        return candidates
 
     def lessons(
         self, text: str, situation: Situation | None, limit: int = _CANDIDATES
@@ -178,9 +232,14 @@ class Recall:
         """Candidates, best first, with no floor. Without a situation, every lesson may be one."""
         found: dict[str, Found] = {}
         exact = (each for table in self.tables for each in _exact(table, text))
-        for each in (*exact, *self._ranked(text, situation.places if situation else None, limit)):
+        allowed = situation.places if situation else None
+        ranked = self._ranked(text, allowed, limit)
+        if limit < _CROWD and sum(bool(each.shared_error) for each in ranked) > limit / 2:
+            ranked = self._ranked(text, allowed, _CROWD)  # the best may lie past the limit
+        for each in (*exact, *ranked):
             first = found.setdefault(each.lesson.id, each)
             first.terms = first.terms or each.terms
+            first.likeness = first.likeness or each.likeness
         terms, standings = (
             set(analyzer.terms(f"{text} {situation.platform if situation else ''}")),
             trust.of(*found),
@@ -197,9 +256,7 @@ class Recall:
             for each in found.values()
             if each.lesson.scope != "repo" or not situation or each.lesson.place in situation.places
         ]
-        return sorted(
-            mine, key=lambda each: (each.tier, -each.score, -each.lesson.seen, each.lesson.id)
-        )
+        return sorted(mine, key=lambda each: (each.tier, -each.score, -each.merit, each.lesson.id))
 
     def _references(self, text: str, best: Lesson | None) -> Iterator[Found]:
         """A lesson's tool joins the query, so that the cheat sheet of the same command follows it."""
@@ -240,13 +297,7 @@ class Recall:
         """`text` of the answer, marker included, is within the budget."""
         text = prepare(text)
         found = self.lessons(text, situation)
-        applying = [each for each in found if not each.dropped]
-        floor = max([FLOOR, *(_RUNNER_UP * each.score for each in applying if each.tier == 2)])
-        if any(each.tier == 1 and each.lesson.failed for each in applying):
-            floor = max(floor, 1.0)  # beside the very failure, a likeness must be strong
-        for each in applying:
-            if each.tier == 2 and each.score < floor:
-                each.dropped = f"below the floor of {floor:.2f}"
+        _drop_weak([each for each in found if not each.dropped])
         passing = [each for each in found if each.tier == 2 and not each.dropped]
         if order := rerank.scores(
             text,
