@@ -91,7 +91,8 @@ def _known(key: Key, sightings: list[Sighting], backtest: Backtest) -> Finding |
 def _rule(key: Key, sightings: list[Sighting], backtest: Backtest) -> Finding | None:
     """A refusal that says why. In one session it counts only if it names what to stop."""
     has_recurred = _sessions(sightings) >= RECURRING
-    fault, fixed = sightings[0].fault, _agreed(sightings)
+    fault = sightings[0].fault
+    fixed = _agreed(sightings) or next((each for each in sightings if each.fix), None)
     change = fixed.fix.change if fixed and fixed.fix else Change()
     is_named = fault.step is not None and fault.command.program in refusals.rule_of(fault)
     form = triggers.induce(sightings, change, backtest, has_recurred or is_named, True)
@@ -123,7 +124,7 @@ def _path(key: Key, sightings: list[Sighting], backtest: Backtest) -> Finding | 
     if votes:
         wrong, right = max(votes, key=lambda pair: _sessions(votes[pair]))
         found = Finding(key, "other-path", sightings, Change(kind="path", old=wrong, new=right))
-    elif all(each.path == common for each in sightings):
+    elif all(each.path == common for each in sightings) and _sessions(sightings) > RECURRING:
         wrong, found = common, Finding(key, "missing-path", sightings)
     else:
         return None
@@ -158,14 +159,16 @@ def _missing(key: Key, sightings: list[Sighting], backtest: Backtest) -> Finding
     found = Finding(key, f"missing-{key[0]}", sightings)
     if key[0] == "program":
         _missing_program(found, None)
-    elif key[0] in ("flag", "subcommand"):
+    elif key[0] in ("flag", "subcommand") or (
+        key[0] == "parameter" and tools.unknown_value(sightings[0].fault)
+    ):
         found.trigger = triggers.induce(sightings, Change(), backtest, False, False)
     return found if found.trigger else None
 
 
 def _fixed(key: Key, sightings: list[Sighting], backtest: Backtest) -> Finding | None:
     fixed, has_recurred = _agreed(sightings), _sessions(sightings) >= RECURRING
-    if not (fixed and fixed.fix):
+    if not (fixed and fixed.fix) or (key[0] == "parameter" and tools.unknown_value(fixed.fault)):
         return _missing(key, sightings, backtest) if has_recurred else None
     fault, change = fixed.fault, fixed.fix.change
     found = Finding(key, fixed.fix.rule, sightings, change)

@@ -106,8 +106,15 @@ def _variable(pair: Pair) -> _Found:
     is_alike = jobs.likeness(pair.was, pair.now).shared >= 0.5 or pair.fault.kind == "program"
     if not (is_untouched or (is_alike and pair.is_known and pair.fault.kind != "usage")):
         return None
-    shown = [w.partition("=")[0] + "=…" if particulars.is_particular(w) else w for w in added]
-    return Change(kind="set", old=pair.was.program, new=" ".join(shown)), Proof.STRONG
+    wanted = pair.fault.groups.get("culprit", "") if pair.fault.kind == "environment" else ""
+    if wanted.isupper():  # the error says which variable it lacks
+        added = [word for word in added if word.startswith(f"{wanted}=")]
+    shown = [word.partition("=")[0] if particulars.is_particular(word) else word for word in added]
+    return (
+        (Change(kind="set", old=pair.was.program, new=" ".join(shown)), Proof.STRONG)
+        if shown
+        else None
+    )
 
 
 def _remedy(pair: Pair) -> _Found:
@@ -192,8 +199,8 @@ def _launcher(pair: Pair) -> _Found:
             (n for n, w in enumerate(pair.now.words) if program_name(w) == pair.was.program), 0
         )
         new = [*new, *pair.now.raw[1 : at + 1]] if at else []
-    while len(old) > 1 and len(new) > 1 and old[-1] == new[-1]:
-        old, new = old[:-1], new[:-1]
+    if old[-2:-1] == ["-m"] and old[-2:] == new[-2:]:  # it is the interpreter that differs
+        old, new = old[:-2], new[:-2]
     if not new or particulars.is_particular(" ".join(old + new)):
         return None
     if len(old) == 2 and old[1:] == new:
@@ -207,7 +214,7 @@ def _with_values(step: Step, chosen: list[str]) -> str:
     words = [
         word
         for before, word in zip(step.raw, step.raw[1:], strict=False)
-        if word in chosen and word != "--" and word not in passing
+        if word in chosen and not re.fullmatch(r"--|-\d+", word) and word not in passing
         if word[0] in "-+" or (before[0] == "-" and before in chosen)
     ]
     flags = [word.partition("=")[0] for word in words if word[0] in "-+"]
@@ -299,6 +306,7 @@ def _words(pair: Pair) -> _Found:
         fault.kind in (*INTRINSIC, "directory") and jobs.likeness(was, now).within >= 0.5
     )
     is_named = any(word in old.split() for word in named) and len(old) > 2
+    is_about_words = is_about_words and not (fault.kind == "usage" and fault.culprit)
     is_sure = is_about_words or is_named or (keeps_job and (answers or only_adds))
     proof = Proof.STRONG if is_sure and fault.kind != "transient" else Proof.IF_AGREED
     if not is_sure and not keeps_job:
@@ -313,7 +321,7 @@ def _words(pair: Pair) -> _Found:
         return _replacement(old, new, proof)
     if new:
         return Change(kind="add", new=new), proof
-    if len(old) > 2 or old[1:].isalpha():
+    if old:
         flag, _, value = old.partition(" ")
         return Change(kind="drop", old=flag + WITH_VALUE * (bool(value) and value[0] != "-")), proof
     is_lasting = not {*named, *added} & (particulars.of(was) | particulars.of(now))
@@ -350,11 +358,20 @@ def _other_form(pair: Pair) -> _Found:
         return None  # another subcommand does another job, unless the flag belongs to it
     rest = [now.operands[0]] if programs.script(now) else signature.subcommand(now)
     flags = [word for word in now.raw[1:2] if re.fullmatch(r"-\w{1,4}", word)]
-    new = " ".join([*_start(now), *(rest or (flags if fault.kind == "flag" else []))])
+    new = " ".join(
+        [
+            *_start(now),
+            *programs.chosen_folder(now),
+            *(rest or (flags if fault.kind == "flag" else [])),
+        ]
+    )
     if not is_other and fault.kind == "interactive":
         new = pair.retry.step.whole.partition(now.text)[0] + new
     if fault.pattern.advice:  # the row gives the advice, so only the likeness matters
         is_alike = jobs.likeness(was, now).shared >= 0.6 or pair.retry.kinship == Kinship.KIN
+        is_alike = is_alike or (
+            fault.kind == "usage" and pair.retry.is_near and not programs.only_looks(now)
+        )
         return (Change(kind="tool", new=new), Proof.STRONG) if is_alike or is_other else None
     if particulars.is_particular(new) or now.words[0] in SCENERY or was.text.startswith(new):
         return None

@@ -97,8 +97,8 @@ def _of_rule(found: Finding, fault: Fault) -> Words:
     problem = (
         f"A hook or a policy here refuses {tool}" if is_hooks else f"{tool} refuses some calls"
     )
-    first = re.split(r"[.;!] | \(", message)[0].rstrip(".")
-    if len(first) <= _QUOTATION_CHARS and not re.search(r"""[/\\]\w+[/\\.]|["']\S+["']""", first):
+    first = refusals.gist(message)
+    if 0 < len(first) <= _QUOTATION_CHARS and not re.search(r"[/\\]\w+[/\\.]", first):
         problem = f"{tool} is refused: {first}"
     advice = f"{changes.tip(found.change)} " if found.change else ""
     cause = "A hook or a policy checks the call before it runs." if is_hooks else ""
@@ -111,6 +111,10 @@ def _of_missing(found: Finding, fault: Fault) -> Words:
     if found.key[0] == "path":
         tip = "Leave it out, or list its folder to see what is there."
         return Words(f"{found.example.path} does not exist", tip, _GUESSED)
+    if found.key[0] == "parameter":
+        _, _, key, value = found.key
+        tip = f"There is no `{value}` here, so give `{key}` a name that is on offer, or do the job directly."
+        return Words(f"{tool} knows no {key} named {value}", tip)
     if found.key[0] == "program":
         tip = f"`{fault.culprit}` is not installed: do the job another way, or ask the user to install it."
     elif fault.command.program in programs.TASK_RUNNERS and found.key[0] == "subcommand":

@@ -67,7 +67,11 @@ def _culprit_in(step: Step, kind: str, blamed: str) -> tuple[str, str]:
     ):
         return "subcommand", blamed
     if kind == "program":
-        names = [program_name(word) for word in (*inner.prefix, inner.words[0]) if "=" not in word]
+        names = [
+            program_name(word)
+            for word in (*inner.prefix, inner.words[0])
+            if re.match(r"[^=-][^=]*$", word)
+        ]
         return kind, blamed if program_name(blamed) in names else ""
     if kind == "dependency" and "-m" in inner.prefix and inner.program.split(".")[0] == blamed:
         return "program", blamed

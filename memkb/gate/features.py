@@ -92,16 +92,16 @@ def _of_command(sighting: Sighting, change: Change) -> Features:
     elsewhere = [word for word in step.words if word in programs.FOLDER_FLAGS]
     if fault.kind == "subcommand" and step.program in programs.TASK_RUNNERS:
         # Another folder has other tasks.
-        found.anchor["args"] = [word for word in args if word not in _values(step, elsewhere)]
-        chosen = [Trigger(has=[*elsewhere, *_values(step, elsewhere)])] if elsewhere else []
-        found.blamed = chosen or [
-            each | Trigger(lacks=programs.TASK_RUNNERS[step.program].split()) for each in here
-        ]
+        chosen, choosers = programs.chosen_folder(step), programs.TASK_RUNNERS[step.program].split()
+        found.anchor["args"] = [word for word in args if word not in chosen]
+        found.blamed = (
+            [Trigger(has=chosen)] if chosen else [f | Trigger(lacks=choosers) for f in here]
+        )
     elif fault.kind in ("subcommand", "program") and change.get("kind") != "move":
         found.blamed = [Trigger()]
     elif fault.kind == "directory" or change.get("kind") == "move":
         found.blamed = [Trigger(has=elsewhere)] if elsewhere else here
-    elif fault.culprit and fault.kind != "syntax":
+    elif fault.culprit and fault.kind != "syntax" and change.get("kind") != "set":
         found.blamed = [_word(step, fault.culprit)]
     else:
         found.blamed = [*_removed(change, step), *_named_paths(sighting, step, folder)]
@@ -110,10 +110,6 @@ def _of_command(sighting: Sighting, change: Change) -> Features:
     found.context = [Trigger(has=[flag]) for flag in flags[:4]]
     found.context += here if fault.kind not in ("unknown", "usage") else []
     return found
-
-
-def _values(step: Step, flags: list[str]) -> list[str]:
-    return [word for flag, word in zip(step.words, step.words[1:], strict=False) if flag in flags]
 
 
 def _value(key: str, value: object, said: str) -> Trigger | None:

@@ -4,18 +4,24 @@ import re
 
 from memkb.shell.step import Step
 
-_PARTICULAR = re.compile(
-    r"(?i)(?:^|[\s=\"'])(?:/private)?/(?:tmp|var/folders)/|[/\\]temp[/\\]|worktrees?[/\\]|\$(?!REPO|HOME|PWD)[A-Z]+/"
-    r"|\b(?=[a-f]*\d)[0-9a-f]{7,}\b|\b\d{4,}\b|REDACTED|…|\n"
+_PASSING_PLACE = re.compile(
+    r"(?i)(?:^|[\s=\"'])(?:/private)?/(?:tmp|var/folders)/|[/\\]temp[/\\]|worktrees?[/\\]"
+    r"|\$(?!REPO|HOME|PWD)\w+/"
 )
+_PASSING_WORD = re.compile(r"\b(?=[a-f]*\d)[0-9a-f]{7,}\b|\b\d{5,}\b|REDACTED|…|\n")
 _TAKES_A_BRANCH = frozenset("checkout switch push pull fetch merge rebase branch worktree".split())
 _LASTING = frozenset("origin upstream main master HEAD add remove prune".split())
 _TAKES_A_NAME = ("-R", "--repo", "--head", "--base", "--branch")
 
 
+def names_a_place(text: str) -> bool:
+    """A temporary folder, or a worktree."""
+    return _PASSING_PLACE.search(text) is not None
+
+
 def is_particular(text: str) -> bool:
-    """A temporary path, a worktree, a hash, a long number, or text that was cut or redacted."""
-    return _PARTICULAR.search(text) is not None
+    """Such a place, a hash, a long number, or text that was cut or redacted."""
+    return names_a_place(text) or _PASSING_WORD.search(text) is not None
 
 
 def of(step: Step) -> set[str]:

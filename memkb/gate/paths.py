@@ -57,6 +57,7 @@ def wrong_path(fault: Fault) -> str:
         )
         named = [word for word in words if word != step.program and len(word) > 2]
         found = locate(max(named, key=len), locate(step.cd, call.cwd)) if named else ""
+    found = "" if found.startswith(".git/") else found  # git's own files come and go
     return found if found and _is_ours(found) and not particulars.is_particular(found) else ""
 
 

@@ -2,6 +2,7 @@
 
 import re
 
+from memkb.gate import particulars
 from memkb.gate.faults import Fault
 from memkb.gate.fix import Fix, Proof
 from memkb.history.calls import Call
@@ -19,7 +20,7 @@ _STATES_A_RULE = re.compile(
 _BARE = re.compile(r"(?i)denied this tool|has been denied|blocked by policy|denied by|^hook\b")
 _SENTENCE_END = re.compile(r"(?<=[a-z)`'\"][.!?]) +(?=[A-Z])")
 _MAX_CHARS = 280
-_NEAR = 4  # calls after a refusal in which the way that it names is looked for
+_NEAR = 6  # calls after a refusal in which the way that it names is looked for
 
 
 def is_refusal(fault: Fault) -> bool:
@@ -35,6 +36,18 @@ def is_refusal(fault: Fault) -> bool:
     )
 
 
+def is_bare_denial(fault: Fault) -> bool:
+    return _BARE.search(fault.call.output[:300]) is not None
+
+
+def gist(rule: str) -> str:
+    """Its first clause that quotes no name."""
+    clauses = (clause.rstrip(".") for clause in re.split(r"[.;!] | \(", rule))
+    return next(
+        (clause for clause in clauses if not re.search(r"""(?<!\w)["']\S+["']""", clause)), ""
+    )
+
+
 def rule_of(fault: Fault) -> str:
     """What the message asks for, in its own whole sentences. Nothing if it only says no."""
     call = fault.call
@@ -47,7 +60,8 @@ def rule_of(fault: Fault) -> str:
     for sentence in _SENTENCE_END.split(message):
         if sentence.endswith("…") or len(kept) + len(sentence) > _MAX_CHARS:
             break
-        kept = f"{kept} {sentence}".strip()
+        if not particulars.names_a_place(sentence):
+            kept = f"{kept} {sentence}".strip()
     is_reasoned = call.outcome == "blocked" and len(kept.split()) > 5 and not _BARE.search(kept)
     return kept if is_reasoned or _STATES_A_RULE.search(kept) else ""
 

@@ -111,7 +111,7 @@ def _is_remedy(fault: Fault, step: Step) -> bool:
         for word in step.operands
         if programs.clears(step) or (len(word) > 3 and ("/" in word or "." in word))
     )
-    return is_named or prepares or (is_sibling and step.program != "git")
+    return is_named or prepares or (is_sibling and step.program != "git" and kind != "permission")
 
 
 def _steps_before(call: Call, step: Step) -> list[Step]:

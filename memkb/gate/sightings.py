@@ -55,7 +55,8 @@ def command_name(step: Step, culprit: str = "") -> str:
     if script := programs.script(step):
         return script
     verbs = signature.subcommand(step)
-    return " ".join([step.program, *verbs[: verbs.index(culprit) if culprit in verbs else None]])
+    before_culprit = verbs[: verbs.index(culprit)] if culprit in verbs else verbs
+    return " ".join([step.program, *programs.chosen_folder(step), *before_culprit])
 
 
 def name_of(fault: Fault) -> str:
@@ -179,11 +180,12 @@ class Judge:
         return Sighting(fault, key, seen if isinstance(seen, Fix) else None, reason)
 
     def _of_refusal(self, fault: Fault) -> Sighting:
-        call = fault.call
-        if not (rule := refusals.rule_of(fault)):
+        if rule := refusals.rule_of(fault):
+            fix = refusals.allowed_way(fault, self.later(fault.call))
+            return Sighting(fault, ("rule", families.template(rule, fault.call.text)), fix, "waiting")
+        if refusals.is_bare_denial(fault):
             return Sighting(fault, ("denial", name_of(fault)), reason="waiting")
-        fix = refusals.allowed_way(fault, self.later(call))
-        return Sighting(fault, ("rule", families.template(rule, call.text)), fix, "waiting")
+        return Sighting(fault, reason="cancelled")
 
     def _of_path(self, fault: Fault, may_recur: bool) -> Sighting:
         wrong = paths.wrong_path(fault) if may_recur else ""
@@ -199,7 +201,8 @@ class Judge:
                 fault, ("rule", families.template(rule, fault.call.text)), fix, "waiting"
             )
         blamed = [fix.change.get("old") or fix.change["new"]] if fix else tools.blamed_keys(fault)
-        key = ("parameter", fault.call.tool, *blamed[:1]) if blamed else ()
+        unknown = tools.unknown_value(fault)
+        key = ("parameter", fault.call.tool, *(unknown or blamed[:1])) if blamed else ()
         return Sighting(fault, key, fix, REFUSED.get(fault.kind, "unresolved"))
 
     def _of_command(self, fault: Fault) -> Sighting:

@@ -21,6 +21,10 @@ _TYPES = {
     dict: "an object",
     bool: "a boolean",
 }
+_OTHER = "something other than"
+_RAN_CODE = re.compile(r"(?i)\W*exit code")
+_UNKNOWN = re.compile(r"(?i)\b(?:unknown|not found|no such|does not exist)\b")
+_REQUIRED = re.compile(r"(?i)required|missing|undefined")
 _BAD_ARGUMENTS = re.compile(
     r"(?i)-32602|invalid (?:param|argument|input)|validation|unrecognized key|unexpected (?:key|param)"
     r"|additional propert|unknown (?:field|param|argument)"
@@ -56,11 +60,22 @@ def quotes_value(said: str, value: object) -> bool:
 def blamed_keys(fault: Fault) -> list[str]:
     """The parameters that the error names, or whose value it quotes."""
     said = fault.call.output
+    if _RAN_CODE.match(said):  # what follows is the code's own output
+        return []
     return [
         key
         for key, value in arguments_of(fault.call).items()
         if key not in PATH_KEYS and (names_key(said, key) or quotes_value(said, value))
     ]
+
+
+def unknown_value(fault: Fault) -> tuple[str, ...]:
+    """A parameter and its value, if that is a name which the tool says it does not know."""
+    said = fault.call.output
+    for key, value in arguments_of(fault.call).items() if _UNKNOWN.search(said) else ():
+        if key not in PATH_KEYS and quotes_value(said, value) and not re.search(r"\d", value):
+            return key, value
+    return ()
 
 
 def _new_value(fault: Fault, key: str, was: object, now: object) -> str:
@@ -72,7 +87,7 @@ def _new_value(fault: Fault, key: str, was: object, now: object) -> str:
     if isinstance(now, bool):
         return f"`{json.dumps(now)}`"
     if quotes_value(fault.call.output, was):
-        return f"something other than `{was}`"
+        return f"{_OTHER} `{was}`"
     return f"`{now}`" if isinstance(now, str) and now.isalpha() and len(now) < 15 else ""
 
 
@@ -86,7 +101,7 @@ def _change(fault: Fault, was: Json, now: Json) -> tuple[str, Change] | None:
         if renamed := [other for other in new if now[other] == was[key]]:
             return "renamed-parameter", Change(kind="replace", old=key, new=renamed[0])
         return "dropped-parameter", Change(kind="drop", old=key)
-    for key in (key for key in new if names_key(said, key) and key not in PATH_KEYS):
+    for key in (key for key in new if names_key(said, key) and _REQUIRED.search(said)):
         return "added-parameter", Change(kind="add", new=key)
     # Of two parameters that do not go together, the error may name only the one that stays.
     options = [key for key in changed if isinstance(now[key], bool) or str(now[key]).isalpha()]
@@ -106,5 +121,10 @@ def fix_of(fault: Fault, later: list[Call]) -> Fix | None:
             attempts += [call] if call.error == fault.call.error else []
         elif call.outcome == "good":
             found = _change(fault, was, arguments_of(call)) if arguments_of(call) else None
-            return Fix(*found, Proof.STRONG, call, attempts=attempts) if found else None
+            if not found:
+                return None
+            is_vague = found[1].get("new", "").startswith(_OTHER)  # the value may be a passing one
+            return Fix(
+                *found, Proof.IF_AGREED if is_vague else Proof.STRONG, call, attempts=attempts
+            )
     return None

@@ -39,7 +39,9 @@ def _joined(*parts: Trigger) -> Trigger:
     return cast(Trigger, found)
 
 
-def _candidates(found: Features, is_blind: bool, is_wide: bool) -> Iterator[Trigger]:
+def _candidates(
+    found: Features, is_blind: bool, is_wide: bool, has_recurred: bool
+) -> Iterator[Trigger]:
     """From the widest to the narrowest.
 
     `is_blind`: a trigger may do without a blamed feature. `is_wide`: it may leave out subcommands.
@@ -54,7 +56,8 @@ def _candidates(found: Features, is_blind: bool, is_wide: bool) -> Iterator[Trig
     needed = found.absent[:1]
     for extra in ([], *([feature] for feature in found.context[:8])):
         for core, anchor in itertools.product(cores, anchors):
-            yield _joined(anchor, *core, *needed, *extra)
+            if core or not extra or has_recurred:  # one call cannot tell which of its words it was
+                yield _joined(anchor, *core, *needed, *extra)
 
 
 def _blocks_a_fix(form: Trigger, sightings: list[Sighting], change: Change) -> bool:
@@ -107,10 +110,11 @@ def induce(
 ) -> Trigger | None:
     """The one that stops the most sessions' sightings, and of those the widest that is safe."""
     examples = sorted(sightings, key=lambda each: not (each.fix and each.fix.change == change))
+    has_recurred = sessions(each.call for each in sightings) > 1
     candidates = {
         repr(form): form
         for each in examples[:_EXAMPLES]
-        for form in _candidates(features.of(each, change), is_blind, is_wide)
+        for form in _candidates(features.of(each, change), is_blind, is_wide, has_recurred)
         if not particulars.is_particular(" ".join([*form.get("args", ()), *form.get("has", ())]))
         if not form.get("program", "").startswith("$") and "REDACTED" not in repr(form)
     }

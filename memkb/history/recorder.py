@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, deque
+from dataclasses import replace
 
 from memkb.history import arguments, excerpt
 from memkb.history.calls import Call, Outcome, Source, redact_calls
@@ -9,6 +10,7 @@ from memkb.history.excerpt import head
 from memkb.known.patterns import REFUSED, Patterns
 from memkb.lesson import diagnosis, marker
 from memkb.lesson.action import SHELL, Action, Root
+from memkb.shell.output import unframed
 from memkb.transcripts.events import Event
 from memkb.util.text import ends
 
@@ -70,6 +72,8 @@ class Recorder:
         elif event.kind == "user":
             self._recent.clear()  # what the agent says next is an answer to the user
         elif event.kind == "shell" and not marker.is_own_command(event.text):
+            if (output := unframed(event.output)) is not event.output:
+                event = replace(event, output=output)
             self._add(event, self._root.command(event.text, event.cwd))
         elif event.kind in ("edit", "tool") and not marker.is_own_tool(event.text):
             kept = arguments.kept(event.text, event.arguments)

@@ -10,7 +10,7 @@ from memkb.lesson import change, marker, pattern, trigger, trust
 from memkb.lesson.action import Action, Root, shell_name
 from memkb.session import bank, model_step
 from memkb.shell import signature
-from memkb.shell.output import complaints, is_clean, refusals
+from memkb.shell.output import complaints, is_clean, refusals, unframed
 from memkb.shell.words import rough_words, without_heredocs
 
 TYPE_CHECKING = False
@@ -174,10 +174,6 @@ def _by_pattern(moment: Moment, action: Action, watched: list[Json], known: Know
     ]
     if not (patterned or bare):
         return []
-    if "\x1b" in shown or "\r" in shown:
-        from memkb.util.text import plain
-
-        shown = plain(shown)
     shown, has_failed = _root(moment).portable(shown), bool(moment.failed)
     if not has_failed:
         from memkb.lesson.diagnosis import diagnose
@@ -257,9 +253,14 @@ def after(moment: Moment, known: Known, log: SessionLog) -> list[Json] | None:
     """The lessons that know this error, also one that a pipe hid. None for a call seen already."""
     if marker.is_own_tool(moment.tool) or marker.is_denial(moment.output):
         return None
+    if "\x1b" in moment.output or "\r" in moment.output:
+        from memkb.util.text import plain
+
+        moment.output = plain(moment.output)
     action = _action(moment)
     watched = _watched(action, moment, known)
     if moment.command:
+        moment.output = unframed(moment.output)
         found = _after_command(moment, action, watched, known, log)
     else:
         found = _by_pattern(moment, action, watched, known)

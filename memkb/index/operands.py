@@ -9,7 +9,7 @@ from dataclasses import replace
 from memkb.lesson import formats
 from memkb.lesson.model import Lesson
 from memkb.shell import parse, programs, signature
-from memkb.shell.parse import Step
+from memkb.shell.step import Step
 from memkb.shell.words import program_name
 from memkb.util import markdown
 

@@ -15,10 +15,12 @@ from memkb.lesson.action import Root
 from memkb.lesson.formats import parse_scope
 from memkb.lesson.model import Candidate, Evidence, Lesson, Trigger
 from memkb.recall.answer import Recall, prepare
-from memkb.review import check
+from memkb.review import check, decide
 from memkb.review.replay import Past, examples
 from memkb.shell import parse
 from memkb.shell.risk import risk
+from memkb.store.base import Base
+from memkb.store.catalog import Catalog
 from memkb.store.table import Table
 from memkb.store.workspace import Workspace
 from memkb.util import markdown
@@ -226,6 +228,29 @@ def related(recall: Recall, lesson: Lesson) -> list[Lesson]:
     return list(others.values())[:3]
 
 
+def _form(line: str) -> set[str]:
+    """A command's programs and flags, whatever they act on."""
+    steps = [step.layers[-1] for step in parse.split(line)]
+    flags = {word for step in steps for word in step.words if word.startswith("-")}
+    return flags | {word for step in steps for word in (*step.prefix, step.program)}
+
+
+def _add_fix(base: Base, lesson_id: str, worked: str) -> bool:
+    """Propose a working command beside those that a lesson has, if it works in another way."""
+    entry = next((each for each in Catalog(base).entries() if each.lesson.id == lesson_id), None)
+    if entry is None or entry.status not in ("proposed", "approved") or not worked:
+        return False
+    old, worked = entry.lesson, redact(worked)
+    if _form(worked) - _form(old.failed) <= _form(old.worked):
+        return False
+    shown = formats.sections(markdown.split_front(old.text)[1]).get("Worked", ("", []))[0]
+    text = formats.with_section(old.text, "Worked", f"{shown}\n\n{markdown.fenced(worked, 'sh')}".strip())
+    risks = [*old.risk.split(", "), *risk(old.failed, worked).split(", ")]
+    text = markdown.with_keys(text, risk=", ".join(dict.fromkeys(filter(None, risks))))
+    decide.revise(entry, text, "Another command has worked for the same failure.")
+    return True
+
+
 def _backtest(form: Trigger, project: str) -> Json:
     """Only for the writer to see: a call that breaks a rule may well have worked."""
     try:
@@ -255,7 +280,9 @@ def add(space: Workspace, given: Mapping[str, object], client: str) -> Json:
         base, candidate = space.target(), _candidate(fields, space.project, client)
         filed = propose.submit(base, [candidate])[0]
         result["id"] = filed.id
-        if filed.result != "new":
+        if filed.result == "evidence" and _add_fix(base, filed.id, fields["worked"]):
+            result["reason"] = "the failure is on record with another fix; this revision shows both"
+        elif filed.result != "new":
             refused = filed.result == "refused"
             result |= {
                 "decision": "rejected" if refused else "known",

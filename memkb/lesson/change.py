@@ -113,6 +113,8 @@ def _applied(change: Change, step: Step, action: Action) -> str:
             return _add(step, old, new)
         case "quote":
             return _quote(step)
+        case "set" if "=" not in new:  # its value is not known
+            return ""
         case "set" if old in ("", step.program) and action.shell == "powershell":
             name, _, value = new.partition("=")
             return f"$env:{name} = '{value}'; {step.text}"

@@ -83,17 +83,18 @@ def _pattern(row: Row, lines: list[tuple[str, int, str]]) -> Json:
         fix = f"Correct {where}, which teaches the failing command. {advice}"
     elif lesson.trigger and lesson.trigger.get("missing"):
         fix = f"Install {lesson.trigger['program']} in the development environment, or say in AGENTS.md: {advice}"
-    elif lesson.tip.startswith("First run"):
+    elif (lesson.change or {}).get("kind") == "first":
         fix = f"Make this part of the project's set-up script: {lesson.tip}"
     else:
         fix = advice if lesson.prevention else f"Say in AGENTS.md: {advice}"
-    cause = one_line(lesson.cause or lesson.error, 300)
     return {
         "id": lesson.id,
         "title": lesson.title,
         "status": row.status,
         "seen": row.seen,
-        "cause": cause,
+        "category": lesson.category or None,
+        "cause": one_line(lesson.cause or lesson.error, 300),
+        "has_root_cause": bool(lesson.cause),
         "systemic_fix": fix.strip(),
         "taught_by": taught,
     }
@@ -130,6 +131,20 @@ def report(rows: list[Row], root: str, today: str) -> Json:
     }
 
 
+def _pattern_text(pattern: Json) -> str:
+    cause = f"Error: {markdown.code(pattern['cause'] or 'not recorded')}"
+    if pattern["has_root_cause"]:
+        cause = f"Cause: {pattern['cause']}"
+    return "\n".join(
+        [
+            f"#### {markdown.escape(pattern['title'])}\n",
+            f"- Seen in {pattern['seen']} sessions ({pattern['status']}, {markdown.code(pattern['id'])})",
+            f"- {cause}",
+            f"- Systemic fix: {pattern['systemic_fix']}",
+        ]
+    )
+
+
 def as_markdown(found: Json) -> str:
     totals, escape = found["totals"], markdown.escape
     parts = [
@@ -140,12 +155,12 @@ def as_markdown(found: Json) -> str:
         + (f" Top category: {escape(found['top_category'])}." if found["top_category"] else ""),
         "## Seen twice or more",
     ]
+    by_category: dict[str, list[Json]] = {name: [] for name in found["categories"]}
     for each in found["patterns"]:
-        parts.append(f"### {escape(each['title'])}")
-        parts.append(
-            f"- Seen in {each['seen']} sessions ({each['status']}, {markdown.code(each['id'])})\n- Cause: "
-            f"{markdown.code(each['cause'] or 'not recorded')}\n- Systemic fix: {each['systemic_fix']}"
-        )
+        by_category.setdefault(each["category"] or "other", []).append(each)
+    for category, patterns in by_category.items():
+        parts += [f"### {escape(category.capitalize())}"] if patterns else []
+        parts += map(_pattern_text, patterns)
     parts += ["None."] * (not found["patterns"]) + ["## The last seven days"]
     parts.append(
         "\n".join(

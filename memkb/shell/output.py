@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from memkb.shell import signature
 
 _REFUSALS = (
@@ -16,6 +18,18 @@ _REFUSALS = (
         "no rule to make",
     ),
 )
+
+
+def unframed(output: str) -> str:
+    """PowerShell 7 draws the command's line into an error, and wraps its message. This gives one line."""
+    if "Line |" not in output:
+        return output
+
+    def one_line(found: re.Match[str]) -> str:
+        parts = (part.partition("|")[2].strip() for part in found[2].splitlines())
+        return f"{found[1]}: {' '.join(part for part in parts if part.strip('~ '))}\n"
+
+    return re.sub(r"(?m)^(\S[^\n]*?): *[^\n]*\r?\n *Line \|\r?\n(?: *\d+ \|.*\n)+((?: +\|.*\n?)+)", one_line, output)
 
 
 def complaints(output: str) -> list[str]:

@@ -200,6 +200,13 @@ def changes_environment(step: Step) -> bool:
     return chooses or step.program in ("export", "source", ".", "ln")
 
 
+def chosen_folder(step: Step) -> list[str]:
+    """A task runner's flag for another folder or package, with its value: `--filter web`."""
+    flags = TASK_RUNNERS.get(step.program, "").split()
+    pairs = zip(step.words, step.words[1:], strict=False)
+    return next(([flag, value] for flag, value in pairs if flag in flags and flag != "-r"), [])
+
+
 def seldom_fails(step: Step) -> bool:
     """In a line with others, an error that names no command is not this one's."""
     is_git_add = step.program == "git" and step.operands[:1] == ["add"]

@@ -48,9 +48,11 @@ def _implied_change(lesson: Lesson) -> Change | None:
     """That of a lesson which has none, as none of format 1 has, where its tip plainly states one."""
     form = lesson.trigger or {}
     program, flags = form.get("program", ""), form.get("has", [])
-    found = re.fullmatch(r"(Use|Leave out) `([^`]+)`(?: instead of `([^`]+)`)?\.", lesson.tip)
+    found = re.fullmatch(r"(Use|Leave out|First run) `([^`]+)`(?: instead of `([^`]+)`)?\.", lesson.tip)
     if not found or lesson.rule:
         return None
+    if found[1] == "First run":
+        return Change(kind="first", new=found[2])
     if found[1] == "Leave out":
         return Change(kind="drop", old=found[2]) if [found[2]] == flags else None
     if [found[3]] == flags:
