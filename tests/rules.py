@@ -68,9 +68,7 @@ def action(what, folder=".", shell=""):
     root = Root("/shop")
     if not isinstance(what, str):
         return root.call(*what, f"/shop/{folder}")
-    found = root.command(what, f"/shop/{folder}")
-    found.shell = shell
-    return found
+    return root.command(what, f"/shop/{folder}", shell)
 
 
 def stops(lesson, what, **where):

@@ -3,6 +3,7 @@
 import contextlib
 import json
 
+import rules
 import transcripts as t
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -13,7 +14,6 @@ from test_site import HOSTILE
 from test_store import HAND
 
 from memkb import MemkbError, clients
-from memkb.gate import Gate, patterns
 from memkb.importers import artifacts, notes
 from memkb.lesson import formats
 from memkb.llm import loop
@@ -21,7 +21,6 @@ from memkb.llm.client import NoAnswer
 from memkb.publish import inert
 from memkb.store import queries
 from memkb.store.setup import template
-from memkb.transcripts.events import Event
 from memkb.transcripts.reader import Transcript
 from memkb.util import markdown
 
@@ -136,20 +135,14 @@ def test_transcripts(tmp_path, write, data):
             )
 
 
-@given(st.sampled_from([row[0] for row in LESSONS] + list(REFUSALS.values())), st.data())
+@given(st.sampled_from([row[1] for row in LESSONS.values()] + list(REFUSALS.values())), st.data())
 def test_the_gate(calls, data):
-    gate, found = Gate(patterns.load()), []
-    for n, (command, output, code) in enumerate(calls):
-        command, output = (
-            data.draw(st.one_of(st.just(text), damaged(text))) for text in (command, output)
-        )
-        found += gate.feed(
-            Event("shell", command, (n, n), output, "failed" if code else "ok", "/x")
-        )
-    for incident in (each for each in (*found, *gate.close()) if not each.reason):
-        assert formats.parse_lesson(
-            markdown.compose(incident.meta, incident.body), "lessons/a.md"
-        ).worked
+    def spoiled(text):
+        return data.draw(st.one_of(st.just(text), damaged(text))) if isinstance(text, str) else text
+
+    session = [(spoiled(command), spoiled(output), *rest) for command, output, *rest in calls]
+    shell = data.draw(st.sampled_from(["", "powershell"]))
+    assert all(lesson.tip for lesson in rules.learn(session, session, shell=shell).lessons)
 
 
 @given(damaged(template("default.yaml")))

@@ -214,7 +214,9 @@ REFUSALS = {
     "retry": [("make site", "make: *** [site] Error 2", 2), ("make site", "done", 0)],
     "code_fix": [("pytest", "FAILED a.py::test_sum\n1 failed", 1), EDIT, ("pytest -q", "ok", 0)],
     "expected": [("which helm", "", 1), ("which kubectl", "/bin/kubectl", 0)],
-    "probing": pair("cat src/main.py", "cat: src/main.py: No such file or directory", "cat main.py"),
+    "probing": pair(
+        "cat src/main.py", "cat: src/main.py: No such file or directory", "cat main.py"
+    ),
     "typo": [("git stauts", "git: 'stauts' is not a git command.", 1), ("git status", "clean", 0)],
     "cancelled": [("rm -r build", "The user doesn't want to proceed", None), ("rm -r b/t", "", 0)],
     "unresolved": [t.PODS[0], ("kubectl apply -f web.yaml", "created", 0)],
@@ -287,7 +289,9 @@ def test_a_flag_that_the_session_was_building_is_no_lesson():
 
 
 def test_a_long_command_is_cut_to_the_part_that_matters():
-    wrap = ("echo 'checking the state of the production cluster' && " * 2 + "{} | tail; date").format
+    wrap = (
+        "echo 'checking the state of the production cluster' && " * 2 + "{} | tail; date"
+    ).format
     lesson = learn([(wrap(t.PODS[0][0]), t.PODS[0][1], 0), (wrap(t.PODS[1][0]), "ok", 0)]).lesson
     assert lesson.failed == "kubectl get pods --all | tail"
 
@@ -311,7 +315,9 @@ def test_an_item_of_a_list_is_stopped_in_any_list_and_nowhere_else():
     lesson = learn(pair(failed, 'Unknown JSON field: "merged"', f"{failed}At")).lessons
     assert lesson == []  # it might be a slip
     lesson = learn(*[pair(failed, 'Unknown JSON field: "merged"', f"{failed}At")] * 2).lesson
-    assert stops(lesson, "gh pr view --json merged,title") and stops(lesson, "gh pr list --json merged")
+    assert stops(lesson, "gh pr view --json merged,title") and stops(
+        lesson, "gh pr list --json merged"
+    )
     assert not stops(lesson, "gh pr list --state merged") and not stops(lesson, f"{failed}At")
     assert instead(lesson, "gh pr view 3 --json merged,url") == "gh pr view 3 --json mergedAt,url"
 
@@ -338,7 +344,9 @@ def test_a_wrapper_is_blamed_for_its_own_error():
 def test_a_missing_wrapper_is_left_out_of_the_call_at_hand():
     calls = pair("shim bun run test", "zsh: command not found: shim", "bun run test")
     lesson = learn(calls).lesson
-    assert lesson.tip == "Leave out `shim`." and instead(lesson, "shim bun install") == "bun install"
+    assert (
+        lesson.tip == "Leave out `shim`." and instead(lesson, "shim bun install") == "bun install"
+    )
 
 
 @pytest.mark.parametrize("wrap", ["ssh -p 2 dev@{} '{}'", "docker exec -u app {} sh -c '{}'"])
@@ -387,7 +395,11 @@ def test_a_transient_error_needs_a_second_session_with_the_remedy():
             'None of the selected packages has a "check" script',
             "pnpm --filter web has no check command",
         ),
-        (("Skill", {"skill": "commit"}), "Unknown skill: commit", "Skill knows no skill named commit"),
+        (
+            ("Skill", {"skill": "commit"}),
+            "Unknown skill: commit",
+            "Skill knows no skill named commit",
+        ),
     ],
 )
 def test_what_is_not_there_needs_no_fix_once_two_sessions_miss_it(failed, error, title):
@@ -427,7 +439,12 @@ def test_a_path_that_came_later_or_has_no_like_is_not_replaced():
 
 ISSUE = "mcp__tracker__create_issue"
 PARAMETERS = {
-    "dropped-parameter": ({"note": "x"}, "MCP error -32602: Invalid params", {}, "Leave out `note`."),
+    "dropped-parameter": (
+        {"note": "x"},
+        "MCP error -32602: Invalid params",
+        {},
+        "Leave out `note`.",
+    ),
     "renamed-parameter": (
         {"team": "web"},
         "Unknown parameter 'team'",

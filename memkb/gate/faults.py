@@ -134,9 +134,12 @@ def _precedence(fault: Fault) -> tuple[bool, ...]:
 
 def faults_of(call: Call, patterns: Patterns) -> list[Fault]:
     """The most telling first. A call that has failed has at least one, unless it is empty."""
-    steps = steps_of(call)
-    if not call.has_failed or (call.tool == SHELL and not steps):
+    if not call.has_failed or not call.text.strip():
         return []
+    steps = steps_of(call)
+    if call.tool == SHELL and not steps:  # only assignments or expressions, or it does not parse
+        steps = [Step(call.text.split(), call.text.split(), [])]
+        steps[0].text = steps[0].whole = call.text
     found: dict[tuple[str, ...], Fault] = {}
     text = "\n".join([*call.errors, call.output])
     for hit in patterns.search(text, call.action, call.source.platform):

@@ -182,7 +182,9 @@ class Judge:
     def _of_refusal(self, fault: Fault) -> Sighting:
         if rule := refusals.rule_of(fault):
             fix = refusals.allowed_way(fault, self.later(fault.call))
-            return Sighting(fault, ("rule", families.template(rule, fault.call.text)), fix, "waiting")
+            return Sighting(
+                fault, ("rule", families.template(rule, fault.call.text)), fix, "waiting"
+            )
         if refusals.is_bare_denial(fault):
             return Sighting(fault, ("denial", name_of(fault)), reason="waiting")
         return Sighting(fault, reason="cancelled")

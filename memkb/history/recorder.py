@@ -74,7 +74,7 @@ class Recorder:
         elif event.kind == "shell" and not marker.is_own_command(event.text):
             if (output := unframed(event.output)) is not event.output:
                 event = replace(event, output=output)
-            self._add(event, self._root.command(event.text, event.cwd))
+            self._add(event, self._root.command(event.text, event.cwd, event.shell))
         elif event.kind in ("edit", "tool") and not marker.is_own_tool(event.text):
             kept = arguments.kept(event.text, event.arguments)
             self._add(event, self._root.call(event.text, kept, event.cwd))
@@ -103,8 +103,7 @@ class Recorder:
             event.agent,
         )
         if event.kind == "shell":
-            call.shell = action.shell = event.shell
-            call.is_elevated, call.typed = event.elevated, event.text
+            call.shell, call.is_elevated, call.typed = event.shell, event.elevated, event.text
         if event.status in ("ok", "unknown"):
             self._judge_success(call, event, action)
         else:

@@ -63,8 +63,8 @@ def _action(moment: Moment) -> Action:
     root, cwd = _root(moment), os.path.realpath(moment.cwd)
     if moment.tool:
         return root.call(moment.tool, moment.arguments, cwd)
-    action = root.command(moment.command, cwd)
-    action.shell, action.is_elevated = shell_name(moment.shell), moment.is_elevated
+    action = root.command(moment.command, cwd, shell_name(moment.shell))
+    action.is_elevated = moment.is_elevated
     return action
 
 

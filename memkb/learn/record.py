@@ -244,7 +244,9 @@ def _add_fix(base: Base, lesson_id: str, worked: str) -> bool:
     if _form(worked) - _form(old.failed) <= _form(old.worked):
         return False
     shown = formats.sections(markdown.split_front(old.text)[1]).get("Worked", ("", []))[0]
-    text = formats.with_section(old.text, "Worked", f"{shown}\n\n{markdown.fenced(worked, 'sh')}".strip())
+    text = formats.with_section(
+        old.text, "Worked", f"{shown}\n\n{markdown.fenced(worked, 'sh')}".strip()
+    )
     risks = [*old.risk.split(", "), *risk(old.failed, worked).split(", ")]
     text = markdown.with_keys(text, risk=", ".join(dict.fromkeys(filter(None, risks))))
     decide.revise(entry, text, "Another command has worked for the same failure.")

@@ -143,14 +143,16 @@ class Root:
         self._names = sorted(names.items(), key=lambda name: -len(name[0]))
         self._folders: dict[str, str] = {}
 
-    def portable(self, text: str) -> str:
+    def portable(self, text: str, is_for_bash: bool = False) -> str:
+        """bash drops the backslashes of a path that is not quoted, so it names another folder."""
         for name, word in self._names:
             if name in text:
                 first, *rest = text.split(name)
                 text = first
                 for part in rest:
                     inside = text[-1:].isalnum() or part[:1].isalnum() or part[:1] in ("-", "_")
-                    text += (name if inside else word) + part
+                    is_mangled = is_for_bash and "\\" in name and text[-1:] not in ("'", '"')
+                    text += (name if inside or is_mangled else word) + part
         return text
 
     def folder(self, cwd: str) -> str:
@@ -158,8 +160,11 @@ class Root:
             self._folders[cwd] = locate(self.portable(cwd), ".")
         return self._folders[cwd]
 
-    def command(self, line: str, cwd: str = "") -> Action:
-        return Action(self.portable(without_heredocs(line)), SHELL, self.folder(cwd))
+    def command(self, line: str, cwd: str = "", shell: str = "") -> Action:
+        text = self.portable(without_heredocs(line), is_for_bash=shell == "bash")
+        action = Action(text, SHELL, self.folder(cwd))
+        action.shell = shell
+        return action
 
     def call(self, tool: str, arguments: Json, cwd: str = "") -> Action:
         folder = self.folder(cwd)

@@ -29,7 +29,11 @@ def unframed(output: str) -> str:
         parts = (part.partition("|")[2].strip() for part in found[2].splitlines())
         return f"{found[1]}: {' '.join(part for part in parts if part.strip('~ '))}\n"
 
-    return re.sub(r"(?m)^(\S[^\n]*?): *[^\n]*\r?\n *Line \|\r?\n(?: *\d+ \|.*\n)+((?: +\|.*\n?)+)", one_line, output)
+    return re.sub(
+        r"(?m)^(\S[^\n]*?): *[^\n]*\r?\n *Line \|\r?\n(?: *\d+ \|.*\n)+((?: +\|.*\n?)+)",
+        one_line,
+        output,
+    )
 
 
 def complaints(output: str) -> list[str]:

@@ -48,7 +48,9 @@ def _implied_change(lesson: Lesson) -> Change | None:
     """That of a lesson which has none, as none of format 1 has, where its tip plainly states one."""
     form = lesson.trigger or {}
     program, flags = form.get("program", ""), form.get("has", [])
-    found = re.fullmatch(r"(Use|Leave out|First run) `([^`]+)`(?: instead of `([^`]+)`)?\.", lesson.tip)
+    found = re.fullmatch(
+        r"(Use|Leave out|First run) `([^`]+)`(?: instead of `([^`]+)`)?\.", lesson.tip
+    )
     if not found or lesson.rule:
         return None
     if found[1] == "First run":
