@@ -6,7 +6,7 @@ PYTEST := "$(BIN)/python" -m pytest
 TOOLS ?= $(abspath .tools)
 export NO_MKDOCS_2_WARNING := 1
 
-.PHONY: demo test lint test-long test-semantic test-postgres test-clients test-model bench generate
+.PHONY: demo test lint test-long test-semantic test-postgres test-tools test-clients test-model bench generate
 
 $(VENV)/core: pyproject.toml
 	@echo "Installing memkb into $(VENV) ..."
@@ -40,6 +40,9 @@ test-semantic: $(VENV)/all
 
 test-postgres: $(VENV)/all
 	sh scripts/with-postgres.sh "$(TOOLS)" $(PYTEST) -n auto -m postgres
+
+test-tools: $(VENV)/all
+	sh scripts/with-tools.sh "$(TOOLS)" $(PYTEST) -n auto -m tools tests/test_real_errors.py
 
 test-clients: $(VENV)/all
 	sh scripts/with-clients.sh "$(TOOLS)" $(PYTEST) -m clients
