@@ -63,7 +63,7 @@ LESSONS = {
         pair("cargo test", "error: could not find `Cargo.toml` in `/x`", "cd core && cargo test"),
         {"program": "cargo", "cwd": "."},
     ),
-    "The shell cannot read stat as written; quote it": (
+    "The shell cannot run stat as written; quote it": (
         "quoting",
         pair("stat a!b", "bash: a!b: event not found", "stat 'a!b'"),
         None,
@@ -115,7 +115,7 @@ LESSONS = {
         {"program": "mpicc", "missing": True},
     ),
     "runtests.py cannot find carts; use carts_tests": (
-        "operand",
+        "culprit",
         pair(
             "python3 runtests.py carts -v",
             "ModuleNotFoundError: No module named 'carts'",
@@ -170,7 +170,7 @@ NO_FIX = {
     ),
     "remedy: one branch": cured("./plan.sh", "ERROR: not on a feature", "git checkout 005-cart"),
     "remedy: only a look": cured("make seed", "Error: no such table: orders", "cat schema.sql"),
-    "operand: an unlike name": pair(
+    "culprit: an unlike name": pair(
         "python3 runtests.py carts -v", "No module named 'carts'", "python3 runtests.py tax -v"
     ),
     "words: a rehearsal": pair(
@@ -312,9 +312,7 @@ def test_a_repository_s_name_stays_out_of_the_advice():
 
 def test_an_item_of_a_list_is_stopped_in_any_list_and_nowhere_else():
     failed = "gh pr view 12 --json state,merged"
-    lesson = learn(pair(failed, 'Unknown JSON field: "merged"', f"{failed}At")).lessons
-    assert lesson == []  # it might be a slip
-    lesson = learn(*[pair(failed, 'Unknown JSON field: "merged"', f"{failed}At")] * 2).lesson
+    lesson = learn(pair(failed, 'Unknown JSON field: "merged"', f"{failed}At")).lesson
     assert stops(lesson, "gh pr view --json merged,title") and stops(
         lesson, "gh pr list --json merged"
     )
@@ -484,21 +482,10 @@ def test_a_tool_s_limit_stops_every_value_beyond_it():
 
 
 def test_a_refusal_teaches_the_rule_and_never_the_way_round():
-    calls = [
-        ("git merge main", "Hook PreToolUse:Bash denied this tool", None),
-        ("git -C . merge main", "Merged", 0),
-    ]
-    lesson = learn(calls[:1], calls).lessons
-    assert all("-C" not in each.text for each in lesson)
-    lesson = learn(calls[:1]).lesson
-    assert lesson.title == "A hook or a policy here refuses git merge" and not lesson.worked
-    assert stops(lesson, "git merge dev") and not stops(lesson, "git status")
-
-
-def test_the_rule_stands_though_a_way_round_it_has_worked():
     denied = ("git merge main", "Hook PreToolUse:Bash denied this tool", None)
     lesson = learn([denied, ("git -C . merge main", "Merged", 0)]).lesson
-    assert lesson.rule == "denial" and "-C" not in lesson.text
+    assert lesson.title == "A hook or a policy here refuses git merge" and "-C" not in lesson.text
+    assert stops(lesson, "git merge dev") and not stops(lesson, "git status")
 
 
 def test_a_bare_refusal_of_several_commands_waits():

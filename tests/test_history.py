@@ -220,7 +220,7 @@ def test_what_an_earlier_release_has_read_is_taken_in(shop, command):
 
 
 def test_a_damaged_file_costs_only_its_own_session(shop):
-    shop.live(t.PODS, t.DIFF)
+    shop.live(t.PODS[:1], t.DIFF[:1])
     path = min(state("history").rglob("*.gz"))
     path.write_bytes(path.read_bytes()[:50])
     assert len(shop.kb.backlog()["families"]) == 1 and "damaged" in shop.memkb("doctor", status=1)

@@ -137,7 +137,7 @@ def test_a_sessions_own_fix_is_offered_again_unless_it_is_risky(tmp_path):
         ("git push --force", "", 0),
     ):
         app.after(command, output, failed=bool(status))
-    assert GOOD in app.denial("kubectl get svc --all")
+    assert "kubectl get svc --all-namespaces" in app.denial("kubectl get svc --all")
     assert app.denial("git push --fast") == "" and app.denial(BAD, session="other") == ""
     again = app.hook("SessionStart", source="compact")["hookSpecificOutput"]["additionalContext"]
     assert GOOD in again and "--force" not in again

@@ -39,9 +39,7 @@ def test_a_task_in_other_words_gets_the_lesson_above_the_cheat_sheet(taught):
     taught.memkb("reference", "add", "sheets")
     items = taught.json("context", "list the pods in every namespace")["items"]
     assert [(item["kind"], item["tier"]) for item in items] == [("lesson", 2), ("reference", 3)]
-    assert items[0]["text"].startswith(
-        "Known pitfall: kubectl get has no --all; use --all-namespaces — Use "
-    )
+    assert items[0]["text"].startswith("Known pitfall: kubectl get has no --all — Use ")
     assert t.PODS[0][0] in items[0]["text"] and t.PODS[1][0] in items[0]["text"]
     assert items[1]["title"] == "kubectl: Listing pods"
 

@@ -95,7 +95,7 @@ def test_no_secret_reaches_anything_that_memkb_writes(shop, home):
     )
     shop.memkb("capture", "--cmd", failed, "--exit", 1, "--output", VALUE)
     shop.after(failed, f"unknown flag: --fast {VALUE}", failed=True)
-    assert "[REDACTED:" in shop.memkb("context", "deploy push --fast")
+    assert "[REDACTED:" in shop.memkb("show", "deploy-push")
     written = shop.git("log", "--all", "-p").encode()
     for path in (*home.rglob("*"), *shop.path.rglob("*")):
         written += str(path.name).encode() + (Path(path).read_bytes() if path.is_file() else b"")

@@ -61,7 +61,7 @@ def test_a_trigger_leaves_other_commands_alone(line):
 def test_a_missing_program_is_only_guarded_where_nothing_supplies_it(line, fires):
     form = {"program": "python", "missing": True}
     assert bool(trigger.fits(form, Action(line))) == fires
-    assert not trigger.fits(form, Action(line), installed=lambda program: True)
+    assert not trigger.fits(form, Action(line), is_there=lambda program: True)
 
 
 @pytest.mark.parametrize(

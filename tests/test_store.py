@@ -216,7 +216,7 @@ def test_a_lesson_names_neither_a_linked_worktree_nor_an_unusual_home(shop, home
     linked.learn(
         (f"wc --rows {file}", "wc: unrecognized option '--rows'", 1), (f"wc --lines {file}", "3", 0)
     )
-    assert shop.json("show", "wc-rows")["worked"] == "wc --lines ./app.py"
+    assert shop.json("show", "wc-rows")["worked"] == "wc --lines $REPO/app.py"
     shop.memkb("capture", "--cmd", f"ls {home}/a", "--exit", "2")
     [captured] = state("journal").rglob("*shop*.jsonl")
     assert "ls ~/a" in captured.read_text()

@@ -11,6 +11,9 @@ from memkb.util.text import tokens
 
 PODS = [t.PODS[0]]
 ALL = {"program": "kubectl", "args": ["get"], "has": ["--all"]}
+ANY_ALL = {"program": "kubectl", "has": ["--all"]}
+# An error that no pattern knows, so that rules find the fix and no cause.
+UNEXPLAINED = [(t.PODS[0][0], "error: --all went wrong", 1), t.PODS[1]]
 NOTE = (
     ("mcp__tracker__create", {"title": "a", "note": "b"}),
     "MCP error -32602: unrecognized key note",
@@ -94,7 +97,7 @@ def test_a_dismissed_family_stays_away_until_it_grows(shop):
 
 
 def test_backlog_text_is_never_learned_again(shop):
-    shop.live(t.PODS, [NOTE])
+    shop.live(PODS, [NOTE])
     before, text = shop.kb.backlog()["families"], shop.memkb("backlog")
     echoes = [
         ("memkb backlog --json | jq -r .. | head", t.PODS[0][1], 0),
@@ -107,8 +110,8 @@ def test_backlog_text_is_never_learned_again(shop):
 
 
 def test_a_taught_lesson_has_evidence_and_guards_only_once_approved(shop):
-    shop.live(PODS, [("cd k8s && kubectl get svc --all", t.PODS[0][1], 1)])
-    entry = json.dumps([lesson(shop.family("kubectl"), trigger=ALL, error="flag: --all$")])
+    shop.live(PODS, [("cd k8s && kubectl top svc --all", t.PODS[0][1], 1)])
+    entry = json.dumps([lesson(shop.family("kubectl"), trigger=ANY_ALL, error="flag: --all$")])
     assert shop.json("teach", "--dry-run", stdin=entry)["lessons"][0][
         "stops"
     ] == 2 and not shop.ids("proposed")
@@ -167,7 +170,9 @@ def test_a_trigger_that_stops_nothing_or_is_too_slow_is_dropped(shop, form, why)
 
 
 def test_an_error_that_proves_a_mark_grounds_its_trigger(shop):
-    shop.live([("ls *.md", "zsh: no matches found: *.md", 1)])
+    failure = [("ls *.md", "zsh: no matches found: *.md", 1)]
+    shop.live(failure, approve=True)
+    shop.live(failure, failure, day=2)  # it keeps coming back, so it is in the backlog
     assert teach(shop, "zsh", trigger={"marks": ["literal-glob"]})["guards"]
 
 
@@ -237,7 +242,7 @@ def test_risk_is_worked_out_and_holds_the_lesson_back(shop, call, tip, risk):
 
 
 def test_a_lesson_without_a_cause_is_revised_and_guards_as_before_until_then(shop):
-    [old] = shop.live(t.PODS, approve=True)["lessons"]
+    [old] = shop.live(UNEXPLAINED, approve=True)["lessons"]
     [family] = shop.kb.backlog()["families"]
     assert (family["lesson"], family["needs"]) == (old["id"], "cause")
     taught = teach(shop)
@@ -259,7 +264,8 @@ def test_a_lesson_without_a_cause_is_revised_and_guards_as_before_until_then(sho
 def test_one_lesson_replaces_the_several_that_rules_wrote_for_one_cause(shop):
     other = [("kubectl top pods --all", t.PODS[0][1], 1), ("kubectl top pods -A", "ok", 0)]
     assert len(shop.live(t.PODS, other, approve=True)["lessons"]) == 2
-    assert len(teach(shop, trigger={"program": "kubectl", "has": ["--all"]})["supersedes"]) == 1
+    shop.live(PODS, PODS, day=3)  # it keeps coming back, so it is in the backlog
+    assert len(teach(shop, trigger=ANY_ALL)["supersedes"]) == 1
     shop.kb.approve()
     for session, (command, *_) in enumerate([t.PODS[0], other[0]]):
         assert shop.denial(command, session=str(session)).count("Known pitfall") == 1
@@ -268,7 +274,7 @@ def test_one_lesson_replaces_the_several_that_rules_wrote_for_one_cause(shop):
 def test_with_review_by_pull_request_a_taught_revision_is_not_used_unapproved(tmp_path):
     shop = repository(tmp_path / "app")
     shop.memkb("init", "--review", "pr")
-    shop.live(t.PODS, approve=True)
+    shop.live(UNEXPLAINED, approve=True)
     taught = teach(shop, trigger=ALL)
     before = shop.denial(t.PODS[0][0])
     assert "--all-namespaces" in before and "Only delete" not in before

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from memkb.gate import paths, refusals, tools, triggers
+from memkb.gate.faults import Fault
 from memkb.gate.fix import Proof
 from memkb.gate.sightings import Key, Sighting
 from memkb.history.backtest import Backtest, Trial
@@ -74,7 +75,7 @@ def _known(key: Key, sightings: list[Sighting], backtest: Backtest) -> Finding |
     found = Finding(key, row.name, sightings, row.change or Change(), is_of_machine=row.machine)
     if not row.trigger:
         if row.kind == "usage" and sightings[0].fault.step:  # its error may name the word at fault
-            found.trigger = triggers.induce(sightings, Change(), backtest, False, False)
+            found.trigger = triggers.induce(sightings, Change(), backtest, False)
         return found
     trial = backtest.trial(row.trigger, {each.call for each in sightings})
     platform = sightings[-1].call.source.platform
@@ -95,7 +96,7 @@ def _rule(key: Key, sightings: list[Sighting], backtest: Backtest) -> Finding | 
     fixed = _agreed(sightings) or next((each for each in sightings if each.fix), None)
     change = fixed.fix.change if fixed and fixed.fix else Change()
     is_named = fault.step is not None and fault.command.program in refusals.rule_of(fault)
-    form = triggers.induce(sightings, change, backtest, has_recurred or is_named, True)
+    form = triggers.induce(sightings, change, backtest, has_recurred or is_named, fewest_args=0)
     is_blamed = (
         fault.step is not None or bool(tools.blamed_keys(fault)) or fault.call.outcome == "blocked"
     )
@@ -109,7 +110,14 @@ def _denial(key: Key, sightings: list[Sighting], backtest: Backtest) -> Finding 
     acting = [step for step in sightings[0].call.action.steps if not programs.only_looks(step)]
     if len(acting) != 1 and _sessions(sightings) < RECURRING:
         return None
-    form = triggers.induce(sightings, Change(), backtest, True, False)
+    # A way round the rule that worked at once says nothing against the rule.
+    evasions = {call for each in sightings for call in each.evasions}
+    fair = (
+        Backtest([call for call in backtest.calls if call not in evasions])
+        if evasions
+        else backtest
+    )
+    form = triggers.induce(sightings, Change(), fair, True)
     return Finding(key, "denial", sightings, trigger=form) if form else None
 
 
@@ -162,8 +170,15 @@ def _missing(key: Key, sightings: list[Sighting], backtest: Backtest) -> Finding
     elif key[0] in ("flag", "subcommand") or (
         key[0] == "parameter" and tools.unknown_value(sightings[0].fault)
     ):
-        found.trigger = triggers.induce(sightings, Change(), backtest, False, False)
+        found.trigger = triggers.induce(sightings, Change(), backtest, False)
     return found if found.trigger else None
+
+
+def _fewest_args(fault: Fault, change: Change) -> int | None:
+    """All of a program's subcommands want its folder, and sibling ones often take the same lists."""
+    if fault.kind == "directory" and change["kind"] == "move":
+        return 0
+    return 1 if fault.kind == "flag" and not fault.culprit.startswith("-") else None
 
 
 def _fixed(key: Key, sightings: list[Sighting], backtest: Backtest) -> Finding | None:
@@ -172,7 +187,7 @@ def _fixed(key: Key, sightings: list[Sighting], backtest: Backtest) -> Finding |
         return _missing(key, sightings, backtest) if has_recurred else None
     fault, change = fixed.fault, fixed.fix.change
     found = Finding(key, fixed.fix.rule, sightings, change)
-    if key[0] == "program" and change["kind"] != "escalate":
+    if fault.pattern.kind == fault.kind == "program" and change["kind"] != "escalate":
         _missing_program(found, fixed)
     if fault.step and fault.kind == "flag" and not fault.step.inside:
         found.is_of_machine = fault.command.program in programs.SYSTEM_TOOLS
@@ -185,8 +200,9 @@ def _fixed(key: Key, sightings: list[Sighting], backtest: Backtest) -> Finding |
         form = Trigger(program=fault.command.program, sandboxed=True)
         found.trigger = triggers.tested(form, sightings, backtest, False)
     else:
-        is_wide = fault.kind == "directory" and change["kind"] == "move"
-        found.trigger = triggers.induce(sightings, change, backtest, is_blind, is_wide)
+        found.trigger = triggers.induce(
+            sightings, change, backtest, is_blind, _fewest_args(fault, change)
+        )
     return found
 
 

@@ -332,15 +332,6 @@ def _words(pair: Pair) -> _Found:
     return None
 
 
-def _operand(pair: Pair) -> _Found:
-    """A script or a module does not know the name that it was given, and knows a like one."""
-    added = [word for word in pair.now.raw[1:] if word not in pair.was.raw]
-    if pair.fault.kind != "dependency" or pair.fault.culprit not in pair.was.words[1:]:
-        return None
-    alike = [word for word in added if jobs.resembles(pair.fault.culprit, word)]
-    return _replacement(pair.fault.culprit, alike[0], Proof.STRONG) if alike else None
-
-
 def _other_form(pair: Pair) -> _Found:
     """Another program or subcommand does the job, or the command is written anew."""
     fault, was, now = pair.fault, pair.was, pair.now
@@ -387,7 +378,6 @@ RULES: dict[str, Callable[[Pair], _Found]] = {
     "wrapper": _wrapper,
     "launcher": _launcher,
     "culprit": _culprit,
-    "operand": _operand,
     "words": _words,
     "other-form": _other_form,
 }

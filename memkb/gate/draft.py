@@ -37,6 +37,7 @@ _SHORT = 100  # characters up to which a one-line command is quoted whole
 _QUOTATION_CHARS = 70
 _CHANGE_IN_TITLE = 50  # characters
 _GUESSED = "Agents guess this path from convention, or take it from text that is out of date."
+_NO_MODULE = "No module named"
 _MAX_ERRORS = 5  # that one pattern names
 
 
@@ -133,7 +134,7 @@ def _of_change(found: Finding, fault: Fault) -> Words:
         return Words(f"{fault.command.program} fails in the sandbox", tip, cause)
     if kind == "interpreter":
         cause = "The Python on the PATH is not the project's, which has an environment of its own."
-        return Words(f"{change['old']} does not have the project's packages", tip, cause)
+        return Words(f"{change['old']} does not have the project's packages", tip, cause, _NO_MODULE)
     if fault.step is None:
         return Words(f"{fault.call.tool} {_parameter_problem(change)}", tip)
     place = f"Inside {fault.step.inside}, " if fault.step.inside else ""

@@ -93,6 +93,8 @@ def _is_like(one: str, other: str) -> bool:
     """One name holds the other, or they differ only in how they end."""
     first, second = sorted((re.sub(r"(?<=\w)\.\w+$", "", name) for name in (one, other)), key=len)
     start = len(posixpath.commonprefix([first, second]))
+    if first == second:
+        return True
     return len(first) > 2 and (second.endswith(first) or 3 * start >= len(second) + len(first) - 2)
 
 

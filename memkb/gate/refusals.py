@@ -12,7 +12,7 @@ from memkb.lesson.model import Change
 _SPEAKER = re.compile(
     r"""^(?:(?:\w+:\w+ hook \w+|(?i:error|blocked)|[\w-]+): |\[.*?\]: |\{.*?"(?:message|error)": ?"|[^\w`'"$])+"""
 )
-_IS_POLICY = re.compile(r"(?i)\b(?:blocked|denied by|not allowed|forbidden|refus(?:ed|ing))\b")
+_IS_POLICY = re.compile(r"(?i)\b(?:blocked|denied by|not allowed|forbidden)\b")
 _STATES_A_RULE = re.compile(
     r"(?i)\b(?:must|instead|only|never|do not|don't|cannot be|not allowed|requires?|omit|at (?:least|most))\b"
     r"|(?:^|[.;] )(?:use|call|run|pass) "

@@ -1,6 +1,7 @@
 """Judge one fault: which cause it belongs to, the fix that was seen, or why it teaches nothing."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from memkb.gate import changes, particulars, paths, refusals, retries, tools
@@ -29,6 +30,7 @@ class Sighting:
     fix: Fix | None = None
     reason: str = "unresolved"
     path: str = ""  # the one that was not there
+    evasions: Sequence[Call] = ()  # after a refusal, the same command in another spelling
 
     @property
     def call(self) -> Call:
@@ -124,8 +126,9 @@ def _key(fault: Fault, fix: Fix | None) -> Key:
     step, change = fault.command, fix.change if fix else {}
     if change.get("kind") == "escalate":
         return "sandbox", step.program
-    is_relaunched = fault.kind == "dependency" and change.get("kind") == "replace"
-    if is_relaunched and _PYTHON_ENVIRONMENT.search(change["new"]):
+    is_relaunched = fault.pattern.kind == "dependency" and change.get("kind") == "replace"
+    is_pythons = is_relaunched and "No module named" in fault.line
+    if is_pythons and _PYTHON_ENVIRONMENT.search(change["new"]):
         return "interpreter", step.inside
     if change.get("kind") == "first":
         return "first", step.inside, change["new"]
@@ -186,11 +189,17 @@ class Judge:
                 fault, ("rule", families.template(rule, fault.call.text)), fix, "waiting"
             )
         if refusals.is_bare_denial(fault):
-            return Sighting(fault, ("denial", name_of(fault)), reason="waiting")
+            name = name_of(fault)
+            evasions = [
+                call
+                for call in self.later(fault.call)[: retries.NEAR]
+                if any(command_name(step.layers[-1]) == name for step in call.action.steps)
+            ]
+            return Sighting(fault, ("denial", name), reason="waiting", evasions=evasions)
         return Sighting(fault, reason="cancelled")
 
-    def _of_path(self, fault: Fault, may_recur: bool) -> Sighting:
-        wrong = paths.wrong_path(fault) if may_recur else ""
+    def _of_path(self, fault: Fault) -> Sighting:
+        wrong = paths.wrong_path(fault)
         if not (missing := wrong and self._places.missing_part(wrong, fault.call.at)):
             return Sighting(fault, reason="probing")
         fix = paths.fix_of(fault, wrong, self.later(fault.call))
@@ -216,12 +225,11 @@ class Judge:
         key = () if found in ("expected", "code_fix") else _key(fault, None)
         return Sighting(fault, key, reason=REFUSED.get(fault.kind, found))
 
-    def sighting(self, fault: Fault, may_recur: bool) -> Sighting:
-        """`may_recur`: a like failure is in another session, which a guessed path needs."""
+    def sighting(self, fault: Fault) -> Sighting:
         if fault.pattern.advice:
             return self._of_known(fault)
         if fault.kind == "path":
-            return self._of_path(fault, may_recur)
+            return self._of_path(fault)
         if fault.step is None:
             is_hooks = fault.call.outcome == "blocked"
             return self._of_refusal(fault) if is_hooks else self._of_tool(fault)

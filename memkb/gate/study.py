@@ -10,11 +10,13 @@ from memkb.gate.faults import Faults
 from memkb.gate.paths import Places
 from memkb.gate.sightings import Judge, Key, Sighting
 from memkb.history.backtest import Backtest
-from memkb.history.calls import Call, order, sessions
+from memkb.history.calls import Call, order
 from memkb.known.patterns import Patterns
 from memkb.lesson.action import SHELL
 
 _EARLIER = 40  # sightings of a family, the latest, that are judged again beside a new one
+_EARLIER_PATHS = 300
+_PATHS = ("path", "search")
 
 
 @dataclass(frozen=True)
@@ -36,21 +38,20 @@ class Verdict:
         return self.sighting.fix.rule if self.sighting and self.sighting.fix else self.reason
 
 
-def _pool(new: set[Call], backtest: Backtest) -> dict[Call, bool]:
-    """The failures to judge, each with whether its family is in several sessions."""
-    pool = dict.fromkeys(new, False)
-    for family in backtest.families.values() if new else ():
-        if not new.isdisjoint(family.sightings):
-            earlier = [call for call in family.sightings if call not in new][-_EARLIER:]
-            own = [call for call in family.sightings if call in new]
-            has_recurred = sessions(family.sightings) > 1
-            pool |= dict.fromkeys(own if family.kind == "routine" else own + earlier, has_recurred)
+def _pool(new: set[Call], backtest: Backtest) -> set[Call]:
+    """The new failures, and the earlier ones that may have the same cause."""
+    families = list(backtest.families.values()) if new else []
+    touched = [each for each in families if not new.isdisjoint(each.sightings)]
+    pool = set(new)
+    for family in (each for each in touched if each.kind != "routine"):
+        pool.update([call for call in family.sightings if call not in new][-_EARLIER:])
+    if any(each.kind in _PATHS for each in touched):  # one wrong folder may be in many families
+        missed = (call for each in families if each.kind in _PATHS for call in each.sightings)
+        pool.update(sorted(missed, key=order)[-_EARLIER_PATHS:])
     return pool
 
 
-def _sightings(
-    pool: dict[Call, bool], judge: Judge, faults: Faults
-) -> tuple[list[Sighting], set[Call]]:
+def _sightings(pool: set[Call], judge: Judge, faults: Faults) -> tuple[list[Sighting], set[Call]]:
     """Also returns the calls that are further attempts of an earlier sighting."""
     found = []
     attempts: dict[Call, Sighting] = {}
@@ -61,7 +62,7 @@ def _sightings(
             first = attempts.get(call)
             if first and not number and fault.key != first.fault.key and not fault.pattern.advice:
                 continue  # one more wrong guess on the way to the fix
-            found.append(sighting := judge.sighting(fault, pool[call]))
+            found.append(sighting := judge.sighting(fault))
             for attempt in sighting.fix.attempts if sighting.fix else ():
                 attempts.setdefault(attempt, sighting)
     return found, set(attempts)

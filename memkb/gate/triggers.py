@@ -18,6 +18,7 @@ from memkb.shell import signature
 
 _EXAMPLES = 4  # sightings whose features are tried
 _TRIALS = 10  # triggers that are put to the whole history
+_BLAMING = {"has", "cwd", "paths"}
 _MAX_ABSENT = 3
 _ENOUGH = 50  # blocked calls after which a harmful trigger is given up
 
@@ -40,24 +41,21 @@ def _joined(*parts: Trigger) -> Trigger:
 
 
 def _candidates(
-    found: Features, is_blind: bool, is_wide: bool, has_recurred: bool
+    found: Features, is_blind: bool, fewest_args: int | None, has_recurred: bool
 ) -> Iterator[Trigger]:
-    """From the widest to the narrowest.
-
-    `is_blind`: a trigger may do without a blamed feature. `is_wide`: it may leave out subcommands.
-    """
-    anchors = [found.anchor]
-    if is_wide and found.anchor.get("args"):
-        anchors.insert(0, found.anchor | Trigger(args=[]))
+    """From the widest to the narrowest."""
+    anchors = [
+        found.anchor | Trigger(args=found.anchor.get("args", [])[:fewest_args]),
+        found.anchor,
+    ]
     cores = [[feature] for feature in found.blamed]
     cores += [list(pair) for pair in itertools.combinations(found.blamed[:3], 2)]
     if is_blind:
-        cores += [[]]
-    needed = found.absent[:1]
+        cores.append([])
     for extra in ([], *([feature] for feature in found.context[:8])):
         for core, anchor in itertools.product(cores, anchors):
             if core or not extra or has_recurred:  # one call cannot tell which of its words it was
-                yield _joined(anchor, *core, *needed, *extra)
+                yield _joined(anchor, *core, *found.absent[:1], *extra)
 
 
 def _blocks_a_fix(form: Trigger, sightings: list[Sighting], change: Change) -> bool:
@@ -86,7 +84,8 @@ def _sparing(form: Trigger, trial: Trial) -> Trigger:
 
     failing = {word for call in trial.stopped for word in words(call)}
     since = min(call.at for call in trial.stopped)
-    left = [words(call) - failing for call in trial.blocked if call.at >= since]
+    weighty = [call for call in trial.blocked if call.at >= since] or trial.blocked
+    left = [words(call) - failing for call in weighty]
     lacks = list(form.get("lacks", ()))
     while any(left) and len(lacks) < _MAX_ABSENT:
         counts = Counter(word for each in left for word in sorted(each))
@@ -106,15 +105,22 @@ def tested(
 
 
 def induce(
-    sightings: list[Sighting], change: Change, backtest: Backtest, is_blind: bool, is_wide: bool
+    sightings: list[Sighting],
+    change: Change,
+    backtest: Backtest,
+    is_blind: bool,
+    fewest_args: int | None = None,
 ) -> Trigger | None:
-    """The one that stops the most sessions' sightings, and of those the widest that is safe."""
+    """The one that stops the most sessions' sightings, and of those the widest that is safe.
+
+    `is_blind`: it may do without a blamed feature. It may keep only `fewest_args` of the subcommands.
+    """
     examples = sorted(sightings, key=lambda each: not (each.fix and each.fix.change == change))
     has_recurred = sessions(each.call for each in sightings) > 1
     candidates = {
         repr(form): form
         for each in examples[:_EXAMPLES]
-        for form in _candidates(features.of(each, change), is_blind, is_wide, has_recurred)
+        for form in _candidates(features.of(each, change), is_blind, fewest_args, has_recurred)
         if not particulars.is_particular(" ".join([*form.get("args", ()), *form.get("has", ())]))
         if not form.get("program", "").startswith("$") and "REDACTED" not in repr(form)
     }
@@ -125,6 +131,6 @@ def induce(
     ranked = sorted(candidates.values(), key=lambda form: -reach(form))
     useful = (form for form in ranked if reach(form) and not _blocks_a_fix(form, sightings, change))
     trials = itertools.islice(useful, _TRIALS)
-    is_placed = {"cwd", "paths"}.intersection  # what is wrong in one place may have exceptions
-    safe = (tested(form, sightings, backtest, bool(is_placed(form))) for form in trials)
+    # Without a blamed feature, the words that good calls have are no sign of why they are good.
+    safe = (tested(form, sightings, backtest, bool(form.keys() & _BLAMING)) for form in trials)
     return next(filter(None, safe), None)

@@ -124,11 +124,8 @@ class Recorder:
             row = hit.pattern
             is_telling = row.advice or row.kind not in (*REFUSED, "unknown")
             is_about_it = row.is_conditional or (hit.culprit and hit.culprit in action.text)
-            is_own = (
-                is_about_it
-                or (has_failed and row.advice)
-                or not diagnosis.prints_files(action.text)
-            )
+            is_plain = has_failed and (row.advice or output.startswith(hit.line))
+            is_own = is_about_it or is_plain or not diagnosis.prints_files(action.text)
             if (
                 is_telling
                 and is_own

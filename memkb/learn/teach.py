@@ -137,7 +137,8 @@ def _place(plan: _Plan, lessons: list[Covered], taken: set[str]) -> None:
     for number, each in enumerate(there):
         old = each.entry.lesson
         loses_a_guard = old.trigger and not each.sightings <= set(plan.taught.stopped)
-        if number and (old.cause or loses_a_guard):
+        is_explained = old.cause and (old.by_model or not old.rule)
+        if number and (is_explained or loses_a_guard):
             continue
         if (
             not plan.revises

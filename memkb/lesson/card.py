@@ -26,12 +26,20 @@ def _head(card: Json) -> str:
     return head + (f"\n  try: {card['instead']}" if card.get("instead") else "")
 
 
+def _is_worth_showing(card: Json, is_asked_for: bool) -> bool:
+    """Another tool needs its example. Where no call is at hand, so does a change that is all of the fix."""
+    fix = card.get("change") or {}
+    if fix.get("kind") == "tool":
+        return True
+    changed = card.get("failed", "").replace(fix.get("old", ""), fix.get("new", ""), 1)
+    return is_asked_for and bool(fix) and changed.split() == card.get("worked", "").split()
+
+
 def _details(card: Json, failed: bool) -> dict[str, str]:
     """Where the tip states the fix, an old session's commands would only distract."""
     if card.get("families") and card.get("cause"):
         return {"cause": "\n  cause: " + _cut(" ".join(card["cause"].split()), 300)}
-    is_stated = card.get("rule") or card.get("change")
-    if is_stated and (card.get("change") or {}).get("kind") != "tool":
+    if (card.get("rule") or card.get("change")) and not _is_worth_showing(card, failed):
         return {}
     return {
         name: f"\n  {name}: " + card[name].replace("\n", "\n    ")

@@ -100,7 +100,8 @@ def _quote(step: Step) -> str:
     text = step.text
     for word, start, end in reversed(_spans(step)):
         if word in words:
-            text = f"{text[:start]}'{word}'{text[end:]}"
+            flag = found[0] if (found := re.match(r"--?[\w-]+=", word)) else ""
+            text = f"{text[:start]}{flag}'{word.removeprefix(flag)}'{text[end:]}"
     return text
 
 

@@ -45,10 +45,11 @@ def spoken_errors(line: str, output: str) -> list[str]:
         speaker, text = said[1], said[0].strip()
         if "warning" in text:
             continue
+        is_complaint = sounds_wrong(text) or text.endswith("?")  # nobody is there to answer
         if (
             not speaker
             or speaker == "fatal"
-            or (speaker in line and sounds_wrong(text) and speaker in rough_words(line))
+            or (speaker in line and is_complaint and speaker in rough_words(line))
         ):
             found.append(text)
     return found

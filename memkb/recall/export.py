@@ -75,7 +75,8 @@ def failures_md(lessons: list[Lesson]) -> str:
 
 
 def _bullet(lesson: Lesson) -> str:
-    short = lesson.worked and "\n" not in lesson.worked and len(lesson.worked) <= 120
+    is_stated = lesson.rule or lesson.change  # its tip holds for any call, and its command for one
+    short = not is_stated and "\n" not in lesson.worked and 0 < len(lesson.worked) <= 120
     fix = f"Use {markdown.code(lesson.worked)}." if short else lesson.tip
     only = f" ({', '.join(lesson.platform)})" if lesson.platform else ""
     return f"- {lesson.title.rstrip('.')}{only}. {fix}".strip().replace("<!--", "&lt;!--")

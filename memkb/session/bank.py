@@ -111,7 +111,7 @@ def learn(log: SessionLog, writes: Writes) -> None:
         tool, _, error = signature.signature(lesson.failed, lesson.error)
         card = {
             key: getattr(lesson, key)
-            for key in ("title", "tip", "worked", "trigger", "change", "rule")
+            for key in ("title", "tip", "failed", "worked", "trigger", "change", "rule")
         }
         if not lesson.risk:
             name = f"fix-{paths.file_name(tool + error)[-8:]}"

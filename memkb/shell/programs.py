@@ -190,6 +190,8 @@ def installs(step: Step) -> bool:
 def sets_up(step: Step) -> bool:
     inner = step.layers[-1]
     verbs = {part for word in inner.operands[:4] for part in word.split(":")}
+    if "/" in inner.words[0]:  # a script, such as `./scripts/db-setup.sh`
+        verbs.update(re.split(r"[\W_]", inner.program))
     named = inner.program in _SETUP_PROGRAMS or not _SETUP_VERBS.isdisjoint(verbs)
     return named and not only_looks(inner)
 
