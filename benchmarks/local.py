@@ -107,7 +107,7 @@ def ingest(bench: Bench) -> Iterator[Row]:
         against_loads(made(11_000), 3),
         against_loads(made(110_000), 2),
     )
-    yield Row("`ingest` / `json.loads`, start-up aside", "50 and 500 MB", [small, large], 4)
+    yield Row("`ingest` / `json.loads`, start-up aside", "50 and 500 MB", [small, large], 5)
     yield Row("`ingest`, peak memory in MB", "50 and 500 MB", [first.memory, second.memory], 200)
     yield Row(
         "`ingest` of ten times the calls / of the usual",

@@ -583,3 +583,39 @@ def test_risk(worked, expected):
 def test_leaving_out_a_rehearsal_is_a_risk():
     calls = pair("gh pr merge 8 --dry-run", "unknown flag: --dry-run", "gh pr merge 8")
     assert learn(calls).lesson.risk == "acts for real"
+
+
+def test_a_server_that_needs_an_earlier_call():
+    find = ("mcp__code__find_symbol", {"name": "Cart"})
+    failed = (find, "Error: No active project. Ask the user to provide one.", 1)
+    lesson = learn(
+        [failed, (("mcp__code__activate_project", {}), "ok", 0), (find, "Cart", 0)]
+    ).lesson
+    assert lesson.tip == "First run `mcp__code__activate_project`." and lesson.trigger is None
+    assert (
+        learn([failed, (("mcp__code__list_notes", {}), "ok", 0), (find, "Cart", 0)]).lessons == []
+    )
+
+
+def test_the_project_s_python_is_one_lesson_for_all_the_packages_that_another_lacks():
+    lesson = learn(
+        pair(
+            "python3 -m pytest",
+            "/usr/bin/python3: No module named pytest",
+            "uv run python3 -m pytest",
+        ),
+        [("python3 -c 'import json, yaml'", "ModuleNotFoundError: No module named 'yaml'", 1)],
+    ).lesson
+    assert lesson.title == "python3 does not have the project's packages; use uv run python3"
+    assert instead(lesson, "cd a && python3 -m pytest -x") == "uv run python3 -m pytest -x"
+    assert stops(lesson, "python3 -c '\nfrom yaml import load'")
+    assert not stops(lesson, "python3 -c 'import json'") and not stops(
+        lesson, "uv run python3 -m pytest"
+    )
+
+
+def test_a_wrapper_with_a_verb_is_left_out_whole():
+    lesson = learn(
+        pair("shim proxy gh pr list", "zsh: command not found: shim", "gh pr list")
+    ).lesson
+    assert instead(lesson, "shim proxy git status") == "git status"

@@ -236,3 +236,15 @@ def test_recalled_text_is_never_learned_again(taught):
         t.PODS[1],
     ]
     assert taught.learn(*calls, name="two", day=23)["incidents"] == []
+
+
+def test_a_well_known_error_is_found_in_the_reply_of_a_tool_that_runs_commands(shop):
+    error = "Error: listen EPERM: operation not permitted 127.0.0.1"
+    shop.live([("npm test", error, 1)], approve=True, risky=True)
+    reply = json.dumps({"exit_code": 1, "output": "start\n" * 100 + error})
+
+    def said(tool):
+        fields = {"tool_name": tool, "tool_input": {"input": "x"}, "tool_response": reply}
+        return json.dumps(shop.hook("PostToolUse", session=tool, **fields))
+
+    assert "lets no program listen" in said("exec") and "listen" not in said("mcp__docs__fetch")

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from memkb.gate import paths, refusals, tools, triggers
+from memkb.gate import features, paths, refusals, tools, triggers
 from memkb.gate.faults import Fault
 from memkb.gate.fix import Proof
 from memkb.gate.sightings import Key, Sighting
@@ -195,7 +195,9 @@ def _fixed(key: Key, sightings: list[Sighting], backtest: Backtest) -> Finding |
         found.trigger or change["kind"] == "first"
     ):  # a one-off step cured it, so the call is not wrong
         return found
-    is_blind = found.votes(change) >= RECURRING or fault.kind in _ALWAYS_FAILS
+    # No call is stopped merely for lacking something risky.
+    is_agreed = found.votes(change) >= RECURRING and not risk("", change.get("new", ""))
+    is_blind = is_agreed or fault.kind in _ALWAYS_FAILS
     if change["kind"] == "escalate":
         form = Trigger(program=fault.command.program, sandboxed=True)
         found.trigger = triggers.tested(form, sightings, backtest, False)
@@ -206,7 +208,32 @@ def _fixed(key: Key, sightings: list[Sighting], backtest: Backtest) -> Finding |
     return found
 
 
-_DECIDERS = {"known": _known, "rule": _rule, "denial": _denial, "path": _path}
+def _interpreter(key: Key, sightings: list[Sighting], backtest: Backtest) -> Finding | None:
+    """The same Python lacks whichever of the project's packages it has been seen to lack."""
+    fixed = _agreed(sightings)
+    if not (fixed and fixed.fix) or key[1]:
+        return _fixed(key, sightings, backtest)
+    modules = sorted({each.fault.groups["culprit"].partition(".")[0] for each in sightings})
+    imports = rf"\b(?:{'|'.join(map(features.literal, modules))})\b"
+    form = Trigger(
+        matches=rf"(?:^|[;&|(] *)python[\d.]* (?:-m |-c [\s\S]*?(?:import|from) [\w, ]*){imports}"
+    )
+    return Finding(
+        key,
+        fixed.fix.rule,
+        sightings,
+        fixed.fix.change,
+        triggers.tested(form, sightings, backtest, False),
+    )
+
+
+_DECIDERS = {
+    "interpreter": _interpreter,
+    "known": _known,
+    "rule": _rule,
+    "denial": _denial,
+    "path": _path,
+}
 
 
 def decide(key: Key, sightings: list[Sighting], backtest: Backtest) -> Finding | None:

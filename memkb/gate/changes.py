@@ -26,6 +26,7 @@ _BESIDE_THE_POINT = re.compile(
     r"|doc|lib|only|filter|grep|exclude|ignore|deselect|tests?|list|collect-only|no-run)(?:=.*)?"
 )
 _VARIABLE = re.compile(r"\w+=")
+_MAX_VARIABLES = 2  # with more, it is not known which of them helped
 _MAX_CHARS = 100  # of the words that a change puts in
 _Found = tuple[Change, Proof] | None
 
@@ -89,32 +90,37 @@ def _replacement(old: str, new: str, proof: Proof) -> _Found:
     return Change(kind="replace", old=old, new=new), Proof.IF_RECURRING if is_slip else proof
 
 
+def _lasts(words: str) -> bool:
+    return len(words) <= _MAX_CHARS and not particulars.is_particular(words)
+
+
 def _escalated(pair: Pair) -> _Found:
-    if pair.retry.call.is_elevated and not pair.fault.call.is_elevated:
-        is_same = pair.retry.kinship == Kinship.SAME and not pair.retry.follows_edits
-        return Change(kind="escalate"), Proof.STRONG if is_same else Proof.IF_AGREED
-    return None
+    if (
+        pair.fault.call.is_elevated
+        or not pair.retry.call.is_elevated
+        or pair.fault.kind in INTRINSIC
+    ):
+        return None
+    is_same = pair.retry.kinship == Kinship.SAME and not pair.retry.follows_edits
+    return Change(kind="escalate"), Proof.STRONG if is_same else Proof.IF_AGREED
 
 
 def _variable(pair: Pair) -> _Found:
-    added = [
-        word for word in pair.now.prefix if _VARIABLE.match(word) and word not in pair.was.prefix
-    ]
-    is_untouched = pair.now.words == pair.was.words and not pair.retry.follows_edits
-    if not added or pair.was.program != pair.now.program or pair.fault.kind in ("flag", "syntax"):
+    fault, was, now = pair.fault, pair.was, pair.now
+    if _start(was) != _start(now) or fault.kind in ("flag", "syntax"):
         return None
-    is_alike = jobs.likeness(pair.was, pair.now).shared >= 0.5 or pair.fault.kind == "program"
-    if not (is_untouched or (is_alike and pair.is_known and pair.fault.kind != "usage")):
+    is_untouched = now.words == was.words and not pair.retry.follows_edits
+    is_alike = jobs.likeness(was, now).shared >= 0.5 or fault.kind == "program"
+    if not (is_untouched or (is_alike and pair.is_known and fault.kind != "usage")):
         return None
-    wanted = pair.fault.groups.get("culprit", "") if pair.fault.kind == "environment" else ""
+    added = [word for word in now.prefix if _VARIABLE.match(word) and word not in was.prefix]
+    wanted = fault.groups.get("culprit", "") if fault.kind == "environment" else ""
     if wanted.isupper():  # the error says which variable it lacks
         added = [word for word in added if word.startswith(f"{wanted}=")]
-    shown = [word.partition("=")[0] if particulars.is_particular(word) else word for word in added]
-    return (
-        (Change(kind="set", old=pair.was.program, new=" ".join(shown)), Proof.STRONG)
-        if shown
-        else None
-    )
+    if not 0 < len(added) <= _MAX_VARIABLES:
+        return None
+    shown = [word if _lasts(word) else word.partition("=")[0] for word in added]
+    return Change(kind="set", old=was.program, new=" ".join(shown)), Proof.STRONG
 
 
 def _remedy(pair: Pair) -> _Found:
@@ -151,8 +157,9 @@ def _folder(pair: Pair) -> _Found:
         return None
     if is_absolute(after) or after.startswith("..") or particulars.is_particular(f"{after}/"):
         return None
-    is_lasting = not is_absolute(before) and pair.was.program != "git"  # git works in any folder
-    return Change(kind="move", new=after), pair.proof if is_lasting else Proof.IF_AGREED
+    if is_absolute(before) or pair.was.program == "git":  # it was simply not in this repository
+        return None
+    return Change(kind="move", new=after), pair.proof
 
 
 def _quoting(pair: Pair) -> _Found:
@@ -167,13 +174,15 @@ def _quoting(pair: Pair) -> _Found:
 def _wrapper(pair: Pair) -> _Found:
     """A missing program only wrapped the command, which runs without it."""
     culprit, was, now = pair.fault.culprit, pair.was, pair.now
-    is_gone = culprit in was.prefix and culprit not in now.prefix
-    if pair.fault.kind != "program" or not is_gone or "-m" in was.prefix:
+    if pair.fault.kind != "program" or culprit not in was.prefix or culprit in now.prefix:
         return None
-    if _start(now) != [word for word in _start(was) if word != culprit]:
+    dropped = [word for word in was.prefix[was.prefix.index(culprit) :] if word not in now.prefix]
+    if "-m" in was.prefix or was.program != now.program or not set(_start(now)) <= set(_start(was)):
         return None
-    takes_value = culprit not in _start(was)  # as in `timeout 60`
-    return Change(kind="drop", old=culprit + WITH_VALUE * takes_value), Proof.STRONG
+    has_value = len(dropped) == 2 and dropped[1][0].isdigit()  # as in `timeout 60`
+    return Change(
+        kind="drop", old=culprit + WITH_VALUE if has_value else " ".join(dropped)
+    ), Proof.STRONG
 
 
 def _imports_it_too(pair: Pair) -> bool:
@@ -305,7 +314,7 @@ def _words(pair: Pair) -> _Found:
     is_about_words = (
         fault.kind in (*INTRINSIC, "directory") and jobs.likeness(was, now).within >= 0.5
     )
-    is_named = any(word in old.split() for word in named) and len(old) > 2
+    is_named = any(word in old.split()[:2] for word in named) and len(old) > 2
     is_about_words = is_about_words and not (fault.kind == "usage" and fault.culprit)
     is_sure = is_about_words or is_named or (keeps_job and (answers or only_adds))
     proof = Proof.STRONG if is_sure and fault.kind != "transient" else Proof.IF_AGREED
@@ -363,7 +372,8 @@ def _other_form(pair: Pair) -> _Found:
         is_alike = is_alike or (
             fault.kind == "usage" and pair.retry.is_near and not programs.only_looks(now)
         )
-        return (Change(kind="tool", new=new), Proof.STRONG) if is_alike or is_other else None
+        is_example = (is_alike or is_other) and fault.kind != "transient"
+        return (Change(kind="tool", new=new), Proof.STRONG) if is_example else None
     if particulars.is_particular(new) or now.words[0] in SCENERY or was.text.startswith(new):
         return None
     return Change(kind="tool", new=new), Proof.STRONG

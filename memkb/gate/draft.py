@@ -65,6 +65,8 @@ def _problem(fault: Fault, change: Change) -> str:
     said = re.sub(r"(?i)^\W*(?:(?:\w*error|fatal)\W+)?", "", fault.line).rstrip(".")
     if 0 < len(said) <= _QUOTATION_CHARS and not re.search(r"[/\\;]|\d\d", said):
         return f"{tool} fails with “{said}”"
+    if change["kind"] == "replace" and fault.command.program in change["old"]:
+        return f"{tool} fails when it is started as {change['old']}"
     if change["kind"] in ("replace", "drop"):
         return f"{tool} fails with {change['old'].removesuffix(changes.WITH_VALUE)}"
     if change["kind"] == "first":
@@ -76,17 +78,18 @@ def _problem(fault: Fault, change: Change) -> str:
     )
 
 
+def _fixed_part(line: str) -> str:
+    """An error's longest stretch with no path, number or list, if that is enough to know it by."""
+    text = max(re.split(r"\S*[/\\$]\S*|\d+|[…\[\]{}]", line), key=len).strip(" :")[:100]
+    return text if len(text.split()) > 3 else ""
+
+
 def _errors_pattern(found: Finding) -> str:
-    """One step may cure several errors. Each is known by its longest stretch with no path or number."""
-    lines = (each.fault.line for each in found.sightings if each.fix)
-    longest = (max(re.split(r"\S*[/\\$]\S*|\d+|…", line), key=len).strip(" :") for line in lines)
-    texts = list(dict.fromkeys(text[:100] for text in longest if len(text.split()) > 3))
-    is_example_known = any(text in found.example.fault.line for text in texts[:_MAX_ERRORS])
-    return (
-        "|".join(map(features.literal, texts[:_MAX_ERRORS]))
-        if len(texts) > 1 and is_example_known
-        else ""
-    )
+    """One step may cure several errors. One alone is known by its signature."""
+    parts = (_fixed_part(each.fault.line) for each in found.sightings if each.fix)
+    texts = list(dict.fromkeys(filter(None, parts)))[:_MAX_ERRORS]
+    is_example_known = any(text in found.example.fault.line for text in texts)
+    return "|".join(map(features.literal, texts)) if len(texts) > 1 and is_example_known else ""
 
 
 def _of_rule(found: Finding, fault: Fault) -> Words:
@@ -134,9 +137,14 @@ def _of_change(found: Finding, fault: Fault) -> Words:
         return Words(f"{fault.command.program} fails in the sandbox", tip, cause)
     if kind == "interpreter":
         cause = "The Python on the PATH is not the project's, which has an environment of its own."
-        return Words(f"{change['old']} does not have the project's packages", tip, cause, _NO_MODULE)
+        return Words(
+            f"{change['old']} does not have the project's packages", tip, cause, _NO_MODULE
+        )
     if fault.step is None:
-        return Words(f"{fault.call.tool} {_parameter_problem(change)}", tip)
+        known_by = _fixed_part(fault.line) if kind == "first" else ""
+        return Words(
+            f"{fault.call.tool} {_parameter_problem(change)}", tip, "", features.literal(known_by)
+        )
     place = f"Inside {fault.step.inside}, " if fault.step.inside else ""
     cause = filled(fault.pattern.cause, fault) if fault.kind == fault.pattern.kind else ""
     return Words(
@@ -148,6 +156,8 @@ def _of_change(found: Finding, fault: Fault) -> Words:
 
 
 def _parameter_problem(change: Change) -> str:
+    if change["kind"] == "first":
+        return "depends on an earlier call"
     if change["kind"] == "add":
         return f"needs the parameter {change['new']}"
     if change["kind"] == "value":

@@ -130,7 +130,7 @@ def _of_tool(sighting: Sighting, change: Change) -> Features:
     arguments, found = tools.arguments_of(call), Features(Trigger(tool=call.tool))
     blamed = tools.blamed_keys(sighting.fault)
     for key, value in arguments.items():
-        if key in PATH_KEYS:
+        if key in PATH_KEYS and key != change.get("old"):
             continue
         present = Trigger(matches=f'"{literal(key)}":')
         exact = [each] if (each := _value(key, value, call.output)) else []
@@ -154,7 +154,7 @@ def _of_tool(sighting: Sighting, change: Change) -> Features:
         elif isinstance(value, bool) or str(value).isalpha():  # an option, and no name or text
             found.context += exact
     if change.get("kind") == "add":
-        found.blamed.append(Trigger(matches=f'^(?!.*"{literal(change["new"])}":)'))
+        found.blamed.insert(0, Trigger(matches=f'^(?!.*"{literal(change["new"])}":)'))
     for path in call.paths[:1]:
         top = posixpath.dirname(path).partition("/")[0]
         if top and not is_absolute(path):

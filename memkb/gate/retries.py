@@ -88,6 +88,8 @@ def _is_remedy(fault: Fault, step: Step) -> bool:
     assert failed
     if programs.only_looks(step) or programs.is_probe(step):
         return False
+    if step.words[:2] == ["git", "stash"] and failed.program != "git":
+        return False  # it is there to compare with the code as it was
     script = failed.words[0]
     if "/" in script and script.removeprefix("./") in step.text:
         return kind in ("environment", "permission") and step.words[0] != script

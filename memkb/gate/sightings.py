@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from memkb.gate import changes, particulars, paths, refusals, retries, tools
+from memkb.gate import changes, jobs, particulars, paths, refusals, retries, tools
 from memkb.gate.faults import Fault, Faults
 from memkb.gate.fix import Fix, Proof
 from memkb.gate.jobs import Kinship
@@ -13,6 +13,7 @@ from memkb.history import families
 from memkb.history.calls import Call
 from memkb.known.patterns import INTRINSIC, REFUSED
 from memkb.lesson.action import SHELL
+from memkb.lesson.model import Change
 from memkb.shell import programs, signature
 from memkb.shell.step import Step
 
@@ -121,14 +122,21 @@ def _command_fix(fault: Fault, later: list[Call], faults: Faults) -> Fix | str:
     return stand_in or "unresolved"
 
 
+def _is_outside_environment(step: Step, change: Change) -> bool:
+    """Python was started by its bare name, and if anything helped, it was the project's own."""
+    if not re.fullmatch(r"python[\d.]*|py", [*step.prefix, step.words[0]][0]):
+        return False
+    return not change or (
+        change["kind"] == "replace" and bool(_PYTHON_ENVIRONMENT.search(change["new"]))
+    )
+
+
 def _key(fault: Fault, fix: Fix | None) -> Key:
     """The same for every sighting of one cause, however its command was spelled."""
     step, change = fault.command, fix.change if fix else {}
     if change.get("kind") == "escalate":
         return "sandbox", step.program
-    is_relaunched = fault.pattern.kind == "dependency" and change.get("kind") == "replace"
-    is_pythons = is_relaunched and "No module named" in fault.line
-    if is_pythons and _PYTHON_ENVIRONMENT.search(change["new"]):
+    if "No module named" in fault.line and _is_outside_environment(step, change):
         return "interpreter", step.inside
     if change.get("kind") == "first":
         return "first", step.inside, change["new"]
@@ -141,6 +149,14 @@ def _key(fault: Fault, fix: Fix | None) -> Key:
     if blamed := fault.groups.get("culprit"):
         return fault.kind, step.inside, blamed
     return "error", step.inside, step.program, families.template(fault.line, fault.call.text)
+
+
+def _is_an_example(fault: Fault, fix: Fix) -> bool:
+    """Of a well-known kind's advice. A `cd` that works says nothing, unless the rest is the same too."""
+    if fault.step and fault.step.program == "cd":
+        ours, theirs = jobs.terms(fault.call.text), jobs.terms(fix.call.text)
+        return 2 * len(ours & theirs) > len(ours)
+    return fix.proof == Proof.STRONG or fix.rule == "remedy"
 
 
 def _reason_to_wait(fault: Fault, fix: Fix) -> str:
@@ -178,9 +194,9 @@ class Judge:
         if step and programs.is_probe(step) and fault.kind == "program":
             return Sighting(fault, reason="expected")
         seen = _command_fix(fault, self.later(fault.call), self._faults) if step else ""
+        fix = seen if isinstance(seen, Fix) and _is_an_example(fault, seen) else None
         key = ("known", row.name, filled(row.says, fault))
-        reason = REFUSED.get(fault.kind, "waiting")
-        return Sighting(fault, key, seen if isinstance(seen, Fix) else None, reason)
+        return Sighting(fault, key, fix, REFUSED.get(fault.kind, "waiting"))
 
     def _of_refusal(self, fault: Fault) -> Sighting:
         if rule := refusals.rule_of(fault):
@@ -214,6 +230,8 @@ class Judge:
         blamed = [fix.change.get("old") or fix.change["new"]] if fix else tools.blamed_keys(fault)
         unknown = tools.unknown_value(fault)
         key = ("parameter", fault.call.tool, *(unknown or blamed[:1])) if blamed else ()
+        if fix and fix.change["kind"] == "first":  # it is the same for all of a server's tools
+            key = ("first", "", fix.change["new"])
         return Sighting(fault, key, fix, REFUSED.get(fault.kind, "unresolved"))
 
     def _of_command(self, fault: Fault) -> Sighting:

@@ -95,9 +95,10 @@ def _change(fault: Fault, was: Json, now: Json) -> tuple[str, Change] | None:
     gone, new = [key for key in was if key not in now], [key for key in now if key not in was]
     changed = [key for key in was if key in now and now[key] != was[key]]
     blamed, said = blamed_keys(fault), fault.call.output
-    if is_about_schema(fault) and not (blamed or changed) and len(gone) == 1 and len(new) <= 1:
-        blamed = gone
-    for key in (key for key in gone if key in blamed and not quotes_value(said, was[key])):
+    is_only_change = is_about_schema(fault) and not changed and len(gone) == 1 and len(new) <= 1
+    is_renamed = is_only_change and new and now[new[0]] == was[gone[0]]
+    named = [key for key in gone if key in blamed and not quotes_value(said, was[key])]
+    for key in gone if is_renamed or (is_only_change and not blamed and not new) else named:
         if renamed := [other for other in new if now[other] == was[key]]:
             return "renamed-parameter", Change(kind="replace", old=key, new=renamed[0])
         return "dropped-parameter", Change(kind="drop", old=key)
@@ -114,17 +115,43 @@ def _change(fault: Fault, was: Json, now: Json) -> tuple[str, Change] | None:
     return None
 
 
+def _earlier_call(fault: Fault, between: list[Call]) -> Call | None:
+    """A call of the same server whose name the error touches on: `activate_project` for "no project"."""
+    server, said = fault.call.tool.rpartition("__")[0], fault.call.output.lower()
+    for call in between if server else ():
+        its_server, _, name = call.tool.rpartition("__")
+        is_named = any(len(word) > 3 and word in said for word in re.split(r"[\W_]", name.lower()))
+        if (
+            its_server == server
+            and call.tool != fault.call.tool
+            and call.outcome == "good"
+            and is_named
+        ):
+            return call
+    return None
+
+
+def _fix(fault: Fault, retry: Call, between: list[Call]) -> Fix | None:
+    attempts = [c for c in between if c.tool == retry.tool and c.error == fault.call.error]
+    if retry.text == fault.call.text and (first := _earlier_call(fault, between)):
+        return Fix(
+            "earlier-call",
+            Change(kind="first", new=first.tool),
+            Proof.STRONG,
+            retry,
+            attempts=attempts,
+        )
+    if not (
+        arguments_of(retry)
+        and (found := _change(fault, arguments_of(fault.call), arguments_of(retry)))
+    ):
+        return None
+    is_vague = found[1].get("new", "").startswith(_OTHER)  # the value may be a passing one
+    return Fix(*found, Proof.IF_AGREED if is_vague else Proof.STRONG, retry, attempts=attempts)
+
+
 def fix_of(fault: Fault, later: list[Call]) -> Fix | None:
-    was, attempts = arguments_of(fault.call), []
-    for call in (call for call in later[:_WINDOW] if call.tool == fault.call.tool):
-        if call.has_failed:
-            attempts += [call] if call.error == fault.call.error else []
-        elif call.outcome == "good":
-            found = _change(fault, was, arguments_of(call)) if arguments_of(call) else None
-            if not found:
-                return None
-            is_vague = found[1].get("new", "").startswith(_OTHER)  # the value may be a passing one
-            return Fix(
-                *found, Proof.IF_AGREED if is_vague else Proof.STRONG, call, attempts=attempts
-            )
+    for number, call in enumerate(later[:_WINDOW]):
+        if call.tool == fault.call.tool and call.outcome == "good":
+            return _fix(fault, call, later[:number])
     return None

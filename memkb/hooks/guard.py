@@ -175,12 +175,20 @@ def _by_pattern(moment: Moment, action: Action, watched: list[Json], known: Know
     if not (patterned or bare):
         return []
     shown, has_failed = _root(moment).portable(shown), bool(moment.failed)
+    by_rules = shown
     if not has_failed:
-        from memkb.lesson.diagnosis import diagnose
+        from memkb.lesson import diagnosis
 
-        sure, suspect = diagnose(action, shown)
+        sure, suspect = diagnosis.diagnose(action, shown)
+        # A taught pattern was tried on these lines alone. One of the rules' knows a real error.
+        hidden = diagnosis.hidden_errors(action, shown)
         shown, has_failed = "\n".join([*sure, *suspect]), bool(sure)
-    found = [card for card in patterned if shown and pattern.matches(card["error_pattern"], shown)]
+        by_rules = "\n".join([shown, *hidden])
+    texts = (
+        (card, shown if "families" in card or "rule" not in card else by_rules)
+        for card in patterned
+    )
+    found = [card for card, text in texts if text and pattern.matches(card["error_pattern"], text)]
     return found + _fitting(moment, action, bare if has_failed else [])
 
 

@@ -66,7 +66,7 @@ def _account(
             refusals[decision] += 1
             continue
         updated.add(each.chunk_of(lines[1]))
-        if sighting and sighting.fix:
+        if sighting and sighting.fix and call.tool == SHELL:  # an incident has command lines
             calls = {"failed": sighting.failed, "worked": sighting.worked}
             commands = {name: [_typed(call) for call in own] for name, own in calls.items()}
             report.incidents.append(lesson | where | commands)

@@ -65,6 +65,9 @@ def _spans(step: Step) -> list[tuple[str, int, int]]:
 def _replace(step: Step, old: str, new: str) -> str:
     """`old` may be a word, a flag that has a value, one of a cluster, or an item of a list."""
     name, text, spans = old.removesuffix(WITH_VALUE), step.text, _spans(step)
+    if " " in name:  # how a program is started: `npx jest`
+        start = text.find(f"{name} ")
+        return f"{text[:start]}{new}{text[start + len(name) :]}".strip() if start >= 0 else ""
     for number, (word, start, end) in enumerate(spans):
         if word == name or (word.startswith(f"{name}=") and not new):
             if old != name and word == name and spans[number + 1 :]:

@@ -29,6 +29,8 @@ _REFUSES = re.compile(
     r"(?i)\b(?:does not|do not exist|cannot|can't|could not|unable to|not found|not allowed|no such|blocked|denied"
     r"|must be|failed to|invalid)\b|\"success\": ?false"
 )
+_SEARCHED = 6000  # characters
+_RUNS_COMMANDS = re.compile(r"(?i)(?:^|_)(?:exec|execute|shell|terminal|command)$")
 _NOTHING_FOUND = re.compile(r"No files (?:found|matched)")
 _ASKS_FOR_HELP = re.compile(r"(?: --help| -h| help)\b")
 
@@ -79,11 +81,20 @@ def _edges(line: str, output: str) -> str:
 
 
 def hidden_complaints(line: str, output: str) -> list[str]:
-    """At the ends of an output whose command may have hidden its status. Hooks do not need these."""
+    """At the ends of an output whose command may have hidden its status."""
     if not ("|" in line or ";" in line or "\n" in line) or _ASKS_FOR_HELP.search(line):
         return []
     text = output if len(output) <= 2 * _SHORT else f"{output[:_SHORT]}\n{output[-_SHORT:]}"
     return complaining_lines(text)
+
+
+def hidden_errors(action: Action, output: str) -> list[str]:
+    """Every complaint of commands whose status is hidden: by a pipe, or by a tool that ran them."""
+    if action.tool != SHELL:
+        lines = output[-_SEARCHED:].replace("\\n", "\n")  # its reply may be JSON
+        return complaining_lines(lines) if _RUNS_COMMANDS.search(action.tool) else []
+    is_hidden = "|" in action.text and not prints_files(action.text)
+    return complaining_lines(output[-_SEARCHED:]) if is_hidden else []
 
 
 def _of_command(line: str, output: str) -> tuple[list[str], list[str]]:
