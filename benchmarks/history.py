@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import data
+from local import LOADS
 from measure import Bench, Row
 
 SESSION_CALLS = 500
@@ -54,7 +55,7 @@ def _lessons(bench: Bench, env: dict[str, object]) -> Path:
 
 
 def history(bench: Bench) -> Iterator[Row]:
-    added, shares, backlogs, backtests = [], [], [], []
+    added, shares, backlogs, backtests, ingests = [], [], [], [], []
     context = ["memkb", "--kb", bench.base(1000), "context", data.task(7)]
     for calls in (10_000, 100_000):
         sessions, state = _sessions(bench, calls), bench.folder / f"state-{calls}"
@@ -65,6 +66,8 @@ def history(bench: Bench) -> Iterator[Row]:
             cost = bench.once("memkb", "ingest", sessions, MEMKB_HISTORY_MEGABYTES=megabytes, **env)
             costs[megabytes].append(cost.cpu)
         added.append(min(costs[10]) / min(costs[0]) - 1)
+        loads = min(bench.once(*LOADS, *sessions.iterdir()).cpu for _ in range(3))
+        ingests.append(min(costs[10]) / loads)
         shares.append(_size(state / "memkb/history") / _size(sessions))
         backlogs.append(bench.ratio(["memkb", "backlog"], context, 5, **env))
         backtests.append(
@@ -72,6 +75,7 @@ def history(bench: Bench) -> Iterator[Row]:
         )
         shutil.rmtree(sessions)
     sizes = "10,000 and 100,000 calls"
+    yield Row("`ingest` of many sessions, filing 180 lessons / `json.loads`", sizes, ingests, 5)
     yield Row("what the history adds to `ingest`", sizes, added, 0.2)
     yield Row("the history / its transcripts, in bytes", sizes, shares, 0.05)
     yield Row("`backlog` / a cold `context`", sizes, backlogs, 5)

@@ -10,7 +10,11 @@ import data
 from measure import Bench, Cost, Row
 
 PYTHON = [sys.executable, "-c", "pass"]
-LOADS = [sys.executable, "-c", "import json, sys\nfor line in open(sys.argv[1]): json.loads(line)"]
+LOADS = [
+    sys.executable,
+    "-c",
+    "import json, sys\nfor path in sys.argv[1:]:\n  for line in open(path): json.loads(line)",
+]
 BARE_WHOOSH = """
 import glob, sys, whoosh.index
 from whoosh.query import Or, Term

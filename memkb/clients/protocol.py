@@ -32,9 +32,10 @@ def is_elevated(arguments: object) -> bool:
     """Do a shell call's arguments ask to run it outside the client's sandbox?"""
     if not isinstance(arguments, dict):
         return False
-    flags = ("dangerouslyDisableSandbox", "with_escalated_permissions")
-    is_asked = arguments.get("sandbox_permissions") == "require_escalated"
-    return is_asked or any(arguments.get(flag) for flag in flags)
+    is_flagged = arguments.get("dangerouslyDisableSandbox") or arguments.get(
+        "with_escalated_permissions"
+    )
+    return bool(is_flagged) or arguments.get("sandbox_permissions") == "require_escalated"
 
 
 class Moment:

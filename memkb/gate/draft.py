@@ -243,6 +243,12 @@ def _platform(found: Finding, fault: Fault) -> str:
     return fault.call.source.platform if is_bound and not is_any_systems else ""
 
 
+def identity(found: Finding) -> str:
+    """What a lesson's id is made from. It does not depend on the sightings or on the advice."""
+    platform = _platform(found, found.sightings[-1].fault) if found.is_of_machine else ""
+    return "\n".join([*found.key, platform])
+
+
 def _body(sections: Mapping[str, str]) -> str:
     return "\n\n".join(f"## {name}\n\n{text}" for name, text in sections.items() if text)
 
@@ -263,7 +269,7 @@ def write_up(found: Finding) -> tuple[Json, str]:
         "query": TOOL_FAILURES,
         "category": CATEGORIES.get(kind, "config"),
         "tags": [slug(fault.pattern.shell or tool) or "shell"],
-        "platform": _platform(found, fault),
+        "platform": _platform(found, found.sightings[-1].fault),
         "shell": fault.pattern.shell,
         "trigger": dict(found.trigger or {}),
         "error_pattern": words.error_pattern,

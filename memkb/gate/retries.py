@@ -152,7 +152,11 @@ def _second_try(fault: Fault, call: Call, is_near: bool) -> tuple[Kinship, Step 
     failed = fault.step
     assert failed
     wanted = {failed.layers[-1].program, *jobs.terms(failed.whole)}
-    if not is_near and not any(word in call.text for word in wanted):
+    if fault.kind in ("unknown", *CODE):  # only the same program can show a fix
+        is_possible = failed.layers[-1].program in call.text
+    else:
+        is_possible = is_near or any(word in call.text for word in wanted)
+    if not is_possible:
         return Kinship.NONE, None
     steps = [step for step in steps_of(call) if step.inside == failed.inside]
     ranked = [(jobs.kinship(fault, s, is_near), jobs.likeness(failed, s).shared, s) for s in steps]

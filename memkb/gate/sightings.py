@@ -1,5 +1,6 @@
 """Judge one fault: which cause it belongs to, the fix that was seen, or why it teaches nothing."""
 
+import itertools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from memkb.gate.retries import CODE
 from memkb.history import families
 from memkb.history.calls import Call
 from memkb.known.patterns import INTRINSIC, REFUSED
-from memkb.lesson.action import SHELL
+from memkb.lesson.action import SHELL, kind_of
 from memkb.lesson.model import Change
 from memkb.shell import programs, signature
 from memkb.shell.step import Step
@@ -102,6 +103,8 @@ def _was_being_built(fault: Fault, later: list[Call]) -> bool:
 def _command_fix(fault: Fault, later: list[Call], faults: Faults) -> Fix | str:
     """The fix of a shell command, or the reason why there is none."""
     assert fault.step
+    if fault.kind in CODE:  # one edit explains any later success
+        later = list(itertools.takewhile(lambda call: kind_of(call.tool) != "edit", later))
     stand_in = None  # another program that may be the fix, unless the same one is made to work
     for retry in retries.retries(fault, later, faults):
         is_vague = fault.kind in ("unknown", "transient", *CODE) or (

@@ -14,7 +14,7 @@ from memkb.history.calls import Call, order
 from memkb.known.patterns import Patterns
 from memkb.lesson.action import SHELL
 
-_EARLIER = 40  # sightings of a family, the latest, that are judged again beside a new one
+_EARLIER = 20  # sightings of a family, the latest, that are judged again beside a new one
 _EARLIER_PATHS = 300
 _PATHS = ("path", "search")
 

@@ -138,12 +138,8 @@ class Recorder:
     def _judge_success(self, call: Call, event: Event, action: Action) -> None:
         sure, suspect = diagnosis.diagnose(action, event.output)
         if action.tool == SHELL:
-            doubtful = [*suspect, *diagnosis.hidden_complaints(action.text, event.output)]
-            if self._patterns.has_own:  # a base's own errors need not sound like errors
-                doubtful += [
-                    h.line for h in self._patterns.search(event.output) if h.pattern.is_own
-                ]
-            sure += self._known_lines("\n".join(doubtful), action, False) if doubtful else []
+            doubtful = "\n".join([*suspect, diagnosis.ends_if_hidden(action.text, event.output)])
+            sure += self._known_lines(doubtful, action, False) if doubtful else []
         if sure:
             call.outcome = "hidden"
             is_command = action.tool == SHELL

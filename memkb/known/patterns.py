@@ -52,11 +52,10 @@ class Pattern:
     platform: str | bool = False
     machine: bool = False
     waits: bool = False
-    is_own: bool = False  # from a base's patterns.toml
 
     @functools.cached_property
     def regex(self) -> re.Pattern[str]:
-        return re.compile(self.source.replace("<x>", _CULPRIT), re.IGNORECASE)
+        return re.compile(self.source.replace("<x>", _CULPRIT), re.IGNORECASE | re.MULTILINE)
 
     @property
     def is_conditional(self) -> bool:
@@ -126,7 +125,6 @@ class Patterns:
         self._by_word: dict[bytes, list[tuple[int, Pattern, list[set[bytes]]]]] = defaultdict(list)
         self._foreign, self._always = [], []
         self.names = {pattern.name for pattern in patterns}
-        self.has_own = any(pattern.is_own for pattern in patterns)
         for rank, pattern in enumerate(patterns):
             if all(spellings := _spellings(pattern.source)):
                 for needed in spellings:
@@ -152,10 +150,11 @@ class Patterns:
         With no `action`, patterns that must see the call are left out.
         """
         possible = [each for each in self._possible(text) if action or not each.is_conditional]
+        lines = dict.fromkeys([line.strip()[:500] for line in text.split("\n")] if possible else ())
+        everything = "\n".join(lines)  # one search rules most patterns out
+        possible = [each for each in possible if each.regex.search(everything)]
         hits = []
-        for line in (
-            dict.fromkeys(each.strip()[:500] for each in text.split("\n")) if possible else ()
-        ):
+        for line in lines if possible else ():
             for pattern in possible:
                 found = pattern.regex.search(line)
                 if found and not (
@@ -188,7 +187,7 @@ def _row_patterns(row: Json, is_own: bool) -> list[Pattern]:
         "shell": shell_name(str(row.get("shell", ""))),
         "platform": platform.lower() if isinstance(platform, str) else bool(platform),
     }
-    return [Pattern(kind, source, wordings, is_own=is_own, **facts) for source in wordings]
+    return [Pattern(kind, source, wordings, **facts) for source in wordings]
 
 
 def _parse(data: bytes, name: str, is_own: bool) -> list[Pattern]:

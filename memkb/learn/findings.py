@@ -1,5 +1,6 @@
 """File what the rules have found: as a new lesson, as evidence, or as a revision."""
 
+import functools
 import json
 from dataclasses import dataclass, replace
 
@@ -82,37 +83,52 @@ class Filer:
     options: Options
     report: Report
 
-    def _candidates(self, found: Finding, sealed: bool) -> list[Candidate]:
-        meta, body = draft.write_up(found)
-        head = {key: meta[key] for key in ("title", "tip", "query", "category", "tags")}
-        place = (
+    def _place(self, found: Finding) -> Json:
+        return (
             {"scope": "global"} if found.is_of_machine else {"scope": "repo", "key": self.project}
         )
-        meta = head | place | meta | {"created": found.sightings[0].call.at[:10]}
-        cause = "\n".join([*found.key, meta["platform"] if found.is_of_machine else ""])
-        candidates = []
+
+    def _failure(self, sighting: Sighting, is_example: bool = False) -> Failure:
+        return Failure(self.project, sighting.call.action, sighting.fault.line, is_example)
+
+    def _candidates(self, found: Finding) -> list[Candidate]:
+        meta, body = draft.write_up(found)
+        head = {key: meta[key] for key in ("title", "tip", "query", "category", "tags")}
+        meta = head | self._place(found) | meta | {"created": found.sightings[0].call.at[:10]}
+        cause, candidates = draft.identity(found), []
         for number, each in enumerate(_one_for_each_session(found)):
-            call = each.call
-            offset = self.offsets.get(call.source, {}).get(each.lines[0])
-            is_sealed = sealed and number < 2 * formats.MAX_EVIDENCE
-            evidence = sightings.of_lines(draft.proof(each), call, each.lines, is_sealed, offset)
-            failure = Failure(self.project, call.action, each.fault.line, not number)
-            candidates.append(
-                Candidate(meta, body, evidence, sightings.session_of(call), cause, failure)
+            offset = self.offsets.get(each.call.source, {}).get(each.lines[0])
+            seal = functools.partial(sightings.seal, each.call, each.lines, offset)
+            candidate = Candidate(
+                meta,
+                body,
+                sightings.of_lines(draft.proof(each), each.call, each.lines),
+                sightings.session_of(each.call),
+                cause,
+                None if self.options.dry_run else seal,
+                self._failure(each, is_example=not number),
             )
+            candidates.append(candidate)
         return candidates
 
     def _shares(self, found: Finding, known: Identities, refused: set[str]) -> dict[str, Finding]:
-        """Its sightings, by the lesson of another origin that knows them. The rest are under ``""``."""
-        example = self._candidates(replace(found, sightings=[found.example]), False)[0]
-        ending = identity.digest(example.meta.get("key", ""), example.identity)
+        """Its sightings, by the lesson of another origin that knows them. The rest have no id."""
+        own = known.with_digest(
+            identity.digest(self._place(found).get("key", ""), draft.identity(found))
+        )
+        if own or known.is_empty:
+            return {own: found}
+        meta = draft.write_up(found)[0]
+        platform = [meta["platform"]] if meta["platform"] else []
+        lesson = Lesson(
+            "", meta["title"], tip=meta["tip"], trigger=found.trigger, platform=platform
+        )
         shares: dict[str, list[Sighting]] = {}
         for each in found.sightings:
-            failure = Failure(self.project, each.call.action, each.fault.line, False)
-            lesson_id = known.identify(replace(example, failure=failure)).id
+            lesson_id = known.of_sighting(lesson, self._failure(each))
             if lesson_id in refused:  # a reviewer's no is about the cause
                 return {lesson_id: replace(found, sightings=[each])}
-            shares.setdefault("" if lesson_id.endswith(ending) else lesson_id, []).append(each)
+            shares.setdefault(lesson_id, []).append(each)
         return {lesson_id: replace(found, sightings=own) for lesson_id, own in shares.items()}
 
     def _revise(self, entry: Entry, found: Finding, example: Candidate) -> bool:
@@ -127,7 +143,7 @@ class Filer:
         new_sections = formats.sections(example.body)
         for name in _REVISED_SECTIONS:
             text = formats.with_section(text, name, new_sections.get(name, ("", []))[0])
-        proof = propose.clean(example).evidence
+        proof = propose.sealed(propose.clean(example))
         decide.revise(
             entry, text, why, {formats.evidence_path(old.id, proof): formats.write_evidence(proof)}
         )
@@ -135,7 +151,7 @@ class Filer:
 
     def _file_in(self, base: Base, findings: list[Finding]) -> list[Filed]:
         dry_run = self.options.dry_run
-        groups = [self._candidates(found, not dry_run) for found in findings]
+        groups = [self._candidates(found) for found in findings]
         candidates = [candidate for group in groups for candidate in group]
         filed = propose.submit(base, candidates, dry_run)
         examples = [

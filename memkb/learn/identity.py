@@ -79,6 +79,13 @@ class Identities:
             if each[0] == "trigger" or not (lesson.rule or lesson.families):
                 self._by_sure_mark[each].setdefault(_owner(lesson), lesson_id)
 
+    @property
+    def is_empty(self) -> bool:
+        return not (self._by_sure_mark or self._patterned or self._taught)
+
+    def with_digest(self, ending: str) -> str:
+        return self._by_digest.get(ending, "")
+
     def _knowing(self, draft: Lesson, mark: _Signature, project: str, by_rules: bool) -> str:
         """The lesson that knows a failure by its pattern or by a mark, if one does."""
         for lesson in self._patterned:
@@ -91,7 +98,8 @@ class Identities:
         ids = (known[each].get(project) or known[each].get("") for each in _marks(draft, mark))
         return next(filter(None, ids), "")
 
-    def _of_sighting(self, draft: Lesson, failure: Failure) -> str:
+    def of_sighting(self, draft: Lesson, failure: Failure) -> str:
+        """The lesson that knows one sighting of the cause that `draft` is about, if one does."""
         project, failed = failure.project.lower(), str(failure.action)
         for lesson in self._taught:
             if _owner(lesson) in ("", project) and trigger.fits(
@@ -109,7 +117,7 @@ class Identities:
             ending = digest(draft.key, candidate.identity)
             known = ""
             if candidate.failure:  # its title may have changed since
-                known = self._by_digest.get(ending) or self._of_sighting(draft, candidate.failure)
+                known = self.with_digest(ending) or self.of_sighting(draft, candidate.failure)
             return replace(draft, id=known or f"{stem}-{ending}")
         mark = signature.signature(draft.failed, draft.error)
         if known := self._knowing(draft, mark, draft.key.lower(), False):

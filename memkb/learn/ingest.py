@@ -1,5 +1,6 @@
 """Learn from transcripts: read each through the gate, and hand the result to the write path."""
 
+import gc
 import os
 import tempfile
 from collections import defaultdict, deque
@@ -23,6 +24,7 @@ from memkb.store.workspace import Workspace
 from memkb.transcripts import discover
 from memkb.transcripts.events import Session
 from memkb.transcripts.reader import Transcript
+from memkb.util.bulk import without_collections
 from memkb.util.types import Json
 
 Sequel = Callable[[list[tuple[Path, str]], Report], None]  # given each transcript and its project
@@ -137,6 +139,7 @@ class _Run:
                 yield discover.opencode_export(session, folder), session, str(changed)
 
 
+@without_collections()
 def ingest(
     space: Workspace, paths: Sequence[Path], options: Options, then: Sequel | None = None
 ) -> Json:
@@ -166,6 +169,7 @@ def ingest(
             run.advance(before + sizes[path] - run.done)
             if run.held >= _BATCH:
                 run.judge()
+                gc.collect()  # calls and their sources refer to each other
         run.judge()
         if run.recent:
             run.look_back()

@@ -67,6 +67,11 @@ def clean(candidate: Candidate) -> Candidate:
     )
 
 
+def sealed(candidate: Candidate) -> Evidence:
+    evidence = candidate.evidence
+    return replace(evidence, sha256=candidate.seal()) if candidate.seal else evidence
+
+
 class _Intake:
     def __init__(self, catalog: Catalog | None) -> None:
         self.catalog = catalog
@@ -133,7 +138,7 @@ class _Intake:
         late = {"after_approval": True} if case.state == "approved" and another_session else {}
         self.sightings.append(row | late | {"happened": candidate.evidence.at})
         if len(case.evidence) + len(case.added) < formats.MAX_EVIDENCE:
-            case.added[formats.evidence_path(draft.id, candidate.evidence)] = candidate.evidence
+            case.added[formats.evidence_path(draft.id, candidate.evidence)] = sealed(candidate)
         if case.state != "new" or case.lesson.path != DRAFT_PATH:
             return Filed("evidence", draft.id, case.lesson.title)
         link = formats.source_link(draft.id, next(iter(case.added.values()), candidate.evidence))

@@ -1,10 +1,10 @@
 """A sighting from the history, as the backlog shows it and as a lesson's evidence."""
 
-import contextlib
 import hashlib
 import os
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from memkb.history.calls import Call, order, shown
@@ -112,15 +112,18 @@ def evidence(sighting: Call, sealed: bool = False) -> Evidence:
     body = sections(call, call.output or call.error)
     if later:
         body += "\n\n## Then\n\n" + markdown.fenced("\n".join(_then(call, later)))
-    return of_lines(body, call, (call.first_line, call.last_line), sealed)
+    found = of_lines(body, call, (call.first_line, call.last_line))
+    return replace(found, sha256=seal(call, found.lines)) if sealed else found
 
 
-def of_lines(
-    body: str, call: Call, lines: tuple[int, int], sealed: bool, offset: int | None = None
-) -> Evidence:
-    """From some lines of a call's transcript. `offset` is where they start, if that is known."""
-    path, digest = Path(os.path.expanduser(call.source.path)), ""
-    if sealed:
-        with contextlib.suppress(OSError):
-            digest = span_hash(source_lines(path, lines, offset))
-    return Evidence(body, path.name, lines, digest, call.source.client, call.at)
+def of_lines(body: str, call: Call, lines: tuple[int, int]) -> Evidence:
+    """From some lines of a call's transcript, and not yet sealed."""
+    return Evidence(body, Path(call.source.path).name, lines, "", call.source.client, call.at)
+
+
+def seal(call: Call, lines: tuple[int, int], offset: int | None = None) -> str:
+    """Nothing if the transcript is gone. `offset` is where the lines start, if that is known."""
+    try:
+        return span_hash(source_lines(Path(os.path.expanduser(call.source.path)), lines, offset))
+    except OSError:
+        return ""

@@ -80,12 +80,11 @@ def _edges(line: str, output: str) -> str:
     return first
 
 
-def hidden_complaints(line: str, output: str) -> list[str]:
-    """At the ends of an output whose command may have hidden its status."""
+def ends_if_hidden(line: str, output: str) -> str:
+    """The start and the end of an output whose command may have hidden its status."""
     if not ("|" in line or ";" in line or "\n" in line) or _ASKS_FOR_HELP.search(line):
-        return []
-    text = output if len(output) <= 2 * _SHORT else f"{output[:_SHORT]}\n{output[-_SHORT:]}"
-    return complaining_lines(text)
+        return ""
+    return output if len(output) <= 2 * _SHORT else f"{output[:_SHORT]}\n{output[-_SHORT:]}"
 
 
 def hidden_errors(action: Action, output: str) -> list[str]:

@@ -1,5 +1,6 @@
 """A lesson, its evidence, and a lesson to be."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TypedDict
 
@@ -122,4 +123,5 @@ class Candidate:
     evidence: Evidence
     session: str
     identity: str = ""  # what the id hashes, for a lesson that has no signature
+    seal: Callable[[], str] | None = None  # gives the evidence's hash, which takes a second reading
     failure: Failure | None = None  # of one of several sightings that share a cause's text

@@ -19,8 +19,12 @@ Locate = Callable[[str], int]
 def text_of(content: Any) -> str:
     """The text of a string, or of a list of content blocks."""
     if isinstance(content, list):
-        parts = (part.get("text") if isinstance(part, dict) else part for part in content)
-        return "\n".join(part for part in parts if isinstance(part, str))
+        texts = []
+        for part in content:  # every row comes here, so this is a plain loop
+            text = part.get("text") if isinstance(part, dict) else part
+            if isinstance(text, str):
+                texts.append(text)
+        return "\n".join(texts)
     return content if isinstance(content, str) else ""
 
 

@@ -1,6 +1,7 @@
 """Read Markdown and front matter, and write the few pieces of them that memkb needs."""
 
 import functools
+import json
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -128,18 +129,15 @@ class _Dumper(yaml.SafeDumper):
 
 
 @functools.lru_cache(4096)
-def _text_entry(key: str, value: str) -> str:
-    return _dump({key: value}, False)
+def _json_entry(key: str, as_json: str) -> str:
+    """Writing YAML is slow, and lessons share most of their entries."""
+    value = json.loads(as_json)
+    is_nested = isinstance(value, list | dict)
+    return f"{key}: {_dump(value, True)}" if is_nested else _dump({key: value}, False)
 
 
 def _entry(key: str, value: object) -> str:
-    if isinstance(value, str):
-        return _text_entry(key, value)
-    return (
-        f"{key}: {_dump(value, True)}"
-        if isinstance(value, list | dict)
-        else _dump({key: value}, False)
-    )
+    return _json_entry(key, json.dumps(value))
 
 
 def _dump(data: object, flow: bool) -> str:
