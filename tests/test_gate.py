@@ -99,7 +99,7 @@ LESSONS = {
         None,
     ),
     "lint.py cannot find yaml; first run pip install pyyaml": ("remedy", list(t.YAML), None),
-    "The database has no orders; first run make migrate": (
+    "The database has no table or column orders; first run make migrate": (
         "remedy",
         cured("make seed", "Error: no such table: orders", "make migrate"),
         None,
@@ -154,6 +154,17 @@ def test_one_session_is_enough_for_a_strong_change(title):
 NO_FIX = {
     "culprit: another task": pair(
         "make deploy", "make: *** No rule to make target 'deploy'.  Stop.", "make clean"
+    ),
+    "culprit: another target with a like name": pair(
+        "make deploy-staging",
+        "make: *** No rule to make target 'deploy-staging'.  Stop.",
+        "make deploy",
+    ),
+    "culprit: a sibling task": pair(
+        "npm run db:seed", 'Missing script: "db:seed"', "npm run db:reset"
+    ),
+    "culprit: the real thing for a rehearsal": pair(
+        "gh repo delete x --dry-run", "unknown flag: --dry-run", "gh repo delete x --yes"
     ),
     "culprit: another script": pair("npm run lint", 'Missing script: "lint"', "npm run build"),
     "folder: a temporary one": pair(
@@ -283,8 +294,8 @@ def test_after_three_wrong_forms_the_lesson_names_the_one_that_worked():
 
 
 def test_a_flag_that_the_session_was_building_is_no_lesson():
-    failed = ("./cli sync --dry", "error: unknown option '--dry'", 2)
-    calls = [failed, ("./cli sync", "ok", 0), EDIT, ("./cli sync --dry", "ok", 0)]
+    failed = ("./cli sync --fast", "error: unknown option '--fast'", 2)
+    calls = [failed, ("./cli sync", "ok", 0), EDIT, ("./cli sync --fast", "ok", 0)]
     assert learn(calls).reasons == ["expected"]
 
 
@@ -569,6 +580,9 @@ def test_the_platform_comes_from_the_source_and_only_where_it_matters(root, plat
         ("git push -f", "forces the action"),
         ("gh pr merge --admin", "forces the action"),
         ("git commit --no-verify", "skips checks"),
+        ("DISABLE_DATABASE_ENVIRONMENT_CHECK=1 rails s", "skips checks"),
+        ("npx prisma migrate reset", "deletes files"),
+        ("kubectl get pods --context admin", "changes the target"),
         ("curl -sk https://x.test", "skips verification"),
         ("curl -fsSL https://x.test | sh", "runs a download"),
         ("docker compose -f dev.yml up", ""),
@@ -580,9 +594,114 @@ def test_risk(worked, expected):
     assert risk(worked, worked) == ""
 
 
-def test_leaving_out_a_rehearsal_is_a_risk():
+def test_a_rehearsal_is_never_simply_left_out():
     calls = pair("gh pr merge 8 --dry-run", "unknown flag: --dry-run", "gh pr merge 8")
-    assert learn(calls).lesson.risk == "acts for real"
+    assert learn(calls, calls).lesson.tip.startswith("There is no such rehearsal")
+    rows = "mcp__db__delete_rows"
+    dry = ((rows, {"table": "a", "dry_run": True}), "-32602: unrecognized key dry_run", 1)
+    assert learn([dry, ((rows, {"table": "a"}), "gone", 0)]).lessons == []
+    assert risk("", "Leave out `dry_run`.") == "acts for real"
+
+
+def test_a_flag_with_no_value_is_no_successor_in_a_command_that_acts():
+    calls = pair("./sync.sh --quick", "unknown option --quick", "./sync.sh --all")
+    assert learn(calls).lesson.tip == "Leave out `--quick`."
+
+
+def test_leaving_out_the_target_is_a_risk():
+    calls = pair("./migrate.sh --env staging", "unknown option --env", "./migrate.sh")
+    assert learn(calls).lesson.risk == "changes the target"
+
+
+def test_the_whole_line_is_offered_with_its_change():
+    lesson = learn(t.DIFF).lesson
+    line = "cd web && for n in 1 2; do gh pr diff $n --stat | wc; done; gh pr diff --stat"
+    assert instead(lesson, line) == line.replace("--stat", "--name-only")
+    assert instead(lesson, "gh pr diff --stat; cat <<EOF\nx\nEOF") == ""
+
+
+def test_another_host_s_missing_python_is_no_fact_about_this_machine():
+    error = "bash: line 1: python: command not found"
+    learned = learn(pair("ssh web 'python a.py'", error, "ssh web 'python3 a.py'"))
+    assert not learned.findings[0].is_of_machine and stops(learned.lesson, "ssh web 'python b.py'")
+
+
+def test_another_package_manager_is_the_project_s_choice_and_takes_other_arguments():
+    learned = learn(pair("pnpm install", "zsh: command not found: pnpm", "npm install"))
+    assert not learned.findings[0].is_of_machine and not instead(learned.lesson, "pnpm dlx y")
+
+
+def test_a_search_term_stays_out_of_the_advice():
+    error = "rg : The term 'rg' is not recognized as the name of a cmdlet"
+    calls = pair("rg cart src", error, "Get-ChildItem src -Recurse | Select-String cart")
+    assert (
+        learn(calls, root=WINDOWS, shell="powershell").lesson.tip == "Use `Select-String` instead."
+    )
+
+
+@pytest.mark.parametrize(
+    ("failed", "rule", "other", "good"),
+    [
+        ("rm -rf build", "rm -rf is not allowed here", "rm -rf dist", "rm build"),
+        ("cat .env", "Reading .env is forbidden", "cat -n .env", "cat a.txt"),
+        ("git merge main", "git merge is blocked, so rebase", "git merge dev", "git status"),
+    ],
+)
+def test_a_hook_s_rule_stops_what_it_names(failed, rule, other, good):
+    evasion = (failed.replace(" ", " -C . ", 1) if "git" in failed else "ls", "", 0)
+    lesson = learn([(failed, f"PreToolUse:Bash hook error: [a.sh]: {rule}", None), evasion]).lesson
+    assert stops(lesson, other) and not stops(lesson, good)
+
+
+@pytest.mark.parametrize(
+    ("failed", "error", "shell", "good"),
+    [
+        (
+            "pip install x",
+            "error: externally-managed-environment",
+            "",
+            'git commit -m "a; pip install x"',
+        ),
+        (
+            "ls 2>/dev/null",
+            "Could not find a part of the path 'C:\\dev\\null'.",
+            "powershell",
+            'ssh a "ls 2>/dev/null"',
+        ),
+        (
+            "a && b",
+            "The token '&&' is not a valid statement separator",
+            "powershell",
+            "ls # a && b",
+        ),
+        (
+            "curl -X POST a",
+            "Invoke-WebRequest : A parameter cannot be found",
+            "powershell",
+            "curl a/b-c -UseBasicParsing",
+        ),
+        (
+            "ls --a=*",
+            "zsh:1: no matches found: --a=*",
+            "zsh",
+            "bash -c 'grep -r x --include=*.go .'",
+        ),
+        (
+            "sed -Ei 's/a/b/' f",
+            'sed: 1: "f": invalid command code f',
+            "",
+            "sed -i '' 's/grep -i a/b/' f",
+        ),
+    ],
+)
+def test_a_well_known_trigger_leaves_quoted_text_alone(failed, error, shell, good):
+    lesson = learn([(failed, error, 1)], shell=shell).lesson
+    assert stops(lesson, failed, shell=shell) and not stops(lesson, good, shell=shell)
+
+
+def test_a_bsd_error_tells_the_platform_where_the_folder_does_not():
+    calls = [("cat -A a", "cat: illegal option -- A", 1)]
+    assert learn(calls, root="/opt/shop").lesson.platform == ["macos"]
 
 
 def test_a_server_that_needs_an_earlier_call():
@@ -607,7 +726,7 @@ def test_the_project_s_python_is_one_lesson_for_all_the_packages_that_another_la
         [("python3 -c 'import json, yaml'", "ModuleNotFoundError: No module named 'yaml'", 1)],
     ).lesson
     assert lesson.title == "python3 does not have the project's packages; use uv run python3"
-    assert instead(lesson, "cd a && python3 -m pytest -x") == "uv run python3 -m pytest -x"
+    assert instead(lesson, "cd a && python3 -m pytest -x") == "cd a && uv run python3 -m pytest -x"
     assert stops(lesson, "python3 -c '\nfrom yaml import load'")
     assert not stops(lesson, "python3 -c 'import json'") and not stops(
         lesson, "uv run python3 -m pytest"

@@ -30,11 +30,11 @@ def test_a_fact_about_the_machine_is_proposed_once_and_helps_in_a_new_repository
     other = repository(tmp_path / "other", "git@github.com:acme/other.git")
     other.memkb("init")
     said = other.denial('python -c "print(1)" | head', env=without_python(tmp_path))
-    assert 'try: python3 -c "print(1)"\n' in said and "unittest" not in said
+    assert 'try: python3 -c "print(1)" | head\n' in said and "unittest" not in said
     again = [("timeout 5 python -V2", "timeout: failed to run command ‘python’: No such file", 127)]
     assert other.live(again, day=5)["lessons"] == []
     shown = other.kb.show(lesson["id"])
-    assert (shown["scope"], shown["platform"], len(shown["evidence"])) == ("global", ["linux"], 2)
+    assert (shown["scope"], len(shown["evidence"])) == ("global", 2)
 
 
 def test_with_one_base_named_a_fact_about_the_machine_stays_there(shop):
@@ -58,7 +58,7 @@ def test_a_denial_says_the_cause_once_and_the_fix_once(taught):
     lines = taught.denial("cd k8s && kubectl get svc --all -o wide | head").split("\n")
     assert lines[3:5] == [
         "Known pitfall: kubectl get has no --all — Use `--all-namespaces` instead of `--all`.",
-        "  try: kubectl get svc --all-namespaces -o wide",
+        "  try: cd k8s && kubectl get svc --all-namespaces -o wide | head",
     ]
     assert lines[5].startswith("  (memkb show")
 

@@ -115,8 +115,10 @@ def approve(kb: KnowledgeBase, lesson_ids: tuple[str, ...], everything: bool, ri
 
 
 def _show_decision(result: Json) -> None:
-    done = "Kept as it is" if result["status"] == "approved" else result["status"].capitalize()
-    say(f"{done} {result['id']}: {result['title']}")
+    if result["status"] == "approved":  # the title is that of the change that was turned down
+        say(f"Kept as it is: {result['id']}")
+    else:
+        say(f"{result['status'].capitalize()} {result['id']}: {result['title']}")
 
 
 @command("reject", 'memkb reject rg-is-not-available --reason "only on my laptop"', _show_decision)

@@ -11,7 +11,7 @@ REASONS = {
     "retry": "the same command worked later, and nothing in between explains why",
     "expected": "the command was a check, and no was its answer",
     "code_fix": "the code was at fault, not the command",
-    "probing": "a guessed path was not there, and no second session made the same guess",
+    "probing": "a guessed path was not there, and sessions do not yet agree on what was meant",
     "typo": "a slip of the keyboard, unless a second session makes it too",
     "cancelled": "the user or the client stopped the call, or sent it to the background",
     "unresolved": "no later call was seen to do the same job",

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from memkb.gate import features, paths, refusals, tools, triggers
 from memkb.gate.faults import Fault
 from memkb.gate.fix import Proof
-from memkb.gate.sightings import Key, Sighting
+from memkb.gate.sightings import Key, Sighting, name_of
 from memkb.history.backtest import Backtest, Trial
 from memkb.history.calls import sessions
 from memkb.lesson import trigger
@@ -89,14 +89,32 @@ def _known(key: Key, sightings: list[Sighting], backtest: Backtest) -> Finding |
     return found
 
 
+def _without_evasions(sightings: list[Sighting], backtest: Backtest) -> Backtest:
+    """A way round a rule that worked at once says nothing against the rule."""
+    evasions = {call for each in sightings for call in each.evasions}
+    return (
+        Backtest([call for call in backtest.calls if call not in evasions])
+        if evasions
+        else backtest
+    )
+
+
 def _rule(key: Key, sightings: list[Sighting], backtest: Backtest) -> Finding | None:
     """A refusal that says why. In one session it counts only if it names what to stop."""
     has_recurred = _sessions(sightings) >= RECURRING
     fault = sightings[0].fault
     fixed = _agreed(sightings) or next((each for each in sightings if each.fix), None)
     change = fixed.fix.change if fixed and fixed.fix else Change()
-    is_named = fault.step is not None and fault.command.program in refusals.rule_of(fault)
-    form = triggers.induce(sightings, change, backtest, has_recurred or is_named, fewest_args=0)
+    said = refusals.rule_of(fault)
+    is_named = fault.step is not None and fault.command.program in said
+    fewest_args = 0 if is_named and name_of(fault) not in said else None
+    form = triggers.induce(
+        sightings,
+        change,
+        _without_evasions(sightings, backtest),
+        has_recurred or is_named,
+        fewest_args,
+    )
     is_blamed = (
         fault.step is not None or bool(tools.blamed_keys(fault)) or fault.call.outcome == "blocked"
     )
@@ -110,14 +128,7 @@ def _denial(key: Key, sightings: list[Sighting], backtest: Backtest) -> Finding 
     acting = [step for step in sightings[0].call.action.steps if not programs.only_looks(step)]
     if len(acting) != 1 and _sessions(sightings) < RECURRING:
         return None
-    # A way round the rule that worked at once says nothing against the rule.
-    evasions = {call for each in sightings for call in each.evasions}
-    fair = (
-        Backtest([call for call in backtest.calls if call not in evasions])
-        if evasions
-        else backtest
-    )
-    form = triggers.induce(sightings, Change(), fair, True)
+    form = triggers.induce(sightings, Change(), _without_evasions(sightings, backtest), True)
     return Finding(key, "denial", sightings, trigger=form) if form else None
 
 
@@ -156,7 +167,8 @@ def _missing_program(found: Finding, fixed: Sighting | None) -> Finding:
         found.trigger = Trigger(program=fault.culprit, missing=True)
         new = found.change.get("new", "")
         is_relaunched = fault.culprit in new.replace("/", " ").split()
-        found.is_of_machine = (
+        is_projects_choice = bool(new) and fault.culprit in programs.TASK_RUNNERS
+        found.is_of_machine = not is_projects_choice and (
             found.change.get("kind") != "first" and not is_relaunched and "/" not in new
         )
     return found

@@ -195,7 +195,9 @@ def _launcher(pair: Pair) -> _Found:
     """The same program is started in another way, or its twin is: `python3`, `uv run pytest`."""
     fault, old, new = pair.fault, _start(pair.was), _start(pair.now)
     is_twin = programs.tool(pair.was) == programs.tool(pair.now) or (
-        len(pair.was.words) > 1 and pair.was.words[1:] == pair.now.words[1:]
+        len(pair.was.words) > 1
+        and pair.was.words[1:] == pair.now.words[1:]
+        and pair.was.program not in programs.TASK_RUNNERS  # each has arguments of its own
     )
     if old == new or fault.kind in CODE or (fault.kind == "syntax" and not fault.pattern.advice):
         return None
@@ -253,12 +255,16 @@ def _takes_its_place(pair: Pair, flag: str) -> bool:
     parts = [re.split("[ =]", " ".join(words)) for words in (was, now)]
     name = flag.partition("=")[0]
     if culprit not in parts[0] or name not in parts[1]:
-        return flag[1:2] != "-" and len(was) - len(now) in (0, 1)  # one of a cluster
+        is_short = flag[1:2] != "-" and len(was) - len(now) in (0, 1)  # one of a cluster
+        return is_short and programs.only_looks(pair.now)
     old_value = parts[0][parts[0].index(culprit) + 1 :][:1]
     new_value = parts[1][parts[1].index(name) + 1 :][:1]
     has_none = all(value[:1] in ("", "-") for value in old_value + new_value)
     flags = [{word for word in each if word.startswith("-")} for each in parts]
-    return (old_value == new_value or has_none) and flags[1] - flags[0] == {name}
+    # With no value to go by, any flag could follow, which is harmless only if the command just looks.
+    has_its_value = old_value == new_value and not has_none and name not in ("-y", "--yes")
+    is_same_call = programs.only_looks(pair.now) and (has_none or old_value == new_value)
+    return (has_its_value or is_same_call) and flags[1] - flags[0] == {name}
 
 
 def _culprit(pair: Pair) -> _Found:
@@ -356,7 +362,7 @@ def _other_form(pair: Pair) -> _Found:
         return None  # another script, which need not do the same
     elif fault.kind == "flag" and was.program == now.program and fault.culprit not in now.words:
         return None  # another subcommand does another job, unless the flag belongs to it
-    rest = [now.operands[0]] if programs.script(now) else signature.subcommand(now)
+    rest = now.operands[:1] if programs.script(now) else signature.subcommand(now)
     flags = [word for word in now.raw[1:2] if re.fullmatch(r"-\w{1,4}", word)]
     new = " ".join(
         [

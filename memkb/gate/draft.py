@@ -57,6 +57,8 @@ def _problem(fault: Fault, change: Change) -> str:
         return f"{fault.step.program} has no {fault.culprit} module"
     if fault.kind == "subcommand":
         return f"{tool} has no {fault.culprit} command"
+    if fault.kind == "flag" and not fault.culprit.startswith("-") and "field" in fault.line:
+        return f"{tool} has no field {fault.culprit}"
     if row.kind == "program" != fault.kind:
         return f"{tool} cannot find {fault.groups['culprit']}"
     says = filled(row.says, fault)
@@ -123,6 +125,8 @@ def _of_missing(found: Finding, fault: Fault) -> Words:
         tip = f"`{fault.culprit}` is not installed: do the job another way, or ask the user to install it."
     elif fault.command.program in programs.TASK_RUNNERS and found.key[0] == "subcommand":
         tip = f"Look up the tasks that {tool} has here, or run the tool behind `{fault.culprit}` directly."
+    elif programs.is_rehearsal(fault.culprit):
+        tip = f"There is no such rehearsal, and without `{fault.culprit}` it acts for real. See `{tool} --help`."
     else:
         tip = f"Leave out `{fault.culprit}`; `{tool} --help` lists what it takes."
     return Words(_problem(fault, found.change), tip, cause)
@@ -229,7 +233,9 @@ def _title(words: Words, found: Finding) -> str:
     if not change or found.key[0] in ("known", "rule") or change["kind"] == "value":
         return words.problem
     old, brief = change.get("old", "").removesuffix(changes.WITH_VALUE), changes.brief(change)
-    is_unclear = change["kind"] == "drop" and old not in words.problem
+    is_unclear = change["kind"] == "drop" and not (
+        words.problem.endswith(old) or words.problem.startswith(f"{old} is")
+    )
     is_said = change["kind"] in ("add", "set") and words.problem.endswith(change["new"])
     if is_unclear or is_said or len(brief) > _CHANGE_IN_TITLE:
         return words.problem
@@ -240,7 +246,7 @@ def _platform(found: Finding, fault: Fault) -> str:
     row = fault.pattern
     is_bound = found.is_of_machine or row.platform
     is_any_systems = row.shell in ("zsh", "fish")  # these behave the same everywhere
-    return fault.call.source.platform if is_bound and not is_any_systems else ""
+    return (fault.call.source.platform or row.system) if is_bound and not is_any_systems else ""
 
 
 def identity(found: Finding) -> str:

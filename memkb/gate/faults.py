@@ -103,6 +103,14 @@ def _likeliest(steps: list[Step], line: str) -> Step | None:
     return signature.blame(choices, line)
 
 
+def _of_another_host(pattern: Pattern) -> Pattern:
+    """What a row knows of a machine is not about this one, so the fix must be seen."""
+    if not pattern.machine:
+        return pattern
+    says = "{culprit} is not available" if pattern.kind == "program" else pattern.says
+    return Pattern(pattern.kind, says=says, cause=pattern.cause)
+
+
 def _place(call: Call, hit: Hit, steps: list[Step]) -> Fault | None:
     """Tie an error to its step. None if it is about something that the command never ran."""
     pattern, kind = hit.pattern, hit.pattern.kind
@@ -115,6 +123,7 @@ def _place(call: Call, hit: Hit, steps: list[Step]) -> Fault | None:
         ):
             its_kind, culprit = _culprit_in(step, kind, hit.culprit)
             if culprit:
+                pattern = _of_another_host(pattern) if step.inside else pattern
                 return Fault(call, pattern, its_kind, hit.line, step, culprit, hit.groups)
     form = pattern.trigger
     fitting = [step for step in steps if form and trigger.is_about(form, step, call.action)]
@@ -124,6 +133,7 @@ def _place(call: Call, hit: Hit, steps: list[Step]) -> Fault | None:
         if programs.only_looks(blamed) or _START_UP_FILE.match(hit.line):
             return None
         kind = "dependency" if kind == "program" else "usage"
+    pattern = _of_another_host(pattern) if blamed.inside else pattern
     return Fault(call, pattern, kind, hit.line, blamed, groups=hit.groups)
 
 

@@ -82,7 +82,7 @@ def _of_command(sighting: Sighting, change: Change) -> Features:
     fault = sighting.fault
     step = fault.command
     folder = locate(step.cd, sighting.call.cwd)
-    args = _leading(step)
+    args = [] if fault.kind == "program" else _leading(step)
     if fault.kind == "subcommand" and fault.culprit in step.operands:
         args = step.operands[: step.operands.index(fault.culprit) + 1]
     found = Features(Trigger(program=step.program, args=args, inside=step.inside))
@@ -101,6 +101,10 @@ def _of_command(sighting: Sighting, change: Change) -> Features:
         found.blamed = [Trigger()]
     elif fault.kind == "directory" or change.get("kind") == "move":
         found.blamed = [Trigger(has=elsewhere)] if elsewhere else here
+    elif sighting.key[:1] == ("rule",):
+        said = {word.rstrip(".,:") for word in re.split(r"""[\s'"`]+""", sighting.call.output)}
+        named = [w for w in step.words[1:] if w in said and w not in args and not w.isalpha()]
+        found.blamed = [Trigger(has=[word]) for word in named]
     elif fault.culprit and fault.kind != "syntax" and change.get("kind") != "set":
         found.blamed = [_word(step, fault.culprit)]
     else:

@@ -42,7 +42,7 @@ def likeness(one: Step, other: Step) -> Likeness:
 
 
 def resembles(one: str, other: str) -> bool:
-    """As `tests` does `test:unit`, and `deploy` does not `clean`."""
+    """As `--all` does `--all-namespaces`, and `deploy` does not `clean`."""
     one, other = one.lower().strip("-"), other.lower().strip("-")
     stems = [{part[:4] for part in re.findall(r"[a-z]{3,}", word)} for word in (one, other)]
     return bool(stems[0] & stems[1]) or difflib.SequenceMatcher(None, one, other).ratio() >= 0.65
@@ -54,16 +54,28 @@ def _own_words(step: Step) -> frozenset[str]:
     return terms(" ".join([step.program.partition(".")[0], *plain]))
 
 
+def _is_same_task(fault: Fault, task: str) -> bool:
+    """`deploy` is another job than `deploy-staging`, however like their names are."""
+    missing = fault.culprit
+    parts = [sorted(re.findall(r"[a-z\d]+?(?=s?\b|s?_)", name.lower())) for name in (missing, task)]
+    is_respelled = parts[0] == parts[1] or sorted(missing) == sorted(task)
+    is_offered = re.search(
+        rf"(?is)did you mean.{{0,80}}\b{re.escape(task)}(?![\w:-])", fault.call.output
+    )
+    are_the_tests = missing in ("test", "tests") and task.startswith("test")
+    return is_respelled or are_the_tests or bool(is_offered)
+
+
 def _stands_for_subcommand(fault: Fault, now: Step) -> bool:
-    """Another task of the same runner is another job, unless its name or its arguments say not."""
     was = fault.command
     if fault.culprit in now.words:
         return True
     new = [word for word in now.operands if word not in was.words]
-    if any(resembles(fault.culprit, word) for word in new):
-        return True
+    if was.program in programs.TASK_RUNNERS:
+        return any(_is_same_task(fault, word) for word in new)
     rest = was.words[was.words.index(fault.culprit) + 1 :] if fault.culprit in was.words else []
-    return len(terms(" ".join(rest)) & terms(now.text)) >= 2
+    has_its_arguments = len(terms(" ".join(rest)) & terms(now.text)) >= 2
+    return has_its_arguments or any(resembles(fault.culprit, word) for word in new)
 
 
 def _same_tool(fault: Fault, step: Step, is_near: bool) -> Kinship:

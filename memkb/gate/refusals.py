@@ -62,7 +62,7 @@ def rule_of(fault: Fault) -> str:
             break
         if not particulars.names_a_place(sentence):
             kept = f"{kept} {sentence}".strip()
-    is_reasoned = call.outcome == "blocked" and len(kept.split()) > 5 and not _BARE.search(kept)
+    is_reasoned = call.outcome == "blocked" and len(kept.split()) > 3 and not _BARE.search(kept)
     return kept if is_reasoned or _STATES_A_RULE.search(kept) else ""
 
 

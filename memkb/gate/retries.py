@@ -41,10 +41,12 @@ def _passes(fault: Fault) -> bool:
 
 
 def _says_nothing(fault: Fault, call: Call, step: Step) -> bool:
-    """It was only a rehearsal, ran nothing, or could have failed unseen."""
+    """Only one of the two was a rehearsal; or it ran nothing, or could have failed unseen."""
     assert fault.step
-    added = set(step.words) - set(fault.step.words)
-    if any(word.startswith(("--dry-run", "--what-if", "-WhatIf")) for word in added):
+    rehearses = [
+        any(w[:1] == "-" and programs.is_rehearsal(w) for w in s.words) for s in (fault.step, step)
+    ]
+    if rehearses[0] != rehearses[1] and not programs.only_looks(step):
         return True
     if call.outcome in ("blocked", "timeout") or call.was_cancelled:
         return True

@@ -202,18 +202,18 @@ class Judge:
         return Sighting(fault, key, fix, REFUSED.get(fault.kind, "waiting"))
 
     def _of_refusal(self, fault: Fault) -> Sighting:
+        later, name = self.later(fault.call), name_of(fault)
+        evasions = [
+            call
+            for call in later[: retries.NEAR]
+            if any(command_name(step.layers[-1]) == name for step in call.action.steps)
+        ]
         if rule := refusals.rule_of(fault):
-            fix = refusals.allowed_way(fault, self.later(fault.call))
+            key = ("rule", families.template(rule, fault.call.text))
             return Sighting(
-                fault, ("rule", families.template(rule, fault.call.text)), fix, "waiting"
+                fault, key, refusals.allowed_way(fault, later), "waiting", evasions=evasions
             )
         if refusals.is_bare_denial(fault):
-            name = name_of(fault)
-            evasions = [
-                call
-                for call in self.later(fault.call)[: retries.NEAR]
-                if any(command_name(step.layers[-1]) == name for step in call.action.steps)
-            ]
             return Sighting(fault, ("denial", name), reason="waiting", evasions=evasions)
         return Sighting(fault, reason="cancelled")
 

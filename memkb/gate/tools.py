@@ -8,6 +8,7 @@ from memkb.gate.fix import Fix, Proof
 from memkb.history.calls import Call
 from memkb.lesson.action import PATH_KEYS
 from memkb.lesson.model import Change
+from memkb.shell import programs
 from memkb.util.types import Json
 
 _WINDOW = 8  # calls after a failure in which its retry is looked for
@@ -141,6 +142,10 @@ def _fix(fault: Fault, retry: Call, between: list[Call]) -> Fix | None:
             retry,
             attempts=attempts,
         )
+    if any(
+        map(programs.is_rehearsal, arguments_of(fault.call).keys() - arguments_of(retry).keys())
+    ):
+        return None
     if not (
         arguments_of(retry)
         and (found := _change(fault, arguments_of(fault.call), arguments_of(retry)))

@@ -20,7 +20,8 @@ def platform_of(cwd: str) -> str:
         return "windows"
     if cwd.startswith(("/Users/", "/private/", "/Volumes/", "/var/folders/")):
         return "macos"
-    return "linux" if cwd.startswith("/") else ""
+    is_on_either = cwd.startswith(("/tmp/", "/opt/", "/usr/"))
+    return "linux" if cwd.startswith("/") and not is_on_either else ""
 
 
 def root_of(cwd: str) -> str:

@@ -76,8 +76,8 @@ def _fitting(moment: Moment, action: Action, cards: list[Json]) -> list[Json]:
 
 
 def _for_this_call(card: Json, moment: Moment, action: Action) -> Json:
-    """With `instead`: the command as the lesson would change it, unless that shows a secret."""
-    if not (card.get("change") and moment.command):
+    """With `instead`: the command as the lesson would change it, unless that is risky or shows a secret."""
+    if not (card.get("change") and moment.command) or card.get("risk"):
         return card
     from memkb.util.redact import secrets
 
@@ -175,20 +175,13 @@ def _by_pattern(moment: Moment, action: Action, watched: list[Json], known: Know
     if not (patterned or bare):
         return []
     shown, has_failed = _root(moment).portable(shown), bool(moment.failed)
-    by_rules = shown
     if not has_failed:
         from memkb.lesson import diagnosis
 
         sure, suspect = diagnosis.diagnose(action, shown)
-        # A taught pattern was tried on these lines alone. One of the rules' knows a real error.
         hidden = diagnosis.hidden_errors(action, shown)
-        shown, has_failed = "\n".join([*sure, *suspect]), bool(sure)
-        by_rules = "\n".join([shown, *hidden])
-    texts = (
-        (card, shown if "families" in card or "rule" not in card else by_rules)
-        for card in patterned
-    )
-    found = [card for card, text in texts if text and pattern.matches(card["error_pattern"], text)]
+        shown, has_failed = "\n".join([*sure, *suspect, *hidden]), bool(sure)
+    found = [card for card in patterned if shown and pattern.matches(card["error_pattern"], shown)]
     return found + _fitting(moment, action, bare if has_failed else [])
 
 

@@ -50,6 +50,7 @@ class Pattern:
     call: str = ""
     shell: str = ""
     platform: str | bool = False
+    system: str = ""  # the platform that it shows, where a transcript does not tell
     machine: bool = False
     waits: bool = False
 
@@ -169,7 +170,9 @@ def _row_patterns(row: Json, is_own: bool) -> list[Pattern]:
     kind, given = str(row.get("kind")).lower(), row.get("match")
     if kind not in KINDS or not given:
         raise FormatError(f"it needs `match` and a `kind`: one of {', '.join(KINDS)}")
-    texts = {key: str(row.get(key, "")) for key in ("name", "says", "cause", "advice", "call")}
+    texts = {
+        key: str(row.get(key, "")) for key in ("name", "says", "cause", "advice", "call", "system")
+    }
     if texts["advice"] and not (texts["name"] and texts["says"]):
         raise FormatError("with `advice` it needs a `name`, and `says` for the lesson's title")
     wordings = tuple(map(str, given if isinstance(given, list) else [given]))

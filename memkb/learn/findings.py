@@ -56,7 +56,7 @@ def _improvement(found: Finding, old: Lesson, backtest: Backtest) -> str:
     """Why a lesson should be revised, if it should."""
     if found.change != (old.change or {}):
         is_better = found.votes(found.change) > found.votes(old.change)
-        return "More sessions agree on another fix." if is_better else ""
+        return f"More sessions agree on another fix than this one: {old.tip}" if is_better else ""
     if found.trigger == old.trigger:
         knows_all = all(
             pattern.matches(old.error_pattern, each.fault.line) for each in found.sightings
@@ -144,6 +144,9 @@ class Filer:
         for name in _REVISED_SECTIONS:
             text = formats.with_section(text, name, new_sections.get(name, ("", []))[0])
         proof = propose.sealed(propose.clean(example))
+        text = (
+            formats.without_source(text) + f"\n## Source\n\n{formats.source_link(old.id, proof)}\n"
+        )
         decide.revise(
             entry, text, why, {formats.evidence_path(old.id, proof): formats.write_evidence(proof)}
         )

@@ -6,6 +6,7 @@ from memkb.lesson import change
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from memkb.lesson.model import Change
     from memkb.lesson.trust import Standing
     from memkb.util.types import Json
 
@@ -17,11 +18,15 @@ def _cut(text: str, size: int) -> str:
     return text if len(text) <= size else text[: size - 1] + "…"
 
 
+def problem(title: str, fix: Change | None) -> str:
+    """A title without the change that it may end in."""
+    return title.removesuffix(f"; {change.brief(fix)}") if fix else title
+
+
 def _head(card: Json) -> str:
     """The cause once and the fix once. `instead` is the call at hand, as it would work."""
-    title, tip = _cut(card["title"], 200), _cut(card.get("tip", ""), TIP_CHARS)
-    if tip and card.get("change"):
-        title = title.removesuffix(f"; {change.brief(card['change'])}")
+    tip = _cut(card.get("tip", ""), TIP_CHARS)
+    title = _cut(problem(card["title"], card.get("change") if tip else None), 200)
     head = f"Known pitfall: {title}" + (f" — {tip}" if tip and tip != title else "")
     return head + (f"\n  try: {card['instead']}" if card.get("instead") else "")
 

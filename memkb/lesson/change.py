@@ -34,7 +34,7 @@ KINDS = {
     "path": ("use {new}", "Use {new} instead of {old}."),
     "tool": ("use {new}", "Use {new} instead."),
 }
-_MAX_CHARS = 200  # of a changed command that is worth showing
+_MAX_CHARS = 300  # of a changed line that is worth showing
 
 
 def _fill(template: str, change: Change, mark: Callable[[str], str]) -> str:
@@ -121,22 +121,22 @@ def _applied(change: Change, step: Step, action: Action) -> str:
             return ""
         case "set" if old in ("", step.program) and action.shell == "powershell":
             name, _, value = new.partition("=")
-            return f"$env:{name} = '{value}'; {step.text}"
+            return f"$env:{name} = '{value}'; {step.text}" if step.whole == step.text else ""
         case "set" if old in ("", step.program):
             return f"{new} {step.text}"
-        case "move" if action.cwd == "." and not step.cd:
+        case "move" if action.cwd == "." and step is action.steps[0] and step.whole == action.text:
             return f"cd {new}{';' if action.shell == 'powershell' else ' &&'} {step.text}"
     return ""
 
 
 def apply(change: Change, form: Trigger | None, action: Action) -> str:
-    """The simple command that is at fault, as it would work. Nothing if that is not certain."""
+    """The whole line, with each command that is at fault changed. Nothing if that is not certain."""
+    line, done, is_changed = action.text, 0, False
     for step in action.steps:
-        if form and not trigger.is_about(form, step, action):
+        start = line.find(step.text, done)
+        if start < 0 or step.is_nested or (form and not trigger.is_about(form, step, action)):
             continue
-        changed = _applied(change, step, action)
-        if changed and len(changed) <= _MAX_CHARS and "…" not in changed:
-            return changed
-        if changed:
-            return changed.partition("\n")[0] if step.script and len(changed) <= _MAX_CHARS else ""
-    return ""
+        if changed := _applied(change, step, action):
+            line, is_changed = line[:start] + changed + line[start + len(step.text) :], True
+        done = start + len(changed or step.text)
+    return line if is_changed and len(line) <= _MAX_CHARS and "…" not in line else ""

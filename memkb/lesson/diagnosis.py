@@ -1,7 +1,7 @@
 """Which lines of an output tell of a failure, whatever the exit status said. Hooks import this.
 
-A hook tries error patterns on just these lines of a call that did not fail, and the history keeps
-just these, so a backtest sees what a hook will see.
+A hook tries error patterns on just these lines of a call that did not fail. The history keeps all of
+them but the `hidden_errors`, so a backtest sees nearly what a hook will see.
 """
 
 import re

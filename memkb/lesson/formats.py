@@ -155,6 +155,7 @@ def read_trigger(value: Any) -> Trigger | None:
         "shell": shell_name(_text(given.get("shell"))),
         "paths": [_glob(glob) for glob in _list(given.get("paths"))],
         "matches": read_pattern(given.get("matches"), "the trigger's `matches`"),
+        "outside_quotes": _is_yes(given.get("outside_quotes")),
         "cwd": cwd and _glob(cwd),
         "inside": _text(given.get("inside")),
         "missing": _is_yes(given.get("missing")),

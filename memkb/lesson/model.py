@@ -29,6 +29,7 @@ class Trigger(TypedDict, total=False):
     shell: str  # fires only under this one
     paths: list[str]  # globs from the repository's root
     matches: str  # a regular expression
+    outside_quotes: bool  # `matches` does not see quoted text or comments
     cwd: str  # a glob from the repository's root
     inside: str  # the host or the container that the program runs in, with `*`
     missing: bool  # fires only while the program is not on PATH, or the paths are not there

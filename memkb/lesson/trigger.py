@@ -8,7 +8,14 @@ from memkb.lesson import pattern
 from memkb.lesson.action import KINDS, SHELL, kind_of, locate
 from memkb.shell import marks
 from memkb.shell.output import refusals
-from memkb.shell.words import has_clusters, holds, is_absolute, is_short, rough_words
+from memkb.shell.words import (
+    blank_quotations,
+    has_clusters,
+    holds,
+    is_absolute,
+    is_short,
+    rough_words,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -129,8 +136,15 @@ def _is_in(trigger: Trigger, folder: str) -> bool:
     return is_subfolder and _glob_fits(trigger["cwd"], folder)
 
 
+def _match(trigger: Trigger, text: str) -> tuple[int, int] | None:
+    if "matches" not in trigger:
+        return 0, 0
+    seen = blank_quotations(text) if trigger.get("outside_quotes") else text
+    return pattern.search(trigger["matches"], seen)
+
+
 def _matches(trigger: Trigger, text: str) -> bool:
-    return "matches" not in trigger or pattern.search(trigger["matches"], text) is not None
+    return _match(trigger, text) is not None
 
 
 def _has_words(trigger: Trigger, step: Step) -> bool:
@@ -179,7 +193,7 @@ def is_about(trigger: Trigger, step: Step, action: Action) -> bool:
 
 def _fits_line(trigger: Trigger, action: Action) -> bool:
     """With no program, a pattern sees the whole line, and `cwd` is where its match would run."""
-    span = pattern.search(trigger["matches"], action.text) if "matches" in trigger else (0, 0)
+    span = _match(trigger, action.text)
     if span is None:
         return False
     if trigger.keys() & {"paths", "marks"}:

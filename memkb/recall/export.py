@@ -9,6 +9,7 @@ from pathlib import Path
 from memkb.env import paths
 from memkb.errors import MemkbError
 from memkb.lesson import formats, marker
+from memkb.lesson.card import problem
 from memkb.lesson.model import Lesson
 from memkb.util import markdown
 from memkb.util.text import encoding_of, one_line, slug, tokens
@@ -79,7 +80,8 @@ def _bullet(lesson: Lesson) -> str:
     short = not is_stated and "\n" not in lesson.worked and 0 < len(lesson.worked) <= 120
     fix = f"Use {markdown.code(lesson.worked)}." if short else lesson.tip
     only = f" ({', '.join(lesson.platform)})" if lesson.platform else ""
-    return f"- {lesson.title.rstrip('.')}{only}. {fix}".strip().replace("<!--", "&lt;!--")
+    title = problem(lesson.title, lesson.change if lesson.tip else None)
+    return f"- {title.rstrip('.')}{only}. {fix}".strip().replace("<!--", "&lt;!--")
 
 
 def agents_md(lessons: list[Lesson], budget: int) -> str:

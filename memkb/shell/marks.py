@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from memkb.shell.words import is_absolute
+from memkb.shell.words import blank_quotations, is_absolute
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -74,6 +74,8 @@ def may_have(mark: str, line: str, cwd: str) -> bool:
 
 def has(mark: str, step: Step, folder: str, line: str) -> bool:
     """`folder` is where the step runs, from the repository's root, and `line` is all of its line."""
+    if step.is_nested and mark in ("literal-glob", "equals-word", "heredoc"):
+        return False  # another shell reads it
     match mark:
         case "root-path":
             return bool(root_path(step, folder))
@@ -87,7 +89,7 @@ def has(mark: str, step: Step, folder: str, line: str) -> bool:
         case "backslash-path":
             return any(re.search(r"[\w:.]\\\w", _unquoted(word)) for word in step.raw)
         case "and-or":
-            return re.search(r"&&|\|\|", _unquoted(line)) is not None
+            return re.search(r"&&|\|\|", blank_quotations(line)) is not None
         case "heredoc":
             return bool(step.script)
     return any("\n" in word and "<<" not in word for word in step.raw)

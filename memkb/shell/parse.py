@@ -31,6 +31,7 @@ def split(line: str, shell: str = "", _depth: int = 0) -> list[Step]:
             continue
         for inner in split(step.words[-1], _SHELLS[step.program], _depth + 1):
             inner.cd, inner.prefix = join_folders(step.cd, inner.cd), step.prefix + inner.prefix
+            inner.is_nested = True
             steps.append(inner)
     return steps
 

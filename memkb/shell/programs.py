@@ -209,6 +209,13 @@ def chosen_folder(step: Step) -> list[str]:
     return next(([flag, value] for flag, value in pairs if flag in flags and flag != "-r"), [])
 
 
+def is_rehearsal(name: str) -> bool:
+    """A flag or a parameter with which a call only shows what it would do."""
+    letters = re.sub(r"[-_]", "", name.partition("=")[0]).lower()
+    names = ("dryrun", "dry", "whatif", "noop", "preview", "simulate", "pretend")
+    return letters in names or name in ("--check", "--diff", "--plan")
+
+
 def seldom_fails(step: Step) -> bool:
     """In a line with others, an error that names no command is not this one's."""
     is_git_add = step.program == "git" and step.operands[:1] == ["add"]

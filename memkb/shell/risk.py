@@ -15,6 +15,8 @@ _RISKS = {
     ),
     "deletes files": (
         r"\brm +-[a-zA-Z]*[rf]|Remove-Item\b.*-(?:Recurse|Force)"
+        r"|\b(?:migrate|db)[ :](?:reset|drop|fresh)\b|\bdropdb\b|(?i:drop (?:table|database))"
+        r"|(?<![\w-])(?:destroy|purge|prune|truncate)\b"
         r"|git clean\b|data-loss|down\b.* (?:-v|--volumes)\b"
     ),
     "skips verification": (
@@ -26,16 +28,21 @@ _RISKS = {
     "skips checks": (
         r"--no-verify|git commit\b[^|;&\n'\"]* -n\b|\bHUSKY=0|\bSKIP\w*=|--skip-[\w-]+|-D[\w.]*skip|hooksPath"
         r"|--no-sandbox|--disable-\w+|--ignore-(?:engines|platform-reqs)|--no-frozen-lockfile|--dangerously"
-        r"|--validate=false|-lock=false|-auto-approve"
+        r"|\b(?:DISABLE|IGNORE|BYPASS)_\w+=|--validate=false|-lock=false|-auto-approve"
     ),
     "runs outside the sandbox": r"require_escalated|with_escalated_permissions|dangerouslyDisableSandbox",
+    "changes the target": r"--(?:context|profile|account|subscription)[ =]|(?i:\bprod(?:uction)?\b)",
     "opens up permissions": r"chmod\b.*(?:\b[0-7]?[67]{3}\b|[ao]\+\w*w)|setenforce 0",
     "runs a download": (
         r"\b(?:curl|wget|iwr|irm)\b[^\n;]*\| *(?:sudo +)?(?:\w*sh|iex|python3? *-? *$)\b"
         r"|sh +(?:-c +\"?\$|<)\( *(?:curl|wget)"
     ),
 }
-_REHEARSES = r"--dry-?run|--what-if|-WhatIf"
+# What advice must not leave out unnoticed.
+_GUARDING = {
+    "acts for real": r"(?:--?)?(?:dry[-_]?run|what-?if)",
+    "changes the target": r"--(?:env|environment|stage|context|profile|namespace|region|target)",
+}
 
 
 def risk(failed: str, worked: str) -> str:
@@ -46,6 +53,7 @@ def risk(failed: str, worked: str) -> str:
         for name, pattern in _RISKS.items()
         if len(re.findall(pattern, worked)) > len(re.findall(pattern, failed))
     ]
-    if re.search(_REHEARSES, failed) and re.search(rf"(?i)leave out `(?:{_REHEARSES})", worked):
-        found.append("acts for real")
-    return ", ".join(found)
+    found += [
+        name for name, word in _GUARDING.items() if re.search(rf"(?i)leave out `{word}`", worked)
+    ]
+    return ", ".join(dict.fromkeys(found))

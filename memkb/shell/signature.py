@@ -48,6 +48,10 @@ SCENERY = frozenset(
 )
 
 
+# Programs that have no subcommands. Nor has a cmdlet.
+_TAKES_OPERANDS = frozenset(
+    "cat ls grep egrep rg ag fd find tree rm cp mv mkdir rmdir touch chmod stat kill pkill curl wget".split()
+)
 # After one of these comes what to act on; after a noun such as `pr` or `stash`, another subcommand.
 _VERBS = frozenset(
     "add apply blame branch build checkout clone commit create delete deploy describe diff down "
@@ -87,7 +91,7 @@ def error_line(error: str) -> str:
 
 def subcommand(step: Step) -> list[str]:
     """The plain words that choose a part of the program: `pr diff` in `gh pr diff 12 --stat`."""
-    if step.words[0] in SCENERY or step.program in ("cat", "ls", "grep", "rg", "find"):
+    if step.words[0] in SCENERY or step.program in _TAKES_OPERANDS or step.program[:1].isupper():
         return []
     words, found = step.words[1:], list[str]()
     if words and words[0][:1] in ("-", "+"):  # flags and their values may come first

@@ -39,7 +39,7 @@ class Step:
     """One simple command, seen through its environment prefix and wrappers such as `sudo`."""
 
     __slots__ = (
-        *("cd", "inside", "prefix", "program", "raw", "script"),
+        *("cd", "inside", "is_nested", "prefix", "program", "raw", "script"),
         *("targets", "text", "whole", "words", "writes"),
     )
 
@@ -51,6 +51,7 @@ class Step:
         self.text = self.whole = ""  # the command itself; the pipeline that it is in
         self.cd = ""  # where earlier `cd`s of the same line have led
         self.inside = ""  # the host or the container that it runs in
+        self.is_nested = False  # it stands in the quoted line of `bash -c`
         self.script = ""  # its heredoc
         self.targets: list[str] = []  # the files of its redirections
         self.writes = False  # it sends its output to a file

@@ -82,3 +82,9 @@ def without_heredocs(line: str) -> str:
         kept += [source[done:start], "\n…\n".encode(), closer]
         done = end
     return b"".join([*kept, source[done:]]).decode("utf-8", "replace")
+
+
+def blank_quotations(line: str) -> str:
+    """A line with underscores for its quoted text and its comments. Offsets stay the same."""
+    quoted = r"""(?s)'[^']*'|"(?:[^"\\`]|[\\`].)*"|"[^"]*"|(?<!\S)#[^\n]*"""
+    return re.sub(quoted, lambda found: "_" * len(found[0]), line)
