@@ -180,6 +180,9 @@ NO_FIX = {
         "python3 seed.py a", "KeyError: 'SHOP_DB'", "DEBUG=1 python3 seed.py b"
     ),
     "remedy: one branch": cured("./plan.sh", "ERROR: not on a feature", "git checkout 005-cart"),
+    "remedy: a coincidence": cured(
+        "git status", "fatal: not a git repository", "bd update a --claim"
+    ),
     "remedy: only a look": cured("make seed", "Error: no such table: orders", "cat schema.sql"),
     "culprit: an unlike name": pair(
         "python3 runtests.py carts -v", "No module named 'carts'", "python3 runtests.py tax -v"
@@ -508,15 +511,29 @@ def test_a_refusal_that_names_the_allowed_tool_gives_it():
     said = "PreToolUse:Bash hook error: [guard.sh]: curl is blocked. Use fetch_page instead."
     calls = [("curl -s x.test", said, None), (("mcp__web__fetch_page", {"url": "x"}), "page", 0)]
     lesson = learn(calls).lesson
-    assert lesson.title == "curl is refused: curl is blocked"
+    assert lesson.title == "A hook or a policy here refuses curl"
     assert lesson.tip.startswith("Use `mcp__web__fetch_page` instead.")
     assert stops(lesson, "sleep 1; curl y.test")
 
 
-def test_a_refusal_that_depends_on_what_was_written_waits():
+def test_a_refusal_that_depends_on_what_was_written_is_left_to_the_backlog():
     said = "PreToolUse:Write hook error: [check.py]: Notes must start with front matter."
     calls = [(("Write", {"file_path": "a.md"}), said, 1), (("Write", {"file_path": "a.md"}), "", 0)]
-    assert learn(calls).lessons == [] and learn(calls, calls).lesson.trigger is None
+    assert learn(calls, calls).lessons == []
+
+
+def test_a_slip_with_one_of_the_client_s_own_tools_waits():
+    error = "InputValidationError: An unexpected parameter `-l` was provided"
+    calls = [
+        (("Grep", {"pattern": "a", "-l": True}), error, 1),
+        (("Grep", {"pattern": "a"}), "a", 0),
+    ]
+    assert learn(calls).lessons == [] and learn(calls, calls).lesson.tip == "Leave out `-l`."
+
+
+def test_a_program_that_is_only_off_the_path_is_a_fact_about_the_machine():
+    learned = learn(pair("gh pr list", "zsh: command not found: gh", "/opt/bin/gh pr list"))
+    assert learned.findings[0].is_of_machine
 
 
 def test_powershell_5_stops_any_and_outside_quotes():

@@ -248,3 +248,11 @@ def test_a_well_known_error_is_found_in_the_reply_of_a_tool_that_runs_commands(s
         return json.dumps(shop.hook("PostToolUse", session=tool, **fields))
 
     assert "lets no program listen" in said("exec") and "listen" not in said("mcp__docs__fetch")
+
+
+def test_a_superseded_lesson_is_given_nowhere_even_if_the_newer_one_reads_otherwise(taught):
+    taught.write(
+        "kb/lessons/new.md", f"---\ntitle: Ask the cluster team\nsupersedes: {taught.id}\n---\nAsk."
+    )
+    assert taught.kb.context(t.PODS[0][1] + " from kubectl")["items"] == []
+    assert not taught.denial(t.PODS[0][0])

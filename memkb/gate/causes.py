@@ -41,8 +41,14 @@ class Finding:
 
         def worth(each: Sighting) -> tuple[bool, ...]:
             is_stopped = bool(self.trigger and trigger.fits(self.trigger, each.call.action))
+            is_command = each.fault.step is not None
             is_safe = bool(each.fix and not risk(each.call.text, each.fix.call.text))
-            return is_stopped, bool(each.fix and each.fix.change == self.change), is_safe
+            return (
+                is_stopped,
+                is_command,
+                bool(each.fix and each.fix.change == self.change),
+                is_safe,
+            )
 
         return max(self.sightings, key=worth)
 
@@ -100,7 +106,7 @@ def _without_evasions(sightings: list[Sighting], backtest: Backtest) -> Backtest
 
 
 def _rule(key: Key, sightings: list[Sighting], backtest: Backtest) -> Finding | None:
-    """A refusal that says why. In one session it counts only if it names what to stop."""
+    """A refusal that says why. With nothing to stop and no way that it allows, it would only be repeated."""
     has_recurred = _sessions(sightings) >= RECURRING
     fault = sightings[0].fault
     fixed = _agreed(sightings) or next((each for each in sightings if each.fix), None)
@@ -118,7 +124,7 @@ def _rule(key: Key, sightings: list[Sighting], backtest: Backtest) -> Finding | 
     is_blamed = (
         fault.step is not None or bool(tools.blamed_keys(fault)) or fault.call.outcome == "blocked"
     )
-    if has_recurred or (form and is_blamed):
+    if (has_recurred and (form or change)) or (form and is_blamed):
         return Finding(key, "stated-rule", sightings, change, form)
     return None
 
@@ -126,7 +132,8 @@ def _rule(key: Key, sightings: list[Sighting], backtest: Backtest) -> Finding | 
 def _denial(key: Key, sightings: list[Sighting], backtest: Backtest) -> Finding | None:
     """A refusal with no reason. Only the call can tell what is forbidden."""
     acting = [step for step in sightings[0].call.action.steps if not programs.only_looks(step)]
-    if len(acting) != 1 and _sessions(sightings) < RECURRING:
+    has_prose = "…" in sightings[0].call.text  # a hook may have objected to the words of a heredoc
+    if (len(acting) != 1 or has_prose) and _sessions(sightings) < RECURRING:
         return None
     form = triggers.induce(sightings, Change(), _without_evasions(sightings, backtest), True)
     return Finding(key, "denial", sightings, trigger=form) if form else None
@@ -156,6 +163,15 @@ def _path(key: Key, sightings: list[Sighting], backtest: Backtest) -> Finding | 
     return found
 
 
+def _is_projects_way(program: str, change: Change) -> bool:
+    """As `uv run pytest`, `bin/test` and another package manager are, and `/opt/bin/gh` is not."""
+    new = change.get("new", "")
+    if not new or (new.startswith("/") and " " not in new):
+        return False
+    is_relaunched = "/" in new or program in new.split()
+    return is_relaunched or change["kind"] == "first" or program in programs.TASK_RUNNERS
+
+
 def _missing_program(found: Finding, fixed: Sighting | None) -> Finding:
     """It is a fact about the machine, unless the project has its own way to start the program."""
     fault = (fixed or found.sightings[0]).fault
@@ -165,12 +181,7 @@ def _missing_program(found: Finding, fixed: Sighting | None) -> Finding:
     )
     if is_bare and not fault.step.inside:
         found.trigger = Trigger(program=fault.culprit, missing=True)
-        new = found.change.get("new", "")
-        is_relaunched = fault.culprit in new.replace("/", " ").split()
-        is_projects_choice = bool(new) and fault.culprit in programs.TASK_RUNNERS
-        found.is_of_machine = not is_projects_choice and (
-            found.change.get("kind") != "first" and not is_relaunched and "/" not in new
-        )
+        found.is_of_machine = not _is_projects_way(fault.culprit, found.change)
     return found
 
 

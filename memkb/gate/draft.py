@@ -72,9 +72,9 @@ def _problem(fault: Fault, change: Change) -> str:
     if change["kind"] in ("replace", "drop"):
         return f"{tool} fails with {change['old'].removesuffix(changes.WITH_VALUE)}"
     if change["kind"] == "first":
-        return f"{tool} depends on an earlier step"
+        return f"{tool} can fail until another step has run"
     return (
-        f"{tool} fails without {change['new']}"
+        f"{tool} sometimes needs {change['new']}"
         if change["kind"] in ("add", "set")
         else f"{tool} fails"
     )
@@ -104,10 +104,16 @@ def _of_rule(found: Finding, fault: Fault) -> Words:
         f"A hook or a policy here refuses {tool}" if is_hooks else f"{tool} refuses some calls"
     )
     first = refusals.gist(message)
-    if 0 < len(first) <= _QUOTATION_CHARS and not re.search(r"[/\\]\w+[/\\.]", first):
+    if (
+        0 < len(first) <= _QUOTATION_CHARS
+        and tool not in first
+        and not re.search(r"[/\\]\w+[/\\.]", first)
+    ):
         problem = f"{tool} is refused: {first}"
     advice = f"{changes.tip(found.change)} " if found.change else ""
     cause = "A hook or a policy checks the call before it runs." if is_hooks else ""
+    if found.change.get("kind") == "tool":  # the message would only name it again
+        return Words(problem, advice.strip(), f"{cause} It says: {message}")
     return Words(problem, f"{advice}The rule is: {message}", cause)
 
 
@@ -217,10 +223,9 @@ def _commands(found: Finding, example: Sighting) -> tuple[str, list[str]]:
     fault, fix, form = example.fault, example.fix, found.trigger
     with_folder = fault.kind == "directory" or found.change.get("kind") == "move"
     failed = _part(fault.call, fault.step, with_folder)
-    if form and not trigger.fits_example(form, Action.quoted(failed)):
+    is_stopped = form and trigger.fits(form, fault.call.action)
+    if form and is_stopped and not trigger.fits_example(form, Action.quoted(failed)):
         failed = str(fault.call.action)
-    if form and not trigger.fits_example(form, Action.quoted(failed)):
-        failed = ""  # a well-known trigger need not stop the sighting that proves it
     if not fix:
         return failed, []
     worked = [_part(call, step, False) for call, step in fix.remedies]

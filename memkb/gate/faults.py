@@ -127,7 +127,8 @@ def _place(call: Call, hit: Hit, steps: list[Step]) -> Fault | None:
                 return Fault(call, pattern, its_kind, hit.line, step, culprit, hit.groups)
     form = pattern.trigger
     fitting = [step for step in steps if form and trigger.is_about(form, step, call.action)]
-    if not (blamed := _likeliest(fitting or steps, hit.line)):
+    named = [step for step in steps if pattern.call and re.search(pattern.call, step.text)]
+    if not (blamed := _likeliest(fitting or named or steps, hit.line)):
         return None
     if kind in ("program", "flag", "subcommand") and not fitting:  # a script made the wrong call
         if programs.only_looks(blamed) or _START_UP_FILE.match(hit.line):

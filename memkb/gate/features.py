@@ -110,6 +110,8 @@ def _of_command(sighting: Sighting, change: Change) -> Features:
     else:
         found.blamed = [*_removed(change, step), *_named_paths(sighting, step, folder)]
     found.absent = list(_added(change, step))
+    if sighting.key[:1] == ("denial",):  # it gives no sign of which flag it may be about
+        return found
     flags = [word.partition("=")[0] for word in step.words[1:] if re.match(r"--?\w", word)]
     found.context = [Trigger(has=[flag]) for flag in flags[:4]]
     found.context += here if fault.kind not in ("unknown", "usage") else []

@@ -8,7 +8,7 @@ _PASSING_PLACE = re.compile(
     r"(?i)(?:^|[\s=\"'])(?:/private)?/(?:tmp|var/folders)/|[/\\]temp[/\\]|worktrees?[/\\]"
     r"|\$(?!REPO|HOME|PWD)\w+/"
 )
-_PASSING_WORD = re.compile(r"\b(?=[a-f]*\d)[0-9a-f]{7,}\b|\b\d{5,}\b|REDACTED|…|\n")
+_PASSING_WORD = re.compile(r"\b(?=[a-f]*\d)[0-9a-f]{7,}\b|\b\d{5,}\b|\w==\d|REDACTED|…|\n")
 _TAKES_A_BRANCH = frozenset("checkout switch push pull fetch merge rebase branch worktree".split())
 _LASTING = frozenset("origin upstream main master HEAD add remove prune".split())
 _TAKES_A_NAME = ("-R", "--repo", "--head", "--base", "--branch")
@@ -20,7 +20,7 @@ def names_a_place(text: str) -> bool:
 
 
 def is_particular(text: str) -> bool:
-    """Such a place, a hash, a long number, or text that was cut or redacted."""
+    """Such a place, a hash, a long number, a pinned version, or text that was cut or redacted."""
     return names_a_place(text) or _PASSING_WORD.search(text) is not None
 
 

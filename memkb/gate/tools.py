@@ -6,7 +6,7 @@ import re
 from memkb.gate.faults import Fault
 from memkb.gate.fix import Fix, Proof
 from memkb.history.calls import Call
-from memkb.lesson.action import PATH_KEYS
+from memkb.lesson.action import PATH_KEYS, kind_of
 from memkb.lesson.model import Change
 from memkb.shell import programs
 from memkb.util.types import Json
@@ -152,7 +152,9 @@ def _fix(fault: Fault, retry: Call, between: list[Call]) -> Fix | None:
     ):
         return None
     is_vague = found[1].get("new", "").startswith(_OTHER)  # the value may be a passing one
-    return Fix(*found, Proof.IF_AGREED if is_vague else Proof.STRONG, retry, attempts=attempts)
+    is_slip = bool(kind_of(retry.tool))  # agents know their client's own tools
+    proof = Proof.IF_AGREED if is_vague else Proof.IF_RECURRING if is_slip else Proof.STRONG
+    return Fix(*found, proof, retry, attempts=attempts)
 
 
 def fix_of(fault: Fault, later: list[Call]) -> Fix | None:

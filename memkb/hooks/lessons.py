@@ -99,11 +99,9 @@ class Known:
         )
 
     def _is_superseded(self, lesson_id: str) -> bool:
-        query = "select card from watch join lessons using (path) where role = 'supersedes' and word = ?"
-        return any(
-            not self.situation.rules_out(json.loads(card))
-            for root, db, _ in self._tables
-            for (card,) in self._ask(root, db, query, [lesson_id])
+        rows = (self._ask(root, db, scope.SUPERSEDING, [lesson_id]) for root, db, _ in self._tables)
+        return bool(
+            self.situation.superseding(json.loads(card) for each in rows for (card,) in each)
         )
 
     def with_needle(self, role: str, text: str) -> list[Json]:

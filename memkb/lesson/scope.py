@@ -13,6 +13,10 @@ if TYPE_CHECKING:
 
     from memkb.util.types import Json
 
+# For a base's table: the approved lessons that supersede the one with an id.
+SUPERSEDING = (
+    "select card from watch join lessons using (path) where role = 'supersedes' and word = ?"
+)
 # A file in the project's root or the current folder (or its ending), and the languages it shows.
 _LANGUAGES = {
     "pyproject.toml setup.py requirements.txt Pipfile .py": "python",
@@ -112,6 +116,10 @@ class Situation:
             return "none of its applies_when conditions holds"
         avoided = next((each for each in card.get("avoid_when", ()) if self.meets(each)), "")
         return f"its avoid_when says {avoided}" if avoided else ""
+
+    def superseding(self, cards: Iterable[Json]) -> str:
+        """Of the lessons that `SUPERSEDING` gives, the id of one that applies here."""
+        return next((str(card["id"]) for card in cards if not self.rules_out(card)), "")
 
     def meets(self, condition: str) -> bool | None:
         """Does `language:go` or `platform:linux` hold? None for a condition in words."""

@@ -248,9 +248,9 @@ class Recall:
             each.dropped = _ruled_out(each.lesson, situation, terms) if situation else ""
             if (weight := standings[each.lesson.id].weight) != 1:
                 each.score, each.why = each.score * weight, f"{each.why}; outcomes ×{weight:.2f}"
-        for newer in [each.lesson for each in found.values() if not each.dropped]:
-            for old in filter(None, map(found.get, newer.supersedes)):
-                old.dropped = f"{newer.id} supersedes it"
+            newer = (card for table in self.tables for card in table.superseding(each.lesson.id))
+            if situation and (newer_id := situation.superseding(newer)):
+                each.dropped = f"{newer_id} supersedes it"
         mine = [
             each
             for each in found.values()

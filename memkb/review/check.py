@@ -52,7 +52,13 @@ def _pattern_faults(lesson: Lesson) -> Iterator[tuple[str, str]]:
         )
     if not lesson.trigger:
         return
-    if lesson.failed and not trigger.fits_example(lesson.trigger, Action.quoted(lesson.failed)):
+    # The error of a well-known kind proves its trigger, also in a call that could not be foreseen.
+    is_proved = lesson.error_pattern and patterns.is_well_known(lesson)
+    if (
+        lesson.failed
+        and not is_proved
+        and not trigger.fits_example(lesson.trigger, Action.quoted(lesson.failed))
+    ):
         yield (
             "trigger",
             "its trigger does not fit its own failed command; correct or remove the trigger",

@@ -77,6 +77,10 @@ _KIN = [
         "mpirun mpiexec srun",
     )
 ]
+_PACKAGE_MANAGERS = frozenset(
+    "npm pnpm yarn bun deno corepack pip pipx uv poetry pdm pipenv conda mamba micromamba pixi cargo "
+    "rustup go gem bundle composer dotnet nuget mix flutter dart pod apt apt-get apk dnf brew".split()
+)
 _INSTALL_VERBS = frozenset(
     "install i add ci sync download restore tidy get update deps.get require".split()
 )
@@ -179,7 +183,8 @@ def is_probe(step: Step) -> bool:
 def installs(step: Step) -> bool:
     inner = step.layers[-1]
     bare = inner.program in ("yarn", "bundle") and not inner.operands
-    verbs = not _INSTALL_VERBS.isdisjoint(inner.operands[:2])
+    is_manager = tool(inner) in _PACKAGE_MANAGERS  # to another program, `add` means something else
+    verbs = not (_INSTALL_VERBS if is_manager else {"install"}).isdisjoint(inner.operands[:2])
     return bare or (
         verbs
         and {"git", "gh", "kubectl"}.isdisjoint([inner.program, *inner.words[1:2]])

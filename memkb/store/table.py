@@ -9,6 +9,7 @@ from dataclasses import fields, replace
 from memkb import __version__
 from memkb.env import journal, paths
 from memkb.errors import FormatError
+from memkb.lesson import scope
 from memkb.lesson.model import Lesson
 from memkb.store.base import Base
 from memkb.store.files import Files
@@ -185,6 +186,9 @@ class Table:
             "path in (select path from watch where role = ? and instr(?, word))",
             [role, text.lower()],
         )
+
+    def superseding(self, lesson_id: str) -> list[Json]:
+        return [json.loads(card) for (card,) in self.db.execute(scope.SUPERSEDING, [lesson_id])]
 
     def drawn(self) -> list[Lesson]:
         """Approved lessons that rules or teaching drew from a history."""
