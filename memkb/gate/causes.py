@@ -198,10 +198,11 @@ def _missing(key: Key, sightings: list[Sighting], backtest: Backtest) -> Finding
 
 
 def _fewest_args(fault: Fault, change: Change) -> int | None:
-    """All of a program's subcommands want its folder, and sibling ones often take the same lists."""
+    """All of a program's subcommands want its folder, and `view` and `list` take the same fields."""
     if fault.kind == "directory" and change["kind"] == "move":
         return 0
-    return 1 if fault.kind == "flag" and not fault.culprit.startswith("-") else None
+    is_item = fault.kind == "flag" and not fault.culprit.startswith("-")
+    return 1 if is_item and {"view", "list"} & set(fault.command.words[2:3]) else None
 
 
 def _fixed(key: Key, sightings: list[Sighting], backtest: Backtest) -> Finding | None:
@@ -228,7 +229,7 @@ def _fixed(key: Key, sightings: list[Sighting], backtest: Backtest) -> Finding |
         found.trigger = triggers.induce(
             sightings, change, backtest, is_blind, _fewest_args(fault, change)
         )
-    return found
+    return found if found.trigger or key[0] != "parameter" else None  # else calls have worked so
 
 
 def _interpreter(key: Key, sightings: list[Sighting], backtest: Backtest) -> Finding | None:

@@ -67,6 +67,8 @@ def _problem(fault: Fault, change: Change) -> str:
     said = re.sub(r"(?i)^\W*(?:(?:\w*error|fatal)\W+)?", "", fault.line).rstrip(".")
     if 0 < len(said) <= _QUOTATION_CHARS and not re.search(r"[/\\;]|\d\d", said):
         return f"{tool} fails with “{said}”"
+    if change["kind"] == "replace" and fault.command.program == change["old"]:
+        return f"The {change['old']} on the PATH does not work here"
     if change["kind"] == "replace" and fault.command.program in change["old"]:
         return f"{tool} fails when it is started as {change['old']}"
     if change["kind"] in ("replace", "drop"):

@@ -120,19 +120,22 @@ def other_words(pair: Pair) -> Found:
     fault, was, now = pair.fault, pair.was, pair.now
     if was.program != now.program or fault.kind in ("program", "dependency", "syntax", *CODE):
         return None
+    if fault.kind == "usage" and fault.culprit:
+        return None  # a value is blamed, and no like one has taken its place
     if pair.retry.kinship != Kinship.SAME or (programs.is_inline(now) and not pair.is_known):
         return None
     added = [word for word in now.raw[1:] if word not in was.raw and not holds(was.raw, word)]
     dropped = [word for word in was.raw[1:] if word not in now.raw]
     telling = [word for word in added if not _BESIDE_THE_POINT.fullmatch(word)]
+    if fault.kind == "directory":  # the first flag says where the project is
+        telling = telling[:2]
     new, old = _with_values(now, telling), _with_values(was, dropped)
     named = [word for word in dropped if len(word) > 2 and word.strip("'\"") in fault.line]
     answers = any(word[0] in "-+" and pair.error_names(word) for word in telling)
     keeps_job = all(word in now.words or word in named for word in was.operands)
     only_adds = not dropped and not risk(was.text, now.text) and pair.retry.is_near
-    blames_another = fault.kind == "usage" and bool(fault.culprit)
     is_alike = jobs.likeness(was, now).within >= 0.5
-    is_about_words = fault.kind in (*INTRINSIC, "directory") and is_alike and not blames_another
+    is_about_words = fault.kind in (*INTRINSIC, "directory") and is_alike
     is_named = any(word in old.split()[:2] for word in named) and len(old) > 2
     is_sure = is_about_words or is_named or (keeps_job and (answers or only_adds))
     proof = Proof.STRONG if is_sure and fault.kind != "transient" else Proof.IF_AGREED

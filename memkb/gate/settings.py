@@ -46,6 +46,8 @@ def variable(pair: Pair) -> Found:
     if not 0 < len(added) <= _MAX_VARIABLES:
         return None
     shown = [word if _lasts(word) else word.partition("=")[0] for word in added]
+    if shown == ["PATH"]:  # without its value that says nothing
+        return None
     return Change(kind="set", old=was.program, new=" ".join(shown)), Proof.STRONG
 
 

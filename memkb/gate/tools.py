@@ -121,7 +121,10 @@ def _earlier_call(fault: Fault, between: list[Call]) -> Call | None:
     server, said = fault.call.tool.rpartition("__")[0], fault.call.output.lower()
     for call in between if server else ():
         its_server, _, name = call.tool.rpartition("__")
-        is_named = any(len(word) > 3 and word in said for word in re.split(r"[\W_]", name.lower()))
+        words = [
+            word for word in re.split(r"[\W_]", name.lower()) if word not in fault.call.tool.lower()
+        ]
+        is_named = any(len(word) > 3 and word in said for word in words)
         if (
             its_server == server
             and call.tool != fault.call.tool
