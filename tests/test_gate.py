@@ -1,10 +1,13 @@
 """Each rule of the gate, with a case in which it speaks and one in which it keeps silent."""
 
+import tomllib
+
 import pytest
 import transcripts as t
 from rules import EDIT, LINUX, WINDOWS, instead, learn, stops
 
 from memkb.gate import REASONS, changes
+from memkb.known import patterns
 from memkb.shell.risk import risk
 
 ELEVATED = {"elevated": True}
@@ -285,7 +288,9 @@ def test_the_advice_is_the_change_that_most_sessions_agree_on():
 
 def test_another_new_flag_is_not_taken_for_the_successor():
     calls = pair('ec add --title "Cart"', "No such option: --title", 'ec add "Cart" --scope web')
-    assert learn(calls).lesson.tip == "Leave out `--title`."
+    assert (
+        learn(calls).lesson.tip == "Leave out `--title`. The call that worked also had `--scope`."
+    )
 
 
 def test_after_three_wrong_forms_the_lesson_names_the_one_that_worked():
@@ -622,7 +627,7 @@ def test_a_rehearsal_is_never_simply_left_out():
 
 def test_a_flag_with_no_value_is_no_successor_in_a_command_that_acts():
     calls = pair("./sync.sh --quick", "unknown option --quick", "./sync.sh --all")
-    assert learn(calls).lesson.tip == "Leave out `--quick`."
+    assert learn(calls).lesson.change == {"kind": "drop", "old": "--quick"}
 
 
 def test_leaving_out_the_target_is_a_risk():
@@ -755,3 +760,15 @@ def test_a_wrapper_with_a_verb_is_left_out_whole():
         pair("shim proxy gh pr list", "zsh: command not found: shim", "gh pr list")
     ).lesson
     assert instead(lesson, "shim proxy git status") == "git status"
+
+
+@pytest.mark.parametrize("table", patterns.TABLES)
+def test_any_known_error_of_any_call_gives_sound_lessons_or_none(table):
+    rows = tomllib.loads(patterns.table(table).decode())["pattern"]
+    tool = [(ISSUE, {"title": "a", "note": "b"}), (ISSUE, {"title": "a"})]
+    shapes = [tool, ["acme up --fast web", "A=1 acme up web"], ["ssh a 'acme up'", "make setup"]]
+    for error in (line for row in rows for line in row["examples"][:3]):
+        for failed, worked in shapes:
+            calls = [(failed, error, 1), (worked, "done", 0), (failed, "done", 0)]
+            for session in (calls, calls[:2], calls[:1]):
+                assert all(each.title and each.tip for each in learn(session, session).lessons)

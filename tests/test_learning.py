@@ -191,7 +191,7 @@ def test_the_report_gives_the_root_cause_by_category(shop):
     assert report.index("### Config") < report.index(
         "- Cause: The installed version of kubectl get"
     )
-    assert report.index("### Dependency") < report.index("- Cause: yaml is not installed")
+    assert report.index("### Dependency") < report.index("- Cause: yaml is not installed,")
 
 
 def test_a_base_adds_a_kind_of_error_as_one_row(shop):

@@ -90,7 +90,9 @@ def _known(key: Key, sightings: list[Sighting], backtest: Backtest) -> Finding |
         for call in trial.blocked
         if row.shell in ("", call.shell) and (call.source.platform == platform or not row.machine)
     ]
-    if not Trial([each.call for each in sightings], here, []).is_refuted:
+    # A shell's error proves its dialect. Any other trigger must show that it is about these calls.
+    is_relevant = trial.stopped or row.machine
+    if is_relevant and not Trial([each.call for each in sightings], here, []).is_refuted:
         found.trigger = row.trigger
     return found
 
@@ -201,7 +203,7 @@ def _fewest_args(fault: Fault, change: Change) -> int | None:
     """All of a program's subcommands want its folder, and `view` and `list` take the same fields."""
     if fault.kind == "directory" and change["kind"] == "move":
         return 0
-    is_item = fault.kind == "flag" and not fault.culprit.startswith("-")
+    is_item = fault.kind == "flag" and fault.culprit[:1] not in ("", "-")
     return 1 if is_item and {"view", "list"} & set(fault.command.words[2:3]) else None
 
 
@@ -211,7 +213,11 @@ def _fixed(key: Key, sightings: list[Sighting], backtest: Backtest) -> Finding |
         return _missing(key, sightings, backtest) if has_recurred else None
     fault, change = fixed.fault, fixed.fix.change
     found = Finding(key, fixed.fix.rule, sightings, change)
-    if fault.pattern.kind == fault.kind == "program" and change["kind"] != "escalate":
+    if (
+        fault.culprit
+        and fault.pattern.kind == fault.kind == "program"
+        and change["kind"] != "escalate"
+    ):
         _missing_program(found, fixed)
     if fault.step and fault.kind == "flag" and not fault.step.inside:
         found.is_of_machine = fault.command.program in programs.SYSTEM_TOOLS

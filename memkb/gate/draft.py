@@ -140,6 +140,17 @@ def _of_missing(found: Finding, fault: Fault) -> Words:
     return Words(_problem(fault, found.change), tip, cause)
 
 
+def _also_added(example: Sighting) -> str:
+    """The flags and variables that came as a word went, and that may have taken over its work."""
+    if not (example.fix and example.fix.step and example.fault.step):
+        return ""
+    was, now = example.fault.step, example.fix.step
+    flags = [word.partition("=")[0] for word in now.raw if re.match(r"--?[A-Za-z]", word)]
+    variables = [word for word in now.prefix if "=" in word and not particulars.is_particular(word)]
+    added = [word for word in dict.fromkeys(variables + flags) if word not in was.text]
+    return " and ".join(f"`{word}`" for word in added) if len(added) <= 2 else ""
+
+
 def _of_change(found: Finding, fault: Fault) -> Words:
     change, kind, tip = found.change, found.key[0], changes.tip(found.change)
     if kind == "path":
@@ -157,6 +168,8 @@ def _of_change(found: Finding, fault: Fault) -> Words:
         return Words(
             f"{fault.call.tool} {_parameter_problem(change)}", tip, "", features.literal(known_by)
         )
+    if change["kind"] == "drop" and (more := _also_added(found.example)):
+        tip += f" The call that worked also had {more}."
     place = f"Inside {fault.step.inside}, " if fault.step.inside else ""
     cause = filled(fault.pattern.cause, fault) if fault.kind == fault.pattern.kind else ""
     return Words(
@@ -183,6 +196,8 @@ def _words(found: Finding, fault: Fault) -> Words:
         # A row that needs the call to tell has an error that says too little by itself.
         known_by = "" if row.needs_trigger and found.trigger else row.error_pattern
         says, advice, cause = (filled(text, fault) for text in (row.says, row.advice, row.cause))
+        if found.trigger and not row.trigger and "paths" in found.trigger:
+            advice += f" Here that is `{found.trigger['paths'][0]}`."
         return Words(says, advice, cause, _narrowed(known_by, row.says, fault))
     if found.key[0] == "rule":
         return _of_rule(found, fault)
@@ -220,15 +235,26 @@ def _fenced(call: Call, text: str) -> str:
     return markdown.fenced(text, language if call.tool == SHELL else "text")
 
 
+def _follows_advice(example: Sighting) -> bool:
+    """Only then is what worked a fit example for the lesson of a well-known kind."""
+    fix, advice = example.fix, example.fault.pattern.advice
+    if not fix or risk(example.call.text, fix.call.text):
+        return False
+    new = re.findall(r"[\w-]{2,}", fix.change.get("new", ""))
+    is_advised = bool(new) and all(word in advice for word in new[:2])
+    is_plain = fix.rule in ("quoting", "folder", "escalated", "wrapper")
+    return is_plain or (is_advised and not example.call.text.startswith(fix.change["new"]))
+
+
 def _commands(found: Finding, example: Sighting) -> tuple[str, list[str]]:
     """The failed command, and the working ones."""
     fault, fix, form = example.fault, example.fix, found.trigger
-    with_folder = fault.kind == "directory" or found.change.get("kind") == "move"
+    with_folder = fault.kind == "directory" or bool(fix and fix.rule == "folder")
     failed = _part(fault.call, fault.step, with_folder)
     is_stopped = form and trigger.fits(form, fault.call.action)
     if form and is_stopped and not trigger.fits_example(form, Action.quoted(failed)):
         failed = str(fault.call.action)
-    if not fix:
+    if not fix or (found.key[0] == "known" and not _follows_advice(example)):
         return failed, []
     worked = [_part(call, step, False) for call, step in fix.remedies]
     return failed, list(dict.fromkeys([*worked, _part(fix.call, fix.step, with_folder)]))

@@ -22,7 +22,7 @@ _SHAPES: dict[type, str] = {dict: r"\{", list: r"\[", str: '"'}
 class Features:
     anchor: Trigger  # the tool, or the program and its subcommands
     blamed: list[Trigger] = field(default_factory=list)  # named by the error, or removed by the fix
-    absent: list[Trigger] = field(default_factory=list)  # that what the fix adds is not there
+    needed: list[Trigger] = field(default_factory=list)  # always: that what the fix adds is absent
     context: list[Trigger] = field(default_factory=list)  # the rest, to narrow a trigger with
 
 
@@ -109,7 +109,7 @@ def _of_command(sighting: Sighting, change: Change) -> Features:
         found.blamed = [_word(step, fault.culprit)]
     else:
         found.blamed = [*_removed(change, step), *_named_paths(sighting, step, folder)]
-    found.absent = list(_added(change, step))
+    found.needed = list(_added(change, step))
     if sighting.key[:1] == ("denial",):  # it gives no sign of which flag it may be about
         return found
     flags = [word.partition("=")[0] for word in step.words[1:] if re.match(r"--?\w", word)]
@@ -153,8 +153,8 @@ def _of_tool(sighting: Sighting, change: Change) -> Features:
             or (key in blamed and type(value) is int)
         ):
             found.blamed += exact
-        elif key in blamed:
-            found.blamed += [present]
+        elif key in blamed:  # if the fix changes another, the two do not go together
+            (found.needed if change.get("old") else found.blamed).append(present)
         elif isinstance(value, dict | list):
             found.context += shape
         elif isinstance(value, bool) or str(value).isalpha():  # an option, and no name or text

@@ -17,6 +17,7 @@ from memkb.lesson.action import SHELL, kind_of
 from memkb.lesson.model import Change
 from memkb.shell import programs, signature
 from memkb.shell.step import Step
+from memkb.shell.words import program_name
 
 _CALLS = 120  # of every tool, after a failure, among which its fix may be
 _PYTHON_ENVIRONMENT = re.compile(r"v?env[/\\]|\b(?:uv|poetry|pipenv|pdm|hatch|pixi|conda) run\b")
@@ -126,8 +127,9 @@ def _command_fix(fault: Fault, later: list[Call], faults: Faults) -> Fix | str:
 
 
 def _is_outside_environment(step: Step, change: Change) -> bool:
-    """Python was started by its bare name, and if anything helped, it was the project's own."""
-    if not re.fullmatch(r"python[\d.]*|py", [*step.prefix, step.words[0]][0]):
+    """Another Python than the project's was started, and if anything helped, it was that one."""
+    start = [*step.prefix, step.words[0]][0]
+    if not re.fullmatch(r"python[\d.]*|py", program_name(start)) or "env" in start:
         return False
     return not change or (
         change["kind"] == "replace" and bool(_PYTHON_ENVIRONMENT.search(change["new"]))

@@ -55,7 +55,7 @@ def _candidates(
     for extra in ([], *([feature] for feature in found.context[:8])):
         for core, anchor in itertools.product(cores, anchors):
             if core or not extra or has_recurred:  # one call cannot tell which of its words it was
-                yield _joined(anchor, *core, *found.absent[:1], *extra)
+                yield _joined(anchor, *core, *found.needed[:1], *extra)
 
 
 def _blocks_a_fix(form: Trigger, sightings: list[Sighting], change: Change) -> bool:
