@@ -70,6 +70,7 @@ def history(bench: Bench) -> Iterator[Row]:
         ingests.append(min(costs[10]) / loads)
         shares.append(_size(state / "memkb/history") / _size(sessions))
         backlogs.append(bench.ratio(["memkb", "backlog"], context, 5, **env))
+        env["MEMKB_KB"] = bench.empty_base()  # where rules have not settled the families
         backtests.append(
             bench.ratio(["memkb", "teach", "--dry-run", _lessons(bench, env)], context, 5, **env)
         )

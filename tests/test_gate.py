@@ -64,7 +64,7 @@ LESSONS = {
     "cargo test finds no project in the folder that it runs in; run it in core": (
         "folder",
         pair("cargo test", "error: could not find `Cargo.toml` in `/x`", "cd core && cargo test"),
-        {"program": "cargo", "cwd": "."},
+        {"program": "cargo", "cwd": ".", "lacks": ["--manifest-path"]},
     ),
     "The shell cannot run stat as written; quote it": (
         "quoting",
@@ -193,6 +193,16 @@ NO_FIX = {
     "words: a rehearsal": pair(
         "helm upgrade web ./c", "Error: UPGRADE FAILED: timed out", "helm upgrade web ./c --dry-run"
     ),
+    "words: a way round a policy": pair(
+        "gh pr merge 8",
+        "error: the branch policy prohibits it; add --admin",
+        "gh pr merge 8 --admin",
+    ),
+    "remedy: a server in the background": [
+        ("./smoke.sh", "error: cannot connect", 1),
+        ("npm run start &", "", 0),
+        ("./smoke.sh", "ok", 0),
+    ],
     "words: more output": pair("make lint", "error: config.yml is invalid", "make lint --debug"),
     "words: another target": pair("ship deploy prod", "error: prod is frozen", "ship deploy dev"),
     "words: fewer tests": pair("cargo test", "error: linking with `cc` failed", "cargo test --doc"),
@@ -288,9 +298,7 @@ def test_the_advice_is_the_change_that_most_sessions_agree_on():
 
 def test_another_new_flag_is_not_taken_for_the_successor():
     calls = pair('ec add --title "Cart"', "No such option: --title", 'ec add "Cart" --scope web')
-    assert (
-        learn(calls).lesson.tip == "Leave out `--title`. The call that worked also had `--scope`."
-    )
+    assert learn(calls).lesson.tip == "Leave out `--title`. Its value goes there without a flag."
 
 
 def test_after_three_wrong_forms_the_lesson_names_the_one_that_worked():
@@ -380,7 +388,7 @@ def test_a_failure_on_another_host_is_stopped_there_alone(wrap):
 def test_a_trigger_spares_what_the_history_shows_to_work():
     calls = pair("go build ./...", "go: cannot find main module", "cd src && go build ./...")
     lesson = learn(calls + [("go version", "go1", 0), ("go env GOPATH", "/go", 0)] * 2).lesson
-    assert lesson.trigger == {"program": "go", "cwd": ".", "lacks": ["version", "env"]}
+    assert lesson.trigger == {"program": "go", "cwd": ".", "lacks": ["-C", "version", "env"]}
     assert stops(lesson, "go vet ./...") and not stops(lesson, "go vet ./...", folder="src")
 
 
@@ -772,3 +780,10 @@ def test_any_known_error_of_any_call_gives_sound_lessons_or_none(table):
             calls = [(failed, error, 1), (worked, "done", 0), (failed, "done", 0)]
             for session in (calls, calls[:2], calls[:1]):
                 assert all(each.title and each.tip for each in learn(session, session).lessons)
+
+
+def test_the_tip_names_what_else_the_working_call_had():
+    calls = pair(
+        "git rebase --skip --no-edit", "error: unknown option `no-edit'", "A=1 git rebase --skip"
+    )
+    assert learn(calls).lesson.tip == "Leave out `--no-edit`. The call that worked also had `A=1`."

@@ -168,7 +168,7 @@ def _path(key: Key, sightings: list[Sighting], backtest: Backtest) -> Finding | 
 def _is_projects_way(program: str, change: Change) -> bool:
     """As `uv run pytest`, `bin/test` and another package manager are, and `/opt/bin/gh` is not."""
     new = change.get("new", "")
-    if not new or (new.startswith("/") and " " not in new):
+    if not new or (new.startswith(("/", "~/")) and " " not in new):
         return False
     is_relaunched = "/" in new or program in new.split()
     return is_relaunched or change["kind"] == "first" or program in programs.TASK_RUNNERS

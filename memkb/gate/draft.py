@@ -1,7 +1,7 @@
 """Write a finding up as a person would: title, tip, cause, and the commands that show it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from memkb.gate import features, particulars, refusals
@@ -11,11 +11,12 @@ from memkb.gate.sightings import Sighting, filled, name_of
 from memkb.history.calls import Call, shown
 from memkb.lesson import change as changes
 from memkb.lesson import pattern, trigger
-from memkb.lesson.action import SHELL, Action
+from memkb.lesson.action import SHELL, Action, locate
 from memkb.lesson.model import TOOL_FAILURES, Change
 from memkb.shell import programs
 from memkb.shell.risk import risk
 from memkb.shell.step import Step
+from memkb.shell.words import is_absolute
 from memkb.util import markdown
 from memkb.util.text import slug
 from memkb.util.types import Json
@@ -140,15 +141,31 @@ def _of_missing(found: Finding, fault: Fault) -> Words:
     return Words(_problem(fault, found.change), tip, cause)
 
 
-def _also_added(example: Sighting) -> str:
-    """The flags and variables that came as a word went, and that may have taken over its work."""
-    if not (example.fix and example.fix.step and example.fault.step):
-        return ""
-    was, now = example.fault.step, example.fix.step
+def _remarks(example: Sighting, change: Change) -> Iterator[str]:
+    """What else was different in the call that worked, and may be part of the fix."""
+    fix, was = example.fix, example.fault.step
+    if not (fix and fix.step and was) or change["kind"] not in ("drop", "replace", "tool"):
+        return
+    now, old = fix.step, change.get("old", "")
+    value = was.raw[was.raw.index(old) + 1 :][:1] if old.startswith("-") and old in was.raw else []
+    if change["kind"] == "drop" and value and value[0][0] in "'\"" and value[0] in now.raw:
+        yield "Its value goes there without a flag."
+        return
     flags = [word.partition("=")[0] for word in now.raw if re.match(r"--?[A-Za-z]", word)]
     variables = [word for word in now.prefix if "=" in word and not particulars.is_particular(word)]
-    added = [word for word in dict.fromkeys(variables + flags) if word not in was.text]
-    return " and ".join(f"`{word}`" for word in added) if len(added) <= 2 else ""
+    known = f"{was.text} {change.get('new', '')}"
+    added = [f"`{word}`" for word in dict.fromkeys(variables + flags) if word not in known]
+    takes_other_flags = change["kind"] == "drop" or was.layers[-1].program != now.layers[-1].program
+    if takes_other_flags and change["kind"] != "tool" and 0 < len(added) <= 2:
+        yield f"The call that worked also had {' and '.join(added)}."
+    folder = locate(now.cd, fix.call.cwd)
+    has_moved = change["kind"] == "tool" and folder != locate(was.cd, example.call.cwd)
+    if has_moved and not (is_absolute(folder) or particulars.is_particular(f"{folder}/")):
+        yield f"It ran in `{folder}`."
+
+
+def without_remarks(tip: str) -> str:
+    return re.sub(r" (?:Its value goes|The call that worked also had|It ran in) .*", "", tip)
 
 
 def _of_change(found: Finding, fault: Fault) -> Words:
@@ -168,8 +185,7 @@ def _of_change(found: Finding, fault: Fault) -> Words:
         return Words(
             f"{fault.call.tool} {_parameter_problem(change)}", tip, "", features.literal(known_by)
         )
-    if change["kind"] == "drop" and (more := _also_added(found.example)):
-        tip += f" The call that worked also had {more}."
+    tip = " ".join([tip, *_remarks(found.example, change)])
     place = f"Inside {fault.step.inside}, " if fault.step.inside else ""
     cause = filled(fault.pattern.cause, fault) if fault.kind == fault.pattern.kind else ""
     return Words(

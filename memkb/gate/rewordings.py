@@ -17,6 +17,7 @@ from memkb.shell.signature import SCENERY
 from memkb.shell.step import Step
 from memkb.shell.words import holds
 
+_POLICY = re.compile(r"(?i)\b(?:policy|protected|prohibits?|rule violations?)\b")
 # Flags that change what is shown, or run less: success with them shows no fix.
 _BESIDE_THE_POINT = re.compile(
     r"-v+|-[qkxn]|-j\d*|--(?:verbose|quiet|silent|debug|trace|stacktrace|info|no-color"
@@ -134,6 +135,8 @@ def other_words(pair: Pair) -> Found:
     new, old = _with_values(now, telling), _with_values(was, dropped)
     named = [word for word in dropped if len(word) > 2 and word.strip("'\"") in fault.line]
     answers = any(word[0] in "-+" and pair.error_names(word) for word in telling)
+    if risk(was.text, now.text) and _POLICY.search(fault.call.output):
+        return None  # it only gets round a rule
     keeps_job = all(word in now.words or word in named for word in was.operands)
     only_adds = not dropped and not risk(was.text, now.text) and pair.retry.is_near
     is_alike = jobs.likeness(was, now).within >= 0.5

@@ -1,5 +1,7 @@
 """Rules for a command that stays the same, and is run in another way or place."""
 
+import re
+
 from memkb.gate import jobs, particulars
 from memkb.gate.fix import Proof
 from memkb.gate.jobs import Kinship
@@ -70,6 +72,8 @@ def remedy(pair: Pair) -> Found:
     if not (is_lasting or fault.pattern.advice):
         return None
     is_plain = len(retry.remedies) == 1 and retry.is_near and fault.kind in ("unknown", "usage")
+    if re.search(rf"{re.escape(step.text)} *&(?!&)", retry.remedies[-1][0].text):
+        return None  # a server that was not running yet, and that would hang if it were advised so
     is_sure = not is_vague or is_advised(fault, step) or (is_plain and step.program != "git")
     return Change(kind="first", new=command), Proof.STRONG if is_sure else Proof.IF_AGREED
 
@@ -134,4 +138,6 @@ def launcher(pair: Pair) -> Found:
         return None
     if len(old) == 2 and old[1:] == new:
         return Change(kind="drop", old=old[0]), pair.proof
-    return replacement(" ".join(old), " ".join(new), pair.proof)
+    # A command that was started through the project's own runner has failed by the state of the moment.
+    was_managed = old[1:2] == ["run"] and fault.kind == "program"
+    return replacement(" ".join(old), " ".join(new), Proof.IF_AGREED if was_managed else pair.proof)

@@ -19,7 +19,7 @@ from memkb.shell import signature
 _EXAMPLES = 4  # sightings whose features are tried
 _TRIALS = 10  # triggers that are put to the whole history
 _BLAMING = {"has", "cwd", "paths"}
-_MAX_ABSENT = 3
+_MAX_ABSENT = 4
 _ENOUGH = 50  # blocked calls after which a harmful trigger is given up
 
 

@@ -176,10 +176,7 @@ class Backtest:
             later = {call for call in fitting if call.has_failed and call.at > lesson.taught}
             return found | (own & fitting) | later
         if lesson.rule and form:
-            stopped = {call for call in fitting if call.has_failed}
-            if lesson.error_pattern or "program" not in form:
-                return found or stopped
-            found = stopped
+            return found or {call for call in fitting if call.has_failed}
         if form and "program" in form:
             found |= {call for call in fitting if trigger.blames(form, call.output.split("\n"))}
         elif not lesson.error_pattern:

@@ -48,7 +48,7 @@ def _wording(meta: Json) -> str:
 def _is_as_written(lesson: Lesson, meta: Json) -> bool:
     """A tip that a person or a model has reworded is theirs, and rules leave its lesson alone."""
     stated = change.tip(lesson.change) if lesson.change else ""
-    is_stated = bool(stated) and lesson.tip.partition(" The call that worked")[0] == stated
+    is_stated = bool(stated) and draft.without_remarks(lesson.tip) == stated
     is_rules = is_stated or lesson.tip == meta["tip"] or lesson.rule.startswith("missing-")
     return bool(lesson.rule) and is_rules and not lesson.by_model
 

@@ -35,6 +35,7 @@ TASK_RUNNERS = {
     **dict.fromkeys(["gradle", "gradlew"], "-p"),
     **dict.fromkeys(["rake", "task", "mise", "composer", "mix"], ""),
 }
+FOLDER_CHOOSERS = TASK_RUNNERS | {"cargo": "--manifest-path", "go": "-C", "mvn": "-f"}
 _KIN = [
     frozenset(family.split())
     for family in (
