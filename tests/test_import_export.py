@@ -215,7 +215,7 @@ def test_a_memory_store_keeps_its_scopes(shop):
 )
 def test_an_export_holds_the_fix_and_never_comes_back(taught, form, out):
     [path] = taught.json("export", "--format", form, "--out", out)["files"]
-    assert t.PODS[1][0] in (taught.path / path).read_text()
+    assert "--all-namespaces" in (taught.path / path).read_text()
     for command in ("import", "ingest"):
         report = taught.json(command, path)
         assert (report["derived_excluded"], report["lessons"]) == (1, [])

@@ -113,7 +113,8 @@ def blamed_word(pair: Pair) -> Found:
         return None
     value = was.raw[was.raw.index(fault.culprit) + 1 :][:1] if fault.culprit in was.raw else []
     drops_value = bool(is_flag and value and value[0][0] != "-" and value[0] not in now.raw)
-    keeps_the_rest = jobs.likeness(was, now).within >= 0.6
+    rest = [word for word in old_words if fault.culprit not in word and word not in value]
+    keeps_the_rest = 2 * sum(word in new_words for word in rest) >= len(rest)
     proof = Proof.STRONG if keeps_the_rest else Proof.IF_AGREED
     return Change(kind="drop", old=fault.culprit + WITH_VALUE * drops_value), proof
 
