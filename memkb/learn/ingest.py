@@ -29,7 +29,7 @@ from memkb.util.types import Json
 
 Sequel = Callable[[list[tuple[Path, str]], Report], None]  # given each transcript and its project
 _RECENT = 20_000  # the latest calls of a run, by which lessons are judged
-_BATCH = 30_000  # calls that are held in memory before the rules see them
+_BATCH = 60_000  # calls that are held in memory before the rules see them
 _RULES = 2  # raise it when the rules would learn more from transcripts that were read already
 
 
