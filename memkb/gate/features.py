@@ -100,8 +100,8 @@ def _of_command(sighting: Sighting, change: Change) -> Features:
     elif fault.kind in ("subcommand", "program") and change.get("kind") != "move":
         found.blamed = [Trigger()]
     elif fault.kind == "directory" or change.get("kind") == "move":
-        choosers = Trigger(lacks=programs.FOLDER_CHOOSERS.get(step.program, "").split())
-        found.blamed = [Trigger(has=elsewhere)] if elsewhere else [each | choosers for each in here]
+        unmoved = Trigger(lacks=programs.FOLDER_CHOOSERS.get(step.program, "").split())
+        found.blamed = [Trigger(has=elsewhere)] if elsewhere else [each | unmoved for each in here]
     elif sighting.key[:1] == ("rule",):
         said = {word.rstrip(".,:") for word in re.split(r"""[\s'"`]+""", sighting.call.output)}
         named = [w for w in step.words[1:] if w in said and w not in args and not w.isalpha()]
