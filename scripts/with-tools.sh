@@ -5,13 +5,13 @@ set -eu
 shells=$1/shells
 shift
 has_system_tools() {
-  for name in bash dash git less make mawk perl ssh-keygen; do
+  for name in bash dash git jq less make mawk perl ssh-keygen; do
     PATH=/usr/bin:/bin command -v "$name" >/dev/null || return 1
   done
   /usr/bin/python3 -I -c 'import ensurepip, pip' 2>/dev/null
 }
 if ! has_system_tools; then
-  packages="bash dash git less make mawk perl openssh-client python3-pip python3-venv"
+  packages="bash dash git jq less make mawk perl openssh-client python3-pip python3-venv"
   if [ "$(id -u)" != 0 ] || ! command -v apt-get >/dev/null; then
     echo "This needs the system's packages $packages. Install them and try again." >&2
     exit 1
