@@ -79,12 +79,16 @@ def built(taught):
     return taught.path / "kb/public"
 
 
+class SiteServer(ThreadingHTTPServer):
+    request_queue_size = 128  # a browser opens more connections at once than the default of 5
+
+
 @pytest.fixture(params=["folder", "sub-path"])
 def url(request, built):
     if request.param == "folder":
         yield built.as_uri()
         return
-    with ThreadingHTTPServer(
+    with SiteServer(
         ("127.0.0.1", 0), functools.partial(SimpleHTTPRequestHandler, directory=built.parent)
     ) as server:
         threading.Thread(target=server.serve_forever).start()
