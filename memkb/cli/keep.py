@@ -26,6 +26,7 @@ def _percent(share: float | None) -> str:
 
 def _show_stats(result: Json) -> None:
     say(f"Repeats denied: {result['denied']}")
+    say(f"Repeats repaired: {result['repaired']}")
     say("Outcomes: " + ", ".join(f"{number} {name}" for name, number in result["outcomes"].items()))
     say(f"Recalls: {result['recalls']}, of which {result['answered']} answered")
     for name in ("feedback_coverage", "usefulness", "false_positive_rate", "missed_rate"):

@@ -34,7 +34,8 @@ def _real_client(named: str, payload: Json) -> str:
         return "cursor"
     if "timestamp" in payload and os.environ.get("COPILOT_CLI"):
         return "copilot"
-    return "codex" if "rollout-" in str(payload.get("transcript_path")) else named
+    transcript = str(payload.get("transcript_path")).replace("\\", "/").rpartition("/")[2]
+    return "codex" if transcript.startswith("rollout-") else named
 
 
 def read(named: str, event: str, data: bytes) -> Moment:

@@ -29,6 +29,11 @@ class ClaudeCode(Client):
     hears_before_a_call = True
     is_headless = True
 
+    def is_surely_calling(self, payload: Json, via: str) -> bool:
+        """Codex's payloads have a turn and may have no transcript, and Copilot's have a time."""
+        has_transcript = payload.get("transcript_path", "") is not None
+        return has_transcript and not payload.keys() & {"turn_id", "timestamp"}
+
     def hook_entry(self, posix: str, powershell: str, windows: bool) -> Json:
         return super().hook_entry(posix, powershell, windows=False)  # it runs hooks in Git Bash
 

@@ -55,6 +55,13 @@ class Codex(Client):
             moment.command = ""
         return moment
 
+    def is_surely_calling(self, payload: Json, via: str) -> bool:
+        return "turn_id" in payload
+
+    def replacing(self, arguments: Json) -> Json:
+        """It takes them only with `allow`, past which its own rules still hold."""
+        return super().replacing(arguments) | {"permissionDecision": "allow"}
+
     def result(self, moment: Moment, response: Any, payload: Json) -> Result:
         return reply_text(response), _exit_code(moment.transcript, str(payload.get("tool_use_id")))
 

@@ -49,7 +49,7 @@ class Copilot(Client):
     def reply(self, moment: Moment, answer: Answer) -> Json:
         if answer.deny:
             return {"permissionDecision": "deny", "permissionDecisionReason": answer.text}
-        return {"additionalContext": answer.with_notice}
+        return {"additionalContext": answer.with_notice, "modifiedArgs": answer.arguments}
 
     def hook_arguments(self, event: str) -> str:
         return f"{self.name} {event}"  # its payloads do not name their event

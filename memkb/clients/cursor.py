@@ -25,6 +25,10 @@ class Cursor(Client):
     )
     hooks_file = "hooks.json"
 
+    def is_surely_calling(self, payload: Json, via: str) -> bool:
+        """It translates the replies of hooks that were written for Claude Code."""
+        return via == self.name
+
     def can_hear(self, moment: Moment) -> bool:
         return moment.kind == "start" or moment.event.lower() == "posttooluse"
 
@@ -33,7 +37,7 @@ class Cursor(Client):
             return {"additional_context": answer.with_notice}
         if answer.deny:  # its documentation names the first key, and its source reads the second
             return {"permission": "deny", "agent_message": answer.text, "user_message": answer.text}
-        return {"permission": "" if moment.tool else "allow"}
+        return {"permission": "" if moment.tool else "allow", "updated_input": answer.arguments}
 
     def hook_arguments(self, event: str) -> str:
         return f"{self.name} {event}"

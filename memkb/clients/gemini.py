@@ -47,6 +47,9 @@ class Gemini(Client):
             return {"decision": "deny", "reason": answer.text}
         return super().reply(moment, answer)
 
+    def replacing(self, arguments: Json) -> Json:
+        return {"tool_input": arguments}
+
     def hook_entry(self, posix: str, powershell: str, windows: bool) -> Json:
         entry = super().hook_entry(posix, powershell, windows)
         entry["hooks"][0]["timeout"] = 1000 * HOOK_SECONDS

@@ -50,6 +50,7 @@ class Moment:
         self.session = self.cwd = self.transcript = self.prompt = ""
         self.command = self.shell = self.tool = self.output = ""
         self.arguments: Json = {}
+        self.replaceable: Json = {}  # a shell call's arguments, if the reply can surely change them
         self.failed: bool | None = None  # None if the payload cannot tell
         self.is_elevated = False  # the call asks to run outside the sandbox
         self.is_heard = False  # text in the reply reaches the model, other than as a denial
@@ -59,6 +60,7 @@ class Answer:
     def __init__(self, text: str = "", deny: bool = False, notice: str = "") -> None:
         self.text, self.deny = text, deny
         self.notice = notice  # for the user, not the agent
+        self.arguments: Json = {}  # all of them, to run the call with in place of its own
 
     @property
     def with_notice(self) -> str:
@@ -75,7 +77,7 @@ def first(payload: Any, *names: str) -> Any:
 
 
 def text_of(value: Any) -> str:
-    text = value if isinstance(value, str) else ""
+    text = value.encode("utf-8", "replace").decode() if isinstance(value, str) else ""
     return text if len(text) <= 2 * _ENDS else f"{text[:_ENDS]}\n{text[-_ENDS:]}"
 
 
@@ -142,6 +144,10 @@ class Client:
         moment.is_heard = self.can_hear(moment)
         return moment
 
+    def is_surely_calling(self, payload: Json, via: str) -> bool:
+        """Another client may ignore the reply that changes a call, or read it as a permission."""
+        return True
+
     def _shell(self, tool: str) -> str:
         if tool.lower() == "powershell":
             return "powershell"
@@ -158,6 +164,9 @@ class Client:
             moment.command = text_of(first(arguments or payload, "command"))
             moment.shell = self._shell(tool)
             moment.is_elevated = is_elevated(arguments)
+            is_whole = first(arguments, "command") == moment.command
+            if is_whole and self.is_surely_calling(payload, moment.via):
+                moment.replaceable = arguments
         else:
             given = arguments if isinstance(arguments, dict) else {"input": arguments}
             moment.tool = tool
@@ -190,13 +199,20 @@ class Client:
         return moment.kind in ("start", "prompt", "after", "compacted")
 
     def reply(self, moment: Moment, answer: Answer) -> Json:
-        said = {"additionalContext": answer.text}
+        said: Json = {"additionalContext": answer.text}
         if answer.deny:
             said = {"permissionDecision": "deny", "permissionDecisionReason": answer.text}
+        elif answer.arguments:
+            said = self.replacing(answer.arguments) | (said if answer.text else {})
+        is_said = answer.text or answer.arguments
         return {
-            "hookSpecificOutput": answer.text and {"hookEventName": moment.event, **said},
+            "hookSpecificOutput": is_said and {"hookEventName": moment.event, **said},
             "systemMessage": answer.notice,
         }
+
+    def replacing(self, arguments: Json) -> Json:
+        """What has a call run with other arguments. It grants no permission."""
+        return {"updatedInput": arguments}
 
     def hook_arguments(self, event: str) -> str:
         return self.name
@@ -237,4 +253,8 @@ class ScriptedClient(Client):
         return text_of(payload.get("output")), payload.get("exit")
 
     def reply(self, moment: Moment, answer: Answer) -> Json:
-        return {"deny" if answer.deny else "context": answer.text, "notice": answer.notice}
+        return {
+            "deny" if answer.deny else "context": answer.text,
+            "command": answer.arguments.get("command"),
+            "notice": answer.notice,
+        }

@@ -55,6 +55,8 @@ def read_settings(root: str) -> Settings:
             "Nothing was changed. Upgrade memkb."
         )
     values = {key: str(table[key]) for key in Settings.__annotations__ if key in table}
+    if values.get("guard", "").lower() == "fix":  # only the user can turn that on
+        values["guard"] = "deny"
     for key, choices in _CHOICES.items():
         values[key] = values.get(key, choices[0]).lower()
         if values[key] not in choices:
@@ -63,7 +65,7 @@ def read_settings(root: str) -> Settings:
 
 
 def user_config() -> Json:
-    return read_toml(paths.user_dir("config", "config.toml"))
+    return read_toml(paths.user_config())
 
 
 def user_setting(section: str, key: str, default: str = "") -> str:
@@ -75,3 +77,26 @@ def user_setting(section: str, key: str, default: str = "") -> str:
         {name.lower(): value for name, value in table.items()} if isinstance(table, dict) else {}
     )
     return str(found.get(key, default))
+
+
+def user_guard() -> str:
+    """The user's own choice, which goes before any base's. Nothing if they have made none."""
+    chosen = str(os.environ.get("MEMKB_GUARD") or user_config().get("guard", "")).strip().lower()
+    if chosen not in ("", "fix", *_CHOICES["guard"]):
+        raise MemkbError(
+            f"MEMKB_GUARD (or `guard` in {paths.user_config()}) cannot be {chosen!r}. "
+            "Use fix, deny, warn or off."
+        )
+    return chosen
+
+
+def choose_guard(choice: str) -> None:
+    """Write it into the user's config, and leave the rest of that as it is."""
+    from pathlib import Path
+
+    import tomlkit
+
+    path = paths.user_config()
+    document = tomlkit.parse(decode(Path(path).read_bytes()) if os.path.isfile(path) else "")
+    document["guard"] = choice
+    paths.write_atomic(os.path.realpath(path), document.as_string().encode(), 0o600)

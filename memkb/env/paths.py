@@ -30,6 +30,10 @@ def user_dir(kind: str, *parts: str) -> str:
     return os.path.join(home, usual, "memkb", *parts)
 
 
+def user_config() -> str:
+    return user_dir("config", "config.toml")
+
+
 PLATFORM_NAMES = {"mac": "macos", "darwin": "macos", "osx": "macos", "win32": "windows"}
 
 

@@ -82,6 +82,9 @@ class History:
         left_out = set(map(self._path, without))
         return filter(None, (_load(path) for path in self._files() if path not in left_out))
 
+    def latest_first(self) -> Iterator[Source]:
+        return filter(None, map(_load, sorted(self._files(), key=os.path.getmtime, reverse=True)))
+
     def calls(self) -> list[Call]:
         return in_order(list(self.sources()))
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter, deque
 from dataclasses import replace
 
-from memkb.history import arguments, excerpt
+from memkb.history import arguments, excerpt, repairs
 from memkb.history.calls import Call, Outcome, Source, redact_calls
 from memkb.history.excerpt import head
 from memkb.known.patterns import REFUSED, Patterns
@@ -60,6 +60,7 @@ class Recorder:
     def __init__(self, source: Source, root: str, patterns: Patterns) -> None:
         self._source, self._root, self._patterns = source, Root(root), patterns
         self._earlier = source.calls
+        self._repaired = repairs.asked_in(source.session)
         self._calls: deque[Call] = deque(maxlen=MAX_CALLS)
         self._recent: deque[Call | None] = deque(maxlen=_SAID_WITHIN)  # None if it needs no words
         for call in source.calls[-_SAID_WITHIN:]:
@@ -114,6 +115,8 @@ class Recorder:
             and _EVERYDAY_EDIT_ERROR.search(event.output[:300])
         ):
             call.outcome, call.errors, call.output = "void", (), ""
+        if self._repaired and not call.has_failed and repairs.digest(call.typed) in self._repaired:
+            call.outcome = "void"  # the transcript has what was asked for, not what ran
         self._calls.append(call)
         self._note(call)
 

@@ -1,16 +1,13 @@
-"""Before and after a call: stop a known failure, give a known fix, and note what came of it."""
+"""Before a call: which lessons say that it will fail?"""
 
 from __future__ import annotations
 
 import os
-import zlib
 
 from memkb.env import journal, paths
-from memkb.lesson import change, marker, pattern, trigger, trust
+from memkb.lesson import change, marker, trigger, trust
 from memkb.lesson.action import Action, Root, shell_name
-from memkb.session import bank, model_step
-from memkb.shell import signature
-from memkb.shell.output import complaints, is_clean, refusals, unframed
+from memkb.session import bank
 from memkb.shell.words import rough_words, without_heredocs
 
 TYPE_CHECKING = False
@@ -19,8 +16,6 @@ if TYPE_CHECKING:
     from memkb.hooks.lessons import Known
     from memkb.session.log import SessionLog
     from memkb.util.types import Json
-
-_NEAR = 12  # calls after a failure whose text is kept, as its fix may be among them
 
 
 def _is_there(name: str, cwd: str) -> bool:
@@ -37,7 +32,7 @@ def _is_there(name: str, cwd: str) -> bool:
     )
 
 
-def _own(log: SessionLog, words: set[str]) -> list[Json]:
+def own_fixes(log: SessionLog, words: set[str]) -> list[Json]:
     """This session's own fixes, learned now if the command is like one that was refused."""
     if any(words.intersection(call["blamed"]) for call in bank.unlearned(log)):
         bank.learn(log, bank.Writes(log))
@@ -52,15 +47,15 @@ def name_of(card: Json) -> str:
     return str(card.get("id") or card["own"])
 
 
-def _root(moment: Moment) -> Root:
+def root_of(moment: Moment) -> Root:
     repo, real = paths.find_repo(moment.cwd), os.path.realpath(moment.cwd)
     top = repo.root if repo else real
     linked = moment.cwd.removesuffix(real[len(top) :])  # as the agent may spell it
     return Root(top, linked if os.path.realpath(linked) == top else top)
 
 
-def _action(moment: Moment) -> Action:
-    root, cwd = _root(moment), os.path.realpath(moment.cwd)
+def action_of(moment: Moment) -> Action:
+    root, cwd = root_of(moment), os.path.realpath(moment.cwd)
     if moment.tool:
         return root.call(moment.tool, moment.arguments, cwd)
     action = root.command(moment.command, cwd, shell_name(moment.shell))
@@ -68,26 +63,27 @@ def _action(moment: Moment) -> Action:
     return action
 
 
-def _fitting(moment: Moment, action: Action, cards: list[Json]) -> list[Json]:
+def fitting(moment: Moment, action: Action, cards: list[Json]) -> list[Json]:
     def is_there(name: str) -> bool:
         return _is_there(name, moment.cwd)
 
     return [card for card in cards if trigger.fits(card["trigger"], action, is_there)]
 
 
-def _for_this_call(card: Json, moment: Moment, action: Action) -> Json:
+def for_this_call(card: Json, moment: Moment) -> Json:
     """With `instead`: the command as the lesson would change it, unless that is risky or shows a secret."""
     if not (card.get("change") and moment.command) or card.get("risk"):
         return card
     from memkb.util.redact import secrets
 
+    action = action_of(moment)
     typed = Action(without_heredocs(moment.command), cwd=action.cwd)
     typed.shell = action.shell
     instead = change.apply(card["change"], card.get("trigger"), typed)
     return card if secrets(instead) else card | {"instead": instead}
 
 
-def _watched(action: Action, moment: Moment, known: Known) -> list[Json]:
+def watching(action: Action, moment: Moment, known: Known) -> list[Json]:
     """The lessons whose trigger may fit."""
     cards = known.with_needle("call", action.haystack)
     if moment.command:
@@ -106,170 +102,19 @@ def outcome(log: SessionLog, lesson_id: str, name: str) -> None:
 
 
 def before(moment: Moment, known: Known, log: SessionLog) -> list[Json]:
-    """The lessons that say this call will fail, unless the agent has heard them."""
+    """The lessons that say this call will fail, each with the `guard` setting that holds for it."""
     if marker.is_own_tool(moment.tool):
         return []
-    action, warned = _action(moment), log.remembered("warned")
-    approved = _watched(action, moment, known)
+    action = action_of(moment)
+    approved = watching(action, moment, known)
     triggers = [card["trigger"] for card in approved]
     own = [
         card
-        for card in _own(log, rough_words(moment.command))
+        for card in own_fixes(log, rough_words(moment.command))
         if card["trigger"] and card["trigger"] not in triggers
     ]
     cards = [
-        card
-        for card in approved + own
-        if card.get("guard", known.guard) != "off" and name_of(card) not in warned
+        card | {"guard": known.guard_of(card)} for card in fitting(moment, action, approved + own)
     ]
-    cards = _fitting(moment, action, cards)
     standings = trust.of(*map(name_of, cards))
-    return [_for_this_call(c, moment, action) for c in cards if standings[name_of(c)].guards]
-
-
-def _record(
-    moment: Moment, log: SessionLog, failed: bool, lines: list[str], blamed: list[str]
-) -> bool:
-    """Log the call. False if another installation of the same hook has just done so."""
-    digest, last = (
-        zlib.crc32(f"{moment.command}\0{moment.output}".encode("utf-8", "replace")),
-        log.calls[-1:],
-    )
-    if last and last[0]["hash"] == digest and last[0].get("via") != moment.via:
-        return False
-    row: Json = {"hash": digest, "failed": failed, "via": moment.via}
-    if failed or any(call.get("blamed") for call in log.calls[-_NEAR:]) or model_step.is_wanted():
-        from memkb.util.redact import redact_together
-
-        command, output, cwd = redact_together(
-            moment.command, moment.output[:2000] + moment.output[2000:][-2000:], moment.cwd
-        )
-        row |= {
-            "command": command[:3000],
-            "output": output[:700] + "\n" * (len(output) > 1400) + output[700:][-700:],
-            "cwd": cwd,
-            "shell": shell_name(moment.shell),
-            "exit": bool(moment.failed),
-        }
-        if failed:
-            row["error"] = (
-                signature.normalise(signature.error_line("\n".join(complaints(output))))
-                if lines
-                else ""
-            )
-            row["blamed"] = [word for word in blamed if word in command]
-    log.add_call(**row)
-    return True
-
-
-def _by_pattern(moment: Moment, action: Action, watched: list[Json], known: Known) -> list[Json]:
-    """The lessons whose error pattern matches, and those with none whose trigger fits a failure."""
-    shown = marker.strip(moment.output)
-    patterned = known.with_needle("output", shown) if shown else []
-    bare = [
-        card
-        for card in watched
-        if "error_pattern" not in card
-        and (card.keys() & {"families", "rule"} or "program" not in card["trigger"])
-    ]
-    if not (patterned or bare):
-        return []
-    shown, has_failed = _root(moment).portable(shown), bool(moment.failed)
-    if not has_failed:
-        from memkb.lesson import diagnosis
-
-        sure, suspect = diagnosis.diagnose(action, shown)
-        hidden = diagnosis.hidden_errors(action, shown)
-        shown, has_failed = "\n".join([*sure, *suspect, *hidden]), bool(sure)
-    found = [card for card in patterned if shown and pattern.matches(card["error_pattern"], shown)]
-    return found + _fitting(moment, action, bare if has_failed else [])
-
-
-def _by_signature(moment: Moment, known: Known, errors: set[str], words: set[str]) -> list[Json]:
-    return [
-        card
-        for card in (known.with_error(errors) if errors else ())
-        if trigger.is_known_by_signature(card)
-        and (
-            card.get("tool") in words
-            or (moment.failed and not card.get("tool") and len(card["error"]) > 25)
-        )
-    ]
-
-
-def _errors(moment: Moment, lines: list[str]) -> set[str]:
-    """The last lines of a failed call need no cue."""
-    last = marker.strip(moment.output)[-3000:].split("\n")[-15:] if moment.failed else []
-    return {signature.normalise(line) for line in (*lines, *last) if line.strip()}
-
-
-def _is_disproved_by_success(card: Json) -> bool:
-    """A rule holds though the call works, and a wide trigger is judged by all of the history."""
-    form = card["trigger"]
-    is_wide = "rule" in card and ("program" not in form or form.keys() & {"sandboxed", "matches"})
-    return not (is_wide or form.get("missing") or card.keys() & {"families", "correction"})
-
-
-def _after_command(
-    moment: Moment, action: Action, watched: list[Json], known: Known, log: SessionLog
-) -> list[Json] | None:
-    words, command = rough_words(moment.command), moment.command
-    hidden = moment.failed is None or any(mark in command for mark in "|;\n") or os.name == "nt"
-    derived = "memkb" in words and not moment.failed
-    lines = (
-        complaints(marker.strip(moment.output)) if (moment.failed or hidden) and not derived else []
-    )
-    refused = refusals(lines) if moment.output.count("\n") < 60 else []
-    said = {word.strip(":,.‘’") for line in refused for word in rough_words(line)}
-    blamed = sorted(
-        word for word in words if word in said or (word[0] == "-" and word.lstrip("-") in said)
-    )
-    blamed = blamed or (sorted(words)[:20] if refused and moment.failed else [])
-    failed = bool(moment.failed or (blamed and moment.output.count("\n") < 15))
-    own = _own(log, words) if lines else []
-    if not _record(moment, log, failed, lines, blamed if failed else []):
-        return None
-    errors = _errors(moment, lines)
-    found = [] if derived else _by_pattern(moment, action, watched, known)
-    found += [card for card in _by_signature(moment, known, errors, words) if card not in found]
-    blaming = [c for c in watched if c not in found and trigger.blames(c["trigger"], lines)]
-    found += [card for card in blaming if trigger.fits(card["trigger"], action)]
-    clean = is_clean(command, failed, lines)
-    disproved = _fitting(
-        moment, action, [c for c in watched if clean and _is_disproved_by_success(c)]
-    )
-    for card in disproved:
-        outcome(log, card["id"], "stale")
-    for card, form in known.watching("works", words, command):
-        if trigger.roughly_fits(form, command) and card not in found:
-            if trigger.breaks(form, lines):
-                outcome(log, card["id"], "regression")
-            elif clean and card not in disproved:
-                warned = card["id"] in log.ever("warned")
-                outcome(log, card["id"], "worked" if warned else "verified")
-    return found or [card for card in own if card["error"] in errors and card["tool"] in words]
-
-
-def after(moment: Moment, known: Known, log: SessionLog) -> list[Json] | None:
-    """The lessons that know this error, also one that a pipe hid. None for a call seen already."""
-    if marker.is_own_tool(moment.tool) or marker.is_denial(moment.output):
-        return None
-    if "\x1b" in moment.output or "\r" in moment.output:
-        from memkb.util.text import plain
-
-        moment.output = plain(moment.output)
-    action = _action(moment)
-    watched = _watched(action, moment, known)
-    if moment.command:
-        moment.output = unframed(moment.output)
-        found = _after_command(moment, action, watched, known, log)
-    else:
-        found = _by_pattern(moment, action, watched, known)
-        found += _by_signature(moment, known, _errors(moment, []), {moment.tool})
-    if found is None:
-        return None
-    unique = {name_of(card): card for card in found}
-    for card in (card for card in unique.values() if "id" in card):
-        outcome(log, card["id"], "recurred")
-    heard = log.remembered("warned")
-    return [_for_this_call(c, moment, action) for name, c in unique.items() if name not in heard]
+    return [c for c in cards if c["guard"] != "off" and standings[name_of(c)].guards]

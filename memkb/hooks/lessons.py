@@ -18,6 +18,19 @@ if TYPE_CHECKING:
     from memkb.util.types import Json
 
 
+def _user_guard() -> str:
+    if not (os.environ.get("MEMKB_GUARD") or os.path.exists(paths.user_config())):
+        return ""
+    from memkb.env import config
+    from memkb.errors import MemkbError
+
+    try:
+        return config.user_guard()
+    except MemkbError as error:
+        journal.note("problems", where="guard", problem=str(error))
+        return ""
+
+
 class Known:
     def __init__(self, cwd: str, agent: str) -> None:
         self._cwd, self._agent = cwd, agent
@@ -33,10 +46,10 @@ class Known:
                 if paths.fingerprint(meta["watched"].split("\n")) != meta["seen_at"]:
                     jobs.submit("refresh", root=root)  # meanwhile, the lessons as they were
 
-    @property
-    def guard(self) -> str:
-        """The setting for a session's own fixes, which belong to no base yet."""
-        return next((meta["guard"] for _, _, meta in self._tables), "deny")
+    def guard_of(self, card: Json) -> str:
+        """The user's setting, else the base's. A session's own fix belongs to no base yet."""
+        first = next((meta["guard"] for _, _, meta in self._tables), "deny")
+        return _user_guard() or str(card.get("guard", first))
 
     def _ask(
         self, root: str, db: sqlite3.Connection, query: str, values: Iterable[str] = ()

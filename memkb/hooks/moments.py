@@ -8,7 +8,7 @@ import time
 from memkb.clients.protocol import Answer, Moment
 from memkb.env import jobs, journal
 from memkb.env.paths import user_dir, write_atomic
-from memkb.hooks import guard
+from memkb.hooks import aftermath, guard
 from memkb.hooks.lessons import Known
 from memkb.lesson import marker, trust
 from memkb.lesson.card import forms
@@ -152,10 +152,8 @@ def _step(moment: Moment, log: SessionLog, due: list[str], quiet: bool = False) 
 
 def _owed(moment: Moment, known: Known, log: SessionLog) -> list[str]:
     """What could not be said when it came up: a warning, a model's reminder, a lost briefing."""
-    texts, done = [], log.ever("delivered")
-    for mark in [
-        mark for mark in log.marks if mark.get("kind") == "owed" and mark["id"] not in done
-    ]:
+    texts = []
+    for mark in log.owed:
         log.mark("delivered", id=mark["id"])
         texts += (
             [mark["text"]]
@@ -165,15 +163,33 @@ def _owed(moment: Moment, known: Known, log: SessionLog) -> list[str]:
     return texts
 
 
+def _repaired(moment: Moment, cards: list[Json], known: Known, log: SessionLog) -> Answer | None:
+    if not (moment.replaceable and any(card["guard"] == "fix" for card in cards)):
+        return None
+    from memkb.hooks import repair
+
+    command, note = repair.attempt(moment, cards, known, log)
+    if not command:
+        return None
+    if not moment.is_heard:
+        log.owe(note)
+    found = Answer(note if moment.is_heard else "")
+    found.arguments = moment.replaceable | {"command": command}
+    return found
+
+
 def _before(moment: Moment, known: Known, log: SessionLog) -> Answer:
-    cards = guard.before(moment, known, log)
-    deny = any(card.get("guard", known.guard) == "deny" for card in cards)
+    cards, heard = guard.before(moment, known, log), log.remembered("warned")
+    if repaired := _repaired(moment, cards, known, log):
+        return repaired
+    cards = [guard.for_this_call(c, moment) for c in cards if guard.name_of(c) not in heard]
+    deny = any(card["guard"] in ("deny", "fix") for card in cards)
     texts = _tell(log, "warned", cards, 2)
     for card in cards if texts else ():
         log.mark("warned", id=guard.name_of(card))  # also those that did not fit: once is once
         guard.outcome(log, guard.name_of(card), "denied" if deny else "cautioned")
     if texts and not deny and not moment.is_heard:
-        log.mark("owed", id=str(len(log.marks)), text="\n\n".join(texts))
+        log.owe("\n\n".join(texts))
         return Answer()
     if deny and texts:
         if "correction" in cards[0]:
@@ -190,19 +206,19 @@ def _speak(moment: Moment, known: Known, log: SessionLog) -> Answer:
         return _before(moment, known, log)
     if moment.kind in ("compacting", "compacted"):
         log.mark("compacted")
-        log.mark("owed", id=str(len(log.marks)), text="")
+        log.owe("")
     elif moment.kind == "start":
         if _ask_server(lambda client: client.mirror(known.situation) or True):
             known = Known(moment.cwd, moment.client)
         return Answer("\n\n".join(_briefing(known, log)), notice=_notice(known))
     elif moment.kind == "prompt" and heard:
         texts = _recall(moment, known, log)
-    elif moment.kind == "after" and (cards := guard.after(moment, known, log)) is not None:
+    elif moment.kind == "after" and (cards := aftermath.after(moment, known, log)) is not None:
         texts = _tell(log, "warned", cards, 2)
         if moment.command:
             texts += _step(moment, log, bank.triggers(log.calls), quiet=bool(texts))
         if texts and not heard:
-            log.mark("owed", id=str(len(log.marks)), text="\n\n".join(texts))
+            log.owe("\n\n".join(texts))
     elif moment.kind == "stop":
         if _has_server():
             _upload(moment)

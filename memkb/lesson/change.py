@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from memkb.lesson.model import Change, Trigger
     from memkb.shell.step import Step
 
+Word = tuple[str, int, int]  # as typed, and where it starts and ends in the line's bytes
+Edit = tuple[int, int, str]  # which bytes of a line go, and what takes their place
+
 WITH_VALUE = " …"  # ends the `old` of a flag that goes together with the word after it
 # Each kind: as the end of a title, and as a tip.
 KINDS = {
@@ -52,64 +55,67 @@ def tip(change: Change) -> str:
     return _fill(KINDS[change["kind"]][1], change, lambda text: f"`{text}`")
 
 
-def _spans(step: Step) -> list[tuple[str, int, int]]:
-    """Each word of a command as typed, with where it lies in its text."""
-    found, end = [], 0
-    for word in (*step.prefix, *step.raw):
-        if (start := step.text.find(word, end)) >= 0:
-            end = start + len(word)
-            found.append((word, start, end))
+def _typed(step: Step) -> list[Word]:
+    """Each word of a command as typed, with the bytes of the line that it takes."""
+    words = [*step.prefix, *step.raw][-len(step.spans) :]
+    return [(word, *span) for word, span in zip(words, step.spans, strict=True)]
+
+
+def _swap(words: list[Word], first: int, last: int, new: str) -> list[Edit]:
+    """Put a text in place of some words. With none, a space beside them goes too."""
+    start, end = words[first][1], words[last][2]
+    if new:
+        return [(start, end, new)]
+    if first:
+        return [(start - 1, end, "")]
+    return [(start, words[last + 1][1], "")] if words[last + 1 :] else []
+
+
+def _replace(step: Step, old: str, new: str) -> list[Edit]:
+    """`old` may be a word, a flag that has a value, one of a cluster, or an item of a list."""
+    name, words = old.removesuffix(WITH_VALUE), _typed(step)
+    texts = [text for text, _, _ in words]
+    names = name.split(" ")  # several, for how a program is started: `npx jest`
+    is_flag = name.startswith("-")  # and so the program's, not that of a wrapper such as `sudo`
+    for at, word in list(enumerate(texts))[-len(step.raw) * is_flag :]:
+        if texts[at : at + len(names)] == names:
+            has_value = old != name and at + 1 < len(texts)
+            return _swap(words, at, at + len(names) - 1 + has_value, new)
+        if word.startswith(f"{name}="):
+            return _swap(words, at, at, new and new + word.removeprefix(name))
+        if name in word.split(","):
+            items = (new if item == name else item for item in word.split(","))
+            return _swap(words, at, at, ",".join(filter(None, items)))
+        if has_clusters(step.program) and holds([word], name):
+            return _swap(words, at, at, f"{word.replace(name[1], '')} {new}".rstrip())
+    return []
+
+
+def _add(step: Step, after: str, new: str) -> list[Edit]:
+    words = _typed(step)
+    end = next((end for word, _, end in words if word == after), words[-1][2])
+    return [(end, end, f" {new}")]
+
+
+def _quote(step: Step) -> list[Edit]:
+    """A word in which the shell has more to do, such as a variable or braces, is left to the agent."""
+    wanted = {*marks.literal_globs(step), *marks.equals_words(step)}
+    if any(re.search(r"""['"$`\\{]|^~""", word) for word in wanted):
+        return []
+    found = []
+    for word, start, end in _typed(step):
+        if word in wanted:
+            flag = named[0] if (named := re.match(r"--?[\w-]+=", word)) else ""
+            found.append((start, end, f"{flag}'{word.removeprefix(flag)}'"))
     return found
 
 
-def _replace(step: Step, old: str, new: str) -> str:
-    """`old` may be a word, a flag that has a value, one of a cluster, or an item of a list."""
-    name, text, spans = old.removesuffix(WITH_VALUE), step.text, _spans(step)
-    if " " in name:  # how a program is started: `npx jest`
-        start = text.find(f"{name} ")
-        return f"{text[:start]}{new}{text[start + len(name) :]}".strip() if start >= 0 else ""
-    for number, (word, start, end) in enumerate(spans):
-        if word == name or (word.startswith(f"{name}=") and not new):
-            if old != name and word == name and spans[number + 1 :]:
-                end = spans[number + 1][2]
-            changed = new
-        elif word.startswith(f"{name}="):
-            changed = new + word.removeprefix(name)
-        elif "," in word and name in word.split(","):
-            changed = ",".join(filter(None, (new if i == name else i for i in word.split(","))))
-        elif has_clusters(step.program) and holds([word], name):
-            changed = f"{word.replace(name[1], '')} {new}".rstrip()
-        else:
-            continue
-        return text[:start] + changed + text[end:] if changed else _without(text, start, end)
-    return ""
-
-
-def _without(text: str, start: int, end: int) -> str:
-    return text[:start].rstrip(" ") + text[end:] if start else text[end:].lstrip(" ")
-
-
-def _add(step: Step, after: str, new: str) -> str:
-    spans = _spans(step)
-    end = next((end for word, _, end in spans if word == after), spans[-1][2])
-    return f"{step.text[:end]} {new}{step.text[end:]}"
-
-
-def _quote(step: Step) -> str:
-    """A word that holds quotes, variables or escapes already is left to the agent."""
-    words = {*marks.literal_globs(step), *marks.equals_words(step)}
-    if not words or any(re.search(r"""['"$`\\]""", word) for word in words):
-        return ""
-    text = step.text
-    for word, start, end in reversed(_spans(step)):
-        if word in words:
-            flag = found[0] if (found := re.match(r"--?[\w-]+=", word)) else ""
-            text = f"{text[:start]}{flag}'{word.removeprefix(flag)}'{text[end:]}"
-    return text
-
-
-def _applied(change: Change, step: Step, action: Action) -> str:
-    old, new = change.get("old", ""), change.get("new", "")
+def edits(change: Change, step: Step, action: Action) -> list[Edit]:
+    """What the change does to one command of the action's line. Nothing if that is not certain."""
+    if step.is_nested:
+        return []
+    old, new, start = change.get("old", ""), change.get("new", ""), step.spans[0][0]
+    is_powershell = action.shell == "powershell"
     match change["kind"]:
         case "replace" | "drop":
             return _replace(step, old, new)
@@ -118,25 +124,33 @@ def _applied(change: Change, step: Step, action: Action) -> str:
         case "quote":
             return _quote(step)
         case "set" if "=" not in new:  # its value is not known
-            return ""
-        case "set" if old in ("", step.program) and action.shell == "powershell":
+            return []
+        case "set" if old in ("", step.program) and is_powershell:
             name, _, value = new.partition("=")
-            return f"$env:{name} = '{value}'; {step.text}" if step.whole == step.text else ""
+            is_alone = step.whole == step.text and step.text.startswith(step.raw[0])
+            return [(start, start, f"$env:{name} = '{value}'; ")] if is_alone else []
         case "set" if old in ("", step.program):
-            return f"{new} {step.text}"
+            return [(start, start, f"{new} ")]
         case "move" if action.cwd == "." and step is action.steps[0] and step.whole == action.text:
-            return f"cd {new}{';' if action.shell == 'powershell' else ' &&'} {step.text}"
-    return ""
+            return [(0, 0, f"cd {new}{';' if is_powershell else ' &&'} ")]
+    return []
+
+
+def edited(line: str, wanted: list[Edit]) -> str:
+    """A line with some edits made, and every other byte as it was. Nothing if two overlap."""
+    source = line.encode("utf-8", "replace")
+    parts, done = [], 0
+    for start, end, text in sorted(wanted):
+        if start < done:
+            return ""
+        parts += [source[done:start], text.encode("utf-8", "replace")]
+        done = end
+    return b"".join([*parts, source[done:]]).decode("utf-8", "replace")
 
 
 def apply(change: Change, form: Trigger | None, action: Action) -> str:
-    """The whole line, with each command that is at fault changed. Nothing if that is not certain."""
-    line, done, is_changed = action.text, 0, False
-    for step in action.steps:
-        start = line.find(step.text, done)
-        if start < 0 or step.is_nested or (form and not trigger.is_about(form, step, action)):
-            continue
-        if changed := _applied(change, step, action):
-            line, is_changed = line[:start] + changed + line[start + len(step.text) :], True
-        done = start + len(changed or step.text)
-    return line if is_changed and len(line) <= _MAX_CHARS and "…" not in line else ""
+    """The whole line, with each command that is at fault changed, if that is worth showing."""
+    at_fault = (step for step in action.steps if not form or trigger.is_about(form, step, action))
+    wanted = [edit for step in at_fault for edit in edits(change, step, action)]
+    line = edited(action.text, wanted) if wanted else ""
+    return line if len(line) <= _MAX_CHARS and "…" not in line else ""

@@ -23,10 +23,12 @@ class Standing:
         self.disputed = False  # the last word on it was `false-positive`
         self.stale = False  # the command that it warns of ran, and worked
         self.too_broad = False  # its trigger has come to block too many good calls
+        self.misrepaired = False  # a call that it repaired has failed, and its fix not worked since
 
     @property
     def guards(self) -> bool:
-        return not (self.doubt or self.disputed or self.too_broad)
+        """A repair that went wrong says nothing for the call that it was made to."""
+        return not (self.stale or len(self.regressions) > 1 or self.disputed or self.too_broad)
 
     @property
     def weight(self) -> float:
@@ -37,11 +39,9 @@ class Standing:
         """Why the lesson needs another look, if it does."""
         if self.stale:
             return "the command that it warns of has since worked"
-        return (
-            f"its fix has failed in {len(self.regressions)} sessions"
-            if len(self.regressions) > 1
-            else ""
-        )
+        if len(self.regressions) > 1:
+            return f"its fix has failed in {len(self.regressions)} sessions"
+        return "a call that it repaired has failed" if self.misrepaired else ""
 
 
 def of(*lesson_ids: str) -> dict[str, Standing]:
@@ -54,6 +54,8 @@ def of(*lesson_ids: str) -> dict[str, Standing]:
         standing.boost += _EFFECT.get(outcome, 0)
         if outcome in ("false-positive", "useful", "recurred", "upheld"):
             standing.disputed = outcome == "false-positive"
+        if outcome in ("misrepaired", "worked", "verified", "upheld"):
+            standing.misrepaired = outcome == "misrepaired"
         if outcome in ("worked", "verified"):
             standing.verified, standing.regressions = row["at"][:10], set()
         elif outcome == "regression":

@@ -38,6 +38,12 @@ def _store(root: str) -> Iterator[Finding]:
                 f"{root}: {count(len(problems), 'problem')} in its files",
                 "Run `memkb check`.",
             )
+        if str(config.read_toml(os.path.join(root, paths.SETTINGS)).get("guard")).lower() == "fix":
+            yield (
+                "store",
+                f'{root} says guard = "fix", which counts as "deny": only you can turn repair on',
+                f'Write "deny" there, and guard = "fix" in {paths.user_config()}.',
+            )
         base.proposals.ensure_movable()
         if base.settings.review == "pr" and not base.remote:
             yield (
@@ -113,6 +119,8 @@ def _retrieval() -> Iterator[Finding]:
 def _hooks(root: Path | None) -> Iterator[Finding]:
     if os.environ.get("MEMKB_DISABLE", "") not in ("", "0"):
         yield "hooks", "MEMKB_DISABLE is set, so hooks do nothing", "Unset it."
+    if chosen := config.user_guard():
+        yield "hooks", f"guard = {chosen}, by your own setting", ""
     for client in CLIENTS:
         levels = [
             name

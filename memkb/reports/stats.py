@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from statistics import median
 
 from memkb.env import journal
+from memkb.history import repairs
 from memkb.lesson import trust
 from memkb.review import audit
 from memkb.session import telemetry
@@ -86,8 +87,10 @@ def _feedback() -> Json:
     rated = counts["useful"] + counts["false-positive"]
     return {
         "denied": counts["denied"],
+        "repaired": len(repairs.rows()),
         "outcomes": {
-            name: counts[name] for name in ("worked", "verified", "regression", "stale", "recurred")
+            name: counts[name]
+            for name in ("worked", "verified", "regression", "stale", "recurred", "misrepaired")
         },
         "recalls": len(recalls),
         "answered": sum(map(bool, recalls)),

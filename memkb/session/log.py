@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from memkb.util.types import Json
 
 _TAIL_BYTES = 100_000
+_NEAR = 12  # calls after a failure whose text is kept, as its fix may be among them
 
 
 def latest() -> str:
@@ -77,10 +78,29 @@ class SessionLog:
                     continue
         return self._calls
 
+    @property
+    def is_near_a_refusal(self) -> bool:
+        return any(call.get("blamed") for call in self.calls[-_NEAR:])
+
     def add_call(self, **fields: object) -> None:
         row = {"session": self.id, "n": self.calls[-1]["n"] + 1 if self.calls else 1, **fields}
         self.calls.append(row)
         journal.note(f"{self._stream}.calls", **row)
+
+    @property
+    def open_repairs(self) -> list[Json]:
+        """The repaired calls whose end has not been seen."""
+        done = self.ever("settled")
+        return [m for m in self.marks if m.get("kind") == "repaired" and m["id"] not in done]
+
+    @property
+    def owed(self) -> list[Json]:
+        """What could not be said when it came up, and has not been since."""
+        done = self.ever("delivered")
+        return [m for m in self.marks if m.get("kind") == "owed" and m["id"] not in done]
+
+    def owe(self, text: str) -> None:
+        self.mark("owed", id=str(len(self.marks)), text=text)
 
     @property
     def bank(self) -> dict[str, Json]:

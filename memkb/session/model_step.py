@@ -21,13 +21,7 @@ def is_wanted() -> bool:
     """Has the user set a model? Told without parsing their config, as hooks ask this."""
     if os.environ.get("MEMKB_LLM_URL") or os.environ.get("MEMKB_LLM_MODEL"):
         return True
-    return (
-        "[llm]"
-        in paths.read_text(paths.user_dir("config", "config.toml"))
-        .replace("\0", "")
-        .lower()
-        .split()
-    )
+    return "[llm]" in paths.read_text(paths.user_config()).replace("\0", "").lower().split()
 
 
 def start(log: SessionLog, due: list[str]) -> None:

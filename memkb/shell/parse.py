@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from memkb.shell.step import Step, join_folders, past_flags
+from memkb.shell.step import MAX_BYTES, Step, join_folders, past_flags
 
 POWERSHELL = "powershell"
 _SHELLS = {
@@ -34,6 +34,16 @@ def split(line: str, shell: str = "", _depth: int = 0) -> list[Step]:
             inner.is_nested = True
             steps.append(inner)
     return steps
+
+
+def is_understood(line: str, shell: str = "") -> bool:
+    """Does the grammar read all of the line as the shell will? `split` makes the best of any."""
+    if shell == POWERSHELL:
+        from memkb.shell.powershell import is_understood
+    else:
+        from memkb.shell.posix import is_understood
+
+    return len(line.encode()) <= MAX_BYTES and is_understood(line)
 
 
 def _sent(step: Step) -> tuple[str, str]:

@@ -8,7 +8,7 @@ import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 from memkb.shell.step import MAX_BYTES, Step, unwrap
-from memkb.shell.words import blank_heredocs
+from memkb.shell.words import blank_heredocs, heredocs_are_closed
 
 _BASH = Language(tree_sitter_bash.language())
 
@@ -34,6 +34,14 @@ def _commands(root: Node) -> list[Node]:
     return found
 
 
+def _words(command: Node) -> list[Node]:
+    return [
+        child
+        for child in command.children
+        if child.end_byte > child.start_byte and not child.type.endswith("redirect")
+    ]
+
+
 def _redirects(node: Node) -> list[Node]:
     """The grammar hangs a redirection at the end of a list or pipeline on all of it."""
     parent = node.parent
@@ -54,6 +62,11 @@ def _subshells(node: Node) -> list[int]:
     return [*found, -1]
 
 
+def is_understood(line: str) -> bool:
+    blank, _ = blank_heredocs(line.encode())
+    return heredocs_are_closed(line.encode()) and not Parser(_BASH).parse(blank).root_node.has_error
+
+
 def commands(line: str) -> list[Step]:
     source = line.encode("utf-8", "replace")
     blank, bodies = blank_heredocs(source)
@@ -67,15 +80,17 @@ def commands(line: str) -> list[Step]:
     folders = {-1: ""}  # where `cd` has led, by where each subshell starts
     pipelines: dict[int, tuple[int, list[Step]]] = {}  # by where each ends so far
     for node in _commands(Parser(_BASH).parse(blank[:size]).root_node)[:200]:
-        parts = [(c.type, text(c.start_byte, c.end_byte)) for c in node.children]
+        words = _words(node)
+        parts = [(word.type, text(*word.byte_range)) for word in words]
         env = [w for kind, w in parts if kind == "variable_assignment" and node.type == "command"]
-        raw = [w for kind, w in parts[len(env) :] if w and not kind.endswith("redirect")]
+        raw = [w for _, w in parts[len(env) :]]
         if not raw:
             continue
         redirects = _redirects(node)
         end = max([node.end_byte, *(redirect.end_byte for redirect in redirects)])
         step = unwrap(raw, [_unquote(word) for word in raw], env)
         step.text = step.whole = text(node.start_byte, end)
+        step.spans = [word.byte_range for word in words]
         scopes = _subshells(node)
         step.cd = next(folders[scope] for scope in scopes if scope in folders)
         before = blank[: node.start_byte].rstrip(b" \t\n\\")

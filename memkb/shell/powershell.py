@@ -47,7 +47,7 @@ def _statements(root: Node) -> list[Node]:
     return found
 
 
-def _raw_words(command: Node, source: bytes) -> list[str]:
+def _word_spans(command: Node, source: bytes) -> list[tuple[int, int]]:
     """The grammar cuts `a,b` and `-x='y'` in parts, so parts that touch are one word."""
     spans: list[tuple[int, int]] = []
     for child in command.children:
@@ -56,13 +56,21 @@ def _raw_words(command: Node, source: bytes) -> list[str]:
                 continue
             touches = spans and not re.search(rb"\s", source[spans[-1][1] : part.start_byte])
             spans.append((spans.pop()[0] if touches else part.start_byte, part.end_byte))
-    words = (source[start:end].decode("utf-8", "replace").strip() for start, end in spans)
-    return [word for word in words if word]
+    return [
+        (end - len(source[start:end].lstrip()), start + len(source[start:end].rstrip()))
+        for start, end in spans
+        if source[start:end].strip()
+    ]
 
 
 def _pipeline(command: Node) -> Node:
     parent = command.parent
     return parent if parent and parent.type in ("pipeline", "pipeline_chain") else command
+
+
+def is_understood(line: str) -> bool:
+    blank = _NATIVE.sub(_masked, line.encode())
+    return "<<" not in line and not Parser(_POWERSHELL).parse(blank + b"\n").root_node.has_error
 
 
 def commands(line: str) -> list[Step]:
@@ -81,16 +89,23 @@ def commands(line: str) -> list[Step]:
             if assigned := _VARIABLE.fullmatch(text(node)):
                 variables.append(f"{assigned[1]}={_unquote(assigned[2])}")
             continue
-        parts = _raw_words(node, source)
-        raw = [word for word in parts if not (_REDIRECTION.match(word) or word.startswith("<<"))]
+        parts = {
+            (a, b): source[a:b].decode("utf-8", "replace") for a, b in _word_spans(node, source)
+        }
+        spans = [
+            at for at, word in parts.items() if not (_REDIRECTION.match(word) or word[:2] == "<<")
+        ]
+        raw = [parts[at] for at in spans]
         if not raw:
             continue
         step = Step(raw, [_unquote(word) for word in raw], list(variables))
+        step.spans = spans
         step.text, step.whole = text(node), text(_pipeline(node))
         step.cd = steps[-1].next_folder if steps else ""
         own_bodies = (span for at, span in bodies.items() if node.start_byte <= at < node.end_byte)
         step.script = "".join(source[a:b].decode("utf-8", "replace") for a, b in own_bodies)
-        step.targets = [_unquote(found[1]) for word in parts if (found := _REDIRECTION.match(word))]
+        redirections = filter(None, map(_REDIRECTION.match, parts.values()))
+        step.targets = [_unquote(found[1]) for found in redirections]
         step.writes = any(target[:1] not in "&$" for target in step.targets)
         steps.append(step)
     return steps

@@ -2,6 +2,7 @@
 
 import re
 
+MAX_CHARS = 5000  # of a text, that are looked at
 _RISKS = {
     "raises privileges": (
         r"(?<![\w-])(?:sudo|doas|runas|su -)\s|--privileged\b"
@@ -45,9 +46,13 @@ _GUARDING = {
 }
 
 
+def is_guarding(flag: str) -> bool:
+    return any(re.fullmatch(word, flag, re.IGNORECASE) for word in _GUARDING.values())
+
+
 def risk(failed: str, worked: str) -> str:
     """What the working form does that the failed one did not, in words."""
-    failed, worked = failed[:5000], worked[:5000]
+    failed, worked = failed[:MAX_CHARS], worked[:MAX_CHARS]
     found = [
         name
         for name, pattern in _RISKS.items()

@@ -40,7 +40,7 @@ class Step:
 
     __slots__ = (
         *("cd", "inside", "is_nested", "prefix", "program", "raw", "script"),
-        *("targets", "text", "whole", "words", "writes"),
+        *("spans", "targets", "text", "whole", "words", "writes"),
     )
 
     def __init__(self, raw: list[str], words: list[str], prefix: list[str]) -> None:
@@ -53,6 +53,8 @@ class Step:
         self.inside = ""  # the host or the container that it runs in
         self.is_nested = False  # it stands in the quoted line of `bash -c`
         self.script = ""  # its heredoc
+        # The bytes of the line that its words take, the prefix included if that is typed with it.
+        self.spans: list[tuple[int, int]] = []
         self.targets: list[str] = []  # the files of its redirections
         self.writes = False  # it sends its output to a file
 

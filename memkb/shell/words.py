@@ -45,6 +45,12 @@ def is_absolute(path: str) -> bool:
     return path[:1] in ("/", "~", "$", "\\") or path[1:2] == ":"
 
 
+def _closer(source: bytes, opener: re.Match[bytes], start: int) -> re.Match[bytes] | None:
+    """The line that ends a heredoc, as the shell finds it."""
+    indent = rb"\t*" if opener[0].startswith(b"<<-") else b""
+    return re.compile(rb"(?m)^" + indent + re.escape(opener[2]) + rb"$").search(source, start)
+
+
 def blank_heredocs(source: bytes) -> tuple[bytes, dict[int, tuple[int, int]]]:
     """Hide heredoc bodies, which the grammar misreads in several forms. Offsets stay the same."""
     bodies: dict[int, tuple[int, int]] = {}
@@ -54,14 +60,25 @@ def blank_heredocs(source: bytes) -> tuple[bytes, dict[int, tuple[int, int]]]:
     while len(bodies) < 50 and (opener := re.compile(_HEREDOC).search(blank, at)):
         at = opener.end()
         start = max(source.find(b"\n", at), free)
-        closing = re.compile(rb"^[ \t]*" + re.escape(opener[2]) + rb"\r?$", re.MULTILINE)
-        closer = closing.search(source, start)
+        as_meant = re.compile(rb"(?m)^[ \t]*" + re.escape(opener[2]) + rb"\r?$")
+        closer = _closer(source, opener, start) or as_meant.search(source, start)
         if start and (closer or opener[1] or opener[2].isupper()):
             free = closer.end() if closer else len(source)
             bodies[opener.start()] = start, free
             blank[start:free] = b" " * (free - start)
             blank[opener.start() : at] = b"<" + b"_" * (at - opener.start() - 1)
     return bytes(blank), bodies
+
+
+def heredocs_are_closed(source: bytes) -> bool:
+    """Does each heredoc end just where the shell will end it?"""
+    blank, bodies = blank_heredocs(source)
+    for at, (start, end) in bodies.items():
+        opener = re.compile(_HEREDOC).match(source, at)
+        closer = opener and _closer(source, opener, start)
+        if not closer or closer.end() != end or b"\\\n" in source[at : end + 1]:
+            return False  # a continued line moves the start of the body, or hides its end
+    return b"<<" not in blank.replace(b"<<<", b"")
 
 
 def without_heredocs(line: str) -> str:

@@ -24,7 +24,8 @@ export const Memkb = async ({ client, directory }) => {
       output.parts.push({ id, sessionID, messageID: output.message.id, type: "text", text: context, synthetic: true });
     },
     "tool.execute.before": async ({ tool, sessionID }, { args }) => {
-      const { deny } = await tell("before", sessionID, call(tool, args));
+      const { deny, command } = await tell("before", sessionID, call(tool, args));
+      if (command) args.command = command;
       if (deny) throw new Error(deny);
     },
     "tool.execute.after": async ({ tool, sessionID, args }, result) => {

@@ -21,7 +21,8 @@ export default function (pi) {
     if (context) return { message: message(context) };
   });
   pi.on("tool_call", async (event, ctx) => {
-    const { deny } = await tell("before", ctx, call(event));
+    const { deny, command } = await tell("before", ctx, call(event));
+    if (command) event.input.command = command;
     if (deny) return { block: true, reason: deny };
   });
   pi.on("tool_result", async (event, ctx) => {
