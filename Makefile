@@ -8,7 +8,7 @@ export NO_MKDOCS_2_WARNING := 1
 
 .PHONY: demo test lint test-long test-semantic test-postgres test-tools test-clients test-model bench generate
 
-$(VENV)/core: pyproject.toml
+$(VENV)/core: pyproject.toml bin/memkb-front
 	@echo "Installing memkb into $(VENV) ..."
 	@$(PYTHON) -m venv "$(VENV)"
 	@$(PIP) --editable .

@@ -1,6 +1,5 @@
 """The command line and the hook, each against the least that its job could cost."""
 
-import json
 import sys
 import time
 from collections.abc import Iterator
@@ -33,35 +32,6 @@ def start_up(bench: Bench) -> Iterator[Row]:
     yield Row(
         "`memkb --help` / `python -c pass`", "", [bench.ratio(["memkb", "--help"], PYTHON, 20)], 6
     )
-
-
-def hook(bench: Bench) -> Iterator[Row]:
-    call = {
-        "session_id": "s",
-        "tool_name": "Bash",
-        "tool_input": {"command": "cd app && git status --short | head"},
-    }
-    for name, event in (("before", "PreToolUse"), ("after", "PostToolUse")):
-        ratios = []
-        for lessons in (1000, 10_000):
-            payloads = [
-                json.dumps(
-                    call | {"hook_event_name": event, "tool_response": {"stdout": data.task(n)}}
-                )
-                for n in range(30)
-            ]
-            costs = [
-                [
-                    bench.once(*argv, stdin=p, MEMKB_KB=bench.base(lessons)).cpu
-                    for argv in (["memkb-hook", "claude-code"], PYTHON)
-                ]
-                for p in payloads
-            ]
-            ours, floor = (sorted(column)[len(column) // 2] for column in zip(*costs, strict=True))
-            ratios.append(ours / floor)
-        yield Row(
-            f"hook {name} a command / `python -c pass`", "1,000 and 10,000 lessons", ratios, 3
-        )
 
 
 def context(bench: Bench) -> Iterator[Row]:
@@ -123,6 +93,15 @@ def ingest(bench: Bench) -> Iterator[Row]:
     yield Row("the same, when every call fails", "1,000 calls", [tenfold / usual], 12)
     usual, tenfold = (_ingest(bench, made(2, huge=size), 1).cpu for size in (10**6, 10**7))
     yield Row("`ingest` of a 10 MB output line / of a 1 MB one", "", [tenfold / usual], 12)
+
+
+def nothing_new(bench: Bench) -> Iterator[Row]:
+    path, ratios = data.write_transcript(bench.folder / "read.jsonl", 200, failing=0), []
+    for lessons in (1000, 10_000):
+        ingest = ["memkb", "--kb", bench.base(lessons), "ingest", path]
+        bench.once(*ingest)
+        ratios.append(bench.ratio(ingest, PYTHON, 15))
+    yield Row("`ingest` with nothing new / `python -c pass`", "1,000 and 10,000 lessons", ratios, 6)
 
 
 def first_run(bench: Bench) -> Iterator[Row]:

@@ -7,6 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import hooks
 import local
 from history import history
 from measure import Bench, Row
@@ -14,9 +15,11 @@ from service import service
 
 ALL = [
     local.start_up,
-    local.hook,
+    hooks.hook,
+    hooks.real_calls,
     local.context,
     local.ingest,
+    local.nothing_new,
     history,
     local.first_run,
     local.notes,

@@ -51,7 +51,9 @@ def read_text(path: str) -> str:
         return ""
 
 
-def write_atomic(path: "str | os.PathLike[str]", data: bytes, mode: int = 0o666) -> None:
+def write_atomic(
+    path: "str | os.PathLike[str]", data: bytes, mode: int = 0o666, modified_at: int = 0
+) -> None:
     """Replace a file in one step, so that a reader or a crash sees all of it or none."""
     folder, name = os.path.split(os.path.abspath(path))
     os.makedirs(folder, exist_ok=True)
@@ -59,6 +61,8 @@ def write_atomic(path: "str | os.PathLike[str]", data: bytes, mode: int = 0o666)
     try:
         with open(scratch, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.write(data)
+        if modified_at:
+            os.utime(scratch, ns=(modified_at, modified_at))
         os.replace(scratch, path)
     finally:
         if os.path.exists(scratch):
@@ -142,6 +146,11 @@ def cache_dir(root: str) -> str:
         if os.access(repo.git_dir, os.W_OK) or os.path.isdir(folder):
             return folder
     return user_dir("cache", "bases", file_name(root))
+
+
+def modified(path: str) -> int:
+    """In nanoseconds, or 0 if it is not there."""
+    return os.stat(path).st_mtime_ns if os.path.exists(path) else 0
 
 
 def fingerprint(paths: list[str]) -> str:

@@ -56,7 +56,10 @@ def remotes(repo: paths.Repo) -> dict[str, str]:
 
 def _root_commit(repo: paths.Repo) -> str:
     """Finding it walks all history, so the answer is kept until the repository is made anew."""
-    born = os.stat(repo.common_dir).st_ino, _modified(os.path.join(repo.common_dir, "description"))
+    born = (
+        os.stat(repo.common_dir).st_ino,
+        paths.modified(os.path.join(repo.common_dir, "description")),
+    )
     memo = paths.user_dir("cache", "roots", paths.file_name(f"{born}{repo.common_dir}"))
     if known := paths.read_text(memo):
         return known
@@ -69,10 +72,6 @@ def _root_commit(repo: paths.Repo) -> str:
         if known:
             paths.write_atomic(memo, known.encode())
     return known
-
-
-def _modified(path: str) -> int:
-    return os.stat(path).st_mtime_ns if os.path.exists(path) else 0
 
 
 def project_key(folder: str) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import sqlite3
+import time
 
 from memkb.env import jobs, journal, paths, project
 from memkb.lesson import scope
@@ -16,6 +17,9 @@ if TYPE_CHECKING:
 
     from memkb.lesson.model import Trigger
     from memkb.util.types import Json
+
+_META = "select key, value from meta"
+_CATCH_UP_SECONDS = 2.5
 
 
 def _user_guard() -> str:
@@ -37,14 +41,44 @@ class Known:
         self.roots = [root for root in paths.base_roots(cwd) if paths.is_base(root)]
         self._tables: list[tuple[str, sqlite3.Connection, dict[str, str]]] = []
         self._situation: scope.Situation | None = None
+        self.read_at = time.time_ns()
+        self.is_current = True  # every table could be read, and is in step with its files
+        self.watched: list[str] = []  # the paths of which one changes when that ends
         for root in self.roots:
-            path = os.path.join(paths.cache_dir(root), paths.TABLE)
-            db = sqlite3.connect(path if os.path.exists(path) else ":memory:", timeout=0.2)
-            meta = dict(self._ask(root, db, "select key, value from meta"))
-            if meta:
-                self._tables.append((root, db, meta))
-                if paths.fingerprint(meta["watched"].split("\n")) != meta["seen_at"]:
-                    jobs.submit("refresh", root=root)  # meanwhile, the lessons as they were
+            self._open(root)
+
+    def _open(self, root: str) -> None:
+        path = os.path.join(paths.cache_dir(root), paths.TABLE)
+        db = sqlite3.connect(path if os.path.exists(path) else ":memory:", timeout=0.2)
+        try:
+            meta = dict(db.execute(_META))
+        except sqlite3.Error:
+            meta = {}
+        if not meta or paths.fingerprint(meta["watched"].split("\n")) != meta["seen_at"]:
+            db = self._caught_up(root) or db
+            meta = dict(self._ask(root, db, _META))
+        if meta:
+            self._tables.append((root, db, meta))
+            self.watched += [path, *meta["watched"].split("\n")]
+
+    def _caught_up(self, root: str) -> sqlite3.Connection | None:
+        """Now, so that a lesson guards straight after its pull. A long job goes to the worker."""
+        from memkb.errors import MemkbError
+        from memkb.store.base import Base
+        from memkb.store.table import Table
+        from memkb.util.deadline import within
+
+        left = _CATCH_UP_SECONDS - (time.time_ns() - self.read_at) / 1e9
+        try:
+            return within(max(0, left), lambda: Table(Base(root))).db
+        except (MemkbError, OSError, sqlite3.Error):
+            self.is_current = False
+            jobs.submit("refresh", root=root)  # meanwhile, the lessons as they were
+            return None
+
+    @property
+    def versions(self) -> list[list[str]]:
+        return [[root, meta["token"], meta["made_by"]] for root, _, meta in self._tables]
 
     def guard_of(self, card: Json) -> str:
         """The user's setting, else the base's. A session's own fix belongs to no base yet."""
@@ -57,6 +91,7 @@ class Known:
         try:
             return db.execute(query, list(values)).fetchall()
         except sqlite3.Error as error:
+            self.is_current = False
             if not isinstance(error, sqlite3.OperationalError):
                 journal.note(
                     "problems",
@@ -160,6 +195,18 @@ class Known:
                 "select card, error from lessons where error in (?) and place != ''", lines
             )
         ]
+
+    def everything(self) -> tuple[list[tuple[Json, str]], list[Trigger]]:
+        """All that may ever apply in this project: each card with its error, and the working forms."""
+        here = "(place = ? or (place != '' and place not like 'repo:%'))"
+        works = f"select spec from watch join lessons using (path) where role = 'works' and {here}"
+        place, platform = [f"repo:{self.situation.project.lower()}"], self.situation.platform
+        cards, forms = [], []
+        for root, db, _ in self._tables:
+            rows = self._ask(root, db, f"select card, error from lessons where {here}", place)
+            cards += [(json.loads(card), error) for card, error in rows]
+            forms += [json.loads(spec) for (spec,) in self._ask(root, db, works, place)]
+        return [row for row in cards if platform in row[0].get("platform", [platform])], forms
 
     def most_repeated(self) -> list[Json]:
         query = "select card, seen from lessons where place in (?) and seen > 1 order by seen desc, id limit 30"

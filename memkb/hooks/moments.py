@@ -8,7 +8,7 @@ import time
 from memkb.clients.protocol import Answer, Moment
 from memkb.env import jobs, journal
 from memkb.env.paths import user_dir, write_atomic
-from memkb.hooks import aftermath, guard
+from memkb.hooks import aftermath, front, guard
 from memkb.hooks.lessons import Known
 from memkb.lesson import marker, trust
 from memkb.lesson.card import forms
@@ -242,8 +242,9 @@ def answer(moment: Moment) -> Answer:
     if not moment.kind:
         return Answer()
     journal.touch(f"hooks/{moment.client}.{moment.kind}")
-    log = SessionLog(moment.session)
-    found = _speak(moment, Known(moment.cwd, moment.client), log)
+    log, known = SessionLog(moment.session), Known(moment.cwd, moment.client)
+    found = _speak(moment, known, log)
+    front.update(moment, known)
     if found.deny and not log.is_saved:  # it could not be remembered, and so would deny for ever
         found = Answer(found.text.partition("\n\n")[2] if moment.is_heard else "")
     if found.text:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from memkb.env import jobs, journal
 from memkb.env.paths import read_text, write_atomic
+from memkb.hooks import front
 from memkb.util.types import Json
 
 _KEEP_SESSION_DAYS = 14
@@ -27,11 +28,10 @@ def _ingest(job: Json) -> None:
             journal.note(
                 "problems", where=os.path.basename(skipped["source"]), problem=skipped["reason"]
             )
-    for old in glob.glob(
-        os.path.join(glob.escape(os.path.dirname(journal.path("sessions/any"))), "*")
-    ):
-        if time.time() - os.path.getmtime(old) > _KEEP_SESSION_DAYS * 86400:
-            os.unlink(old)
+    for folder in (Path(journal.path("sessions/any")).parent, Path(front.folder())):
+        for old in folder.glob("[!.]*"):
+            if time.time() - old.stat().st_mtime > _KEEP_SESSION_DAYS * 86400:
+                old.unlink()
 
 
 def _do(job: Json) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from memkb import clients
+from memkb.clients.protocol import Moment
 from memkb.install.settings import Keys
 from memkb.store.setup import template
 
@@ -32,6 +33,10 @@ def program(name: str, portable: bool) -> str:
     return os.path.abspath(found) if found else name
 
 
+def _front_of(hook: str) -> str:
+    return os.path.join(os.path.dirname(hook), "memkb-front")
+
+
 def command(hook: str, client: str, event: str, powershell: bool = False) -> str:
     """A shell line that succeeds whatever happens, as a failing hook can block every command."""
     arguments = clients.get(client).hook_arguments(event)
@@ -40,7 +45,10 @@ def command(hook: str, client: str, event: str, powershell: bool = False) -> str
     if powershell:
         quoted = hook.replace("'", "''")
         return f"try {{ & '{quoted}' {arguments} }} catch {{ {fallback} }}; exit 0"
-    return f"{shlex.quote(hook)} {arguments} 2>/dev/null || {fallback or 'true'}"
+    tries, kind = [shlex.quote(hook)], Moment(client, event, client).kind
+    if kind in ("before", "after") and not event.endswith("Failure"):
+        tries.insert(0, f"{shlex.quote(_front_of(hook))} {kind}")
+    return "".join(f"{each} {arguments} 2>/dev/null || " for each in tries) + (fallback or "true")
 
 
 def hook_entries(name: str, hook: str, windows: bool = False) -> dict[Keys, Any]:
@@ -64,6 +72,7 @@ def target(name: str, root: Path | None) -> Target:
     found = Target(files=skill_files(home / "skills"))
     if client.script:
         asking = template("ask.js").replace("@CLIENT@", name).replace("@HOOK@", json.dumps(hook))
+        asking = asking.replace("@FRONT@", json.dumps(_front_of(hook)))
         found.files[home / client.hooks_file] = asking + template(client.script)
     else:
         windows = os.name == "nt" and not root

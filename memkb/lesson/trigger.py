@@ -43,8 +43,8 @@ def key_word(trigger: Trigger) -> str:
     return next((word for word in choices if rough_words(word) == {word}), trigger["program"])
 
 
-def needles(trigger: Trigger) -> list[str]:
-    """Texts of which the haystack of every fitting action holds one."""
+def conditions(trigger: Trigger) -> list[list[str]]:
+    """Lists of texts. The haystack of every fitting action holds one text of each."""
     choices = [[text.lower()] for text in needs(trigger)]
     if "matches" in trigger:
         choices.append(pattern.needles(trigger["matches"]))
@@ -53,7 +53,12 @@ def needles(trigger: Trigger) -> list[str]:
         choices.append([_longest_word(glob) for glob in trigger["paths"]])
     if (tool := trigger.get("tool", SHELL)) not in KINDS:
         choices.append([_longest_word(_plain_name(tool).replace("_", "/"))])
-    return max(choices, key=lambda texts: min(map(len, texts)))
+    return choices
+
+
+def needles(trigger: Trigger) -> list[str]:
+    """The most telling of its `conditions`."""
+    return max(conditions(trigger), key=lambda texts: min(map(len, texts)))
 
 
 def _longest_word(glob: str) -> str:

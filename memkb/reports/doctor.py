@@ -149,7 +149,7 @@ def _hooks(root: Path | None) -> Iterator[Finding]:
                 yield (
                     "hooks",
                     f"{client}'s {level} entries differ from what this memkb installs, "
-                    "so some tools may go unguarded",
+                    "so some calls may go unguarded, or take longer",
                     f"Run `memkb install {client}{' --level project' * (level == 'project')}`.",
                 )
         if "project" in levels and not shutil.which("memkb-hook"):

@@ -6,7 +6,7 @@ import re
 
 from memkb.shell import signature
 
-_REFUSALS = (
+REFUSALS = (
     *("not found", "no such", "unknown", "unrecogni", "invalid", "illegal", "unexpected arg"),
     *(
         "not recogni",
@@ -47,7 +47,7 @@ def complaints(output: str) -> list[str]:
 
 def refusals(lines: list[str]) -> list[str]:
     """The complaints that are about how a command was called."""
-    return [line for line in lines if any(cue in line.lower() for cue in _REFUSALS)]
+    return [line for line in lines if any(cue in line.lower() for cue in REFUSALS)]
 
 
 def is_clean(command: str, failed: bool, lines: list[str]) -> bool:
