@@ -19,7 +19,7 @@ import glob, sys, whoosh.index
 from whoosh.query import Or, Term
 from memkb.index.analyzer import terms
 index = whoosh.index.open_dir(glob.glob(sys.argv[1] + "/.git/memkb/cache/*/whoosh")[0])
-query = Or([Term(field, term) for field in ("title", "tags", "error", "body") for term in terms(sys.argv[2])])
+query = Or([Term("terms", term) for term in terms(sys.argv[2])])
 query.matcher_type = query.ARRAY_MATCHER
 print([hit["key"] for hit in index.searcher().search(query)])
 """

@@ -100,7 +100,7 @@ class KnowledgeBase:
         `program` is what `--with` names.
         """
         from memkb.learn import ingest
-        from memkb.learn.filing import Options
+        from memkb.learn.runs import Options
 
         options = Options(
             dry_run=dry_run or estimate,
@@ -136,7 +136,7 @@ class KnowledgeBase:
         model: str = "",
     ) -> Json:
         """Have a model propose broader lessons and a digest from the approved ones."""
-        from memkb.learn.filing import Options
+        from memkb.learn.runs import Options
         from memkb.llm import questions
 
         options = Options(
@@ -210,7 +210,7 @@ class KnowledgeBase:
     ) -> Json:
         """Put captured commands through the gate."""
         from memkb.learn import capture
-        from memkb.learn.filing import Report
+        from memkb.learn.runs import Report
 
         path, space = capture.path(self.project), self._space
         if not path.exists():
@@ -230,7 +230,7 @@ class KnowledgeBase:
     ) -> Json:
         """Turn existing notes into proposals."""
         from memkb.learn import notes
-        from memkb.learn.filing import Options
+        from memkb.learn.runs import Options
 
         options = Options(dry_run, approve, risky, progress=progress)
         return notes.import_notes(self._space, _paths(paths), scope, options)

@@ -1,5 +1,7 @@
 """The `memkb` command. Each subcommand's module is loaded only when it runs."""
 
+import atexit
+import gc
 import importlib
 import os
 import sys
@@ -65,6 +67,7 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "serve": ("serve", "Run the HTTP service."),
     },
 }
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _HOMES = {name: module for group in COMMANDS.values() for name, (module, _) in group.items()}
 
 
@@ -102,6 +105,9 @@ def cli(kb: str | None, project: str | None) -> None:
 
 
 def main() -> None:
+    # Most commands are mostly imports, which leave no garbage, and nor need any be sought at the end.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")

@@ -9,10 +9,10 @@ from memkb.gate.causes import Finding
 from memkb.gate.faults import Fault
 from memkb.gate.sightings import Sighting, filled, name_of
 from memkb.history.calls import Call, shown
+from memkb.lesson import TOOL_FAILURES, pattern, trigger
 from memkb.lesson import change as changes
-from memkb.lesson import pattern, trigger
 from memkb.lesson.action import SHELL, Action, locate
-from memkb.lesson.model import TOOL_FAILURES, Change
+from memkb.lesson.model import Change
 from memkb.shell import programs
 from memkb.shell.risk import risk
 from memkb.shell.step import Step

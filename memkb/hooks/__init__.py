@@ -5,6 +5,7 @@ This runs around every call of a tool. Until there is something to say it import
 """
 
 import _thread
+import gc
 import os
 import sys
 import time
@@ -40,6 +41,7 @@ def main() -> None:
             "Usage: memkb-hook CLIENT [EVENT] < payload\nAgents call this. `memkb install` sets it up."
         )
         return
+    gc.disable()  # the process ends in a moment, and most of its work is imports
     silence = ""
     try:
         from memkb import clients

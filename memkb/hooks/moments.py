@@ -8,7 +8,7 @@ import time
 from memkb.clients.protocol import Answer, Moment
 from memkb.env import jobs, journal
 from memkb.env.paths import user_dir, write_atomic
-from memkb.hooks import aftermath, front, guard
+from memkb.hooks import guard, quick_whoosh
 from memkb.hooks.lessons import Known
 from memkb.lesson import marker, trust
 from memkb.lesson.card import forms
@@ -95,7 +95,7 @@ def _upload(moment: Moment) -> None:
     import tempfile
     from pathlib import Path
 
-    from memkb.learn.filing import Options
+    from memkb.learn.runs import Options
     from memkb.remote import upload
     from memkb.store.workspace import Workspace
     from memkb.transcripts import discover
@@ -116,12 +116,13 @@ def _upload(moment: Moment) -> None:
 def _ask_bases(prompt: str, known: Known) -> list[Json]:
     if not known.roots:
         return []
+    quick_whoosh.preload()
     from memkb.index import whoosh
     from memkb.recall.answer import Recall
     from memkb.store.base import Base
     from memkb.store.table import Table
 
-    tables = [Table(Base(root)) for root in known.roots]
+    tables = [Table(Base(root), hurried=True) for root in known.roots]
     for table in (table for table in tables if not whoosh.is_current(table)):
         jobs.submit("refresh", root=table.base.root)  # it goes on if this hook runs out of time
     return list(Recall(tables, embed=5).context(prompt, known.situation, _BUDGET // 4, 5)["items"])
@@ -200,6 +201,19 @@ def _before(moment: Moment, known: Known, log: SessionLog) -> Answer:
     return Answer("\n\n".join(texts), deny and bool(texts))
 
 
+def _after(moment: Moment, known: Known, log: SessionLog) -> list[str]:
+    from memkb.hooks import aftermath
+
+    if (cards := aftermath.after(moment, known, log)) is None:
+        return []
+    texts = _tell(log, "warned", cards, 2)
+    if moment.command:
+        texts += _step(moment, log, bank.triggers(log.calls), quiet=bool(texts))
+    if texts and not moment.is_heard:
+        log.owe("\n\n".join(texts))
+    return texts
+
+
 def _speak(moment: Moment, known: Known, log: SessionLog) -> Answer:
     texts, heard = [], moment.is_heard
     if moment.kind == "before":
@@ -213,12 +227,8 @@ def _speak(moment: Moment, known: Known, log: SessionLog) -> Answer:
         return Answer("\n\n".join(_briefing(known, log)), notice=_notice(known))
     elif moment.kind == "prompt" and heard:
         texts = _recall(moment, known, log)
-    elif moment.kind == "after" and (cards := aftermath.after(moment, known, log)) is not None:
-        texts = _tell(log, "warned", cards, 2)
-        if moment.command:
-            texts += _step(moment, log, bank.triggers(log.calls), quiet=bool(texts))
-        if texts and not heard:
-            log.owe("\n\n".join(texts))
+    elif moment.kind == "after":
+        texts = _after(moment, known, log)
     elif moment.kind == "stop":
         if _has_server():
             _upload(moment)
@@ -244,7 +254,10 @@ def answer(moment: Moment) -> Answer:
     journal.touch(f"hooks/{moment.client}.{moment.kind}")
     log, known = SessionLog(moment.session), Known(moment.cwd, moment.client)
     found = _speak(moment, known, log)
-    front.update(moment, known)
+    if moment.kind != "prompt":  # which gives the front nothing new to watch for
+        from memkb.hooks import front
+
+        front.update(moment, known)
     if found.deny and not log.is_saved:  # it could not be remembered, and so would deny for ever
         found = Answer(found.text.partition("\n\n")[2] if moment.is_heard else "")
     if found.text:

@@ -15,10 +15,11 @@ from memkb.lesson.action import KINDS, SHELL
 from memkb.session import bank, model_step
 from memkb.shell.output import REFUSALS
 from memkb.shell.signature import CUES
+from memkb.shell.words import is_short
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
+    from collections.abc import Iterable, Iterator, Sequence
 
     from memkb.lesson.model import Trigger
     from memkb.session.log import SessionLog
@@ -29,9 +30,11 @@ Rule = tuple[str, str]  # with its key
 _ANY, _SHELL, _TOOL = ":any", ":shell", ":tool"
 _PIPED = ":piped"  # the command may hide its status
 _UNSURE = ":unsure"  # the payload has none
-_NAMES_ITS_FOLDER = "\x01"  # the front adds it to a command that names a folder that it runs in
+# The front adds these to a command: the first if it names a folder that it runs in, and the second
+# before each letter of its short flags.
+_NAMES_ITS_FOLDER, _SHORT_FLAG = "\x01", "\x02"
 # What a payload may spell otherwise than a lesson sees it: as JSON, or with the real folders.
-_UNLIKE_IN_A_COMMAND = r'[^ -}\x01]|["\\$]|repo'
+_UNLIKE_IN_A_COMMAND = r'[^ -}\x01\x02]|["\\$]|repo'
 _UNLIKE_IN_JSON = _UNLIKE_IN_A_COMMAND + r"|[,:{}\[\]]"
 
 
@@ -47,13 +50,20 @@ def _key(word: str) -> str:
     return max(re.split(r"[^a-z0-9_+-]+", word.lower()), key=len) or _SHELL
 
 
-def _of_trigger(form: Trigger) -> Rule:
-    conditions, tool = trigger.conditions(form), form.get("tool", SHELL)
-    if tool != SHELL:
-        return _rule(_TOOL, [*conditions, KINDS.get(tool, "").split()])
+def _of_command(form: Trigger) -> Rule:
+    conditions = trigger.conditions(form | {"tool": SHELL})
+    conditions += [[_SHORT_FLAG + word[1]] for word in form.get("has", ()) if is_short(word)]
     if "root-path" in form.get("marks", ()):
         conditions.append(["cd ", _NAMES_ITS_FOLDER])
     return _rule(_key(form.get("program", "")), conditions, _UNLIKE_IN_A_COMMAND)
+
+
+def _of_triggers(cards: Iterable[Json]) -> Iterator[Rule]:
+    for form in filter(None, (card.get("trigger") for card in cards)):
+        if trigger.is_tool(tool := form.get("tool", SHELL), SHELL):
+            yield _of_command(form)
+        if tool != SHELL:
+            yield _rule(_TOOL, [*trigger.conditions(form), KINDS.get(tool, "").split()])
 
 
 def _of_error(card: Json, error: str) -> Rule:
@@ -86,16 +96,16 @@ def of_lessons(cards: list[tuple[Json, str]], working_forms: list[Trigger]) -> s
             for card, error in cards
             if card.get("error_pattern") or (error and trigger.is_known_by_signature(card))
         ),
-        *map(_of_trigger, working_forms),
+        *map(_of_command, working_forms),
     ]
-    return _text([_of_trigger(card["trigger"]) for card, _ in cards if "trigger" in card], results)
+    return _text(list(_of_triggers(card for card, _ in cards)), results)
 
 
 def of_session(log: SessionLog) -> str:
     """Its own fixes, the refused words that may yet give one, and when every result matters."""
     own = [entry for entry in log.bank.values() if "card" in entry]
     refused = {word for call in bank.unlearned(log) for word in call["blamed"]}
-    calls = [_of_trigger(entry["card"]["trigger"]) for entry in own if entry["card"]["trigger"]]
+    calls = list(_of_triggers(entry["card"] for entry in own))
     calls += [_rule(_SHELL, [[word]], _UNLIKE_IN_A_COMMAND) for word in sorted(refused)]
     results = [_of_error(entry["card"], entry["error"]) for entry in own]
     results += [_rule(_key(name), []) for mark in log.open_repairs for name in mark["programs"]]

@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass, field
 
 from memkb.lesson import formats
-from memkb.lesson.model import Candidate, Evidence
+from memkb.lesson.candidate import Candidate, Evidence
 from memkb.shell.risk import risk
 from memkb.transcripts.reader import span_hash
 from memkb.util import markdown

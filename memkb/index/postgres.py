@@ -1,7 +1,6 @@
 """The `postgres` extra: full-text search and pgvector behind the same interface as Whoosh."""
 
 import contextlib
-from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from typing import Any
 
@@ -10,8 +9,8 @@ from psycopg.types.json import Jsonb
 
 from memkb.env import config, project
 from memkb.errors import MemkbError
-from memkb.index import analyzer, vectors
-from memkb.index.whoosh import FIELDS, MAX_CHARS, REFERENCE, VERSION, Matches, documents
+from memkb.index import vectors
+from memkb.index.documents import REFERENCE, VERSION, Matches, documents, ranked_text, weights
 from memkb.store.table import Table
 from memkb.util.redact import redact
 
@@ -49,17 +48,6 @@ def prepare(db: psycopg.Connection[Any]) -> None:
     db.execute("select pg_advisory_xact_lock(hashtext('memkb'))")
     if db.execute("select to_regclass('memkb_places') is null").fetchall()[0][0]:
         db.execute(_SCHEMA)
-
-
-def _weights(texts: dict[str, str]) -> dict[str, float]:
-    """Each term's BM25F frequency, as the Whoosh index works it out."""
-    weights: dict[str, float] = defaultdict(float)
-    for name, text in texts.items():
-        (boost, usual, slope), counts = FIELDS[name], Counter(analyzer.terms(text[:MAX_CHARS]))
-        scale = boost / (1 - slope + slope * counts.total() / usual)
-        for term, number in counts.items():
-            weights[term[:200]] += round(number * scale, 3)
-    return weights
 
 
 class PostgresIndex:
@@ -103,13 +91,13 @@ class PostgresIndex:
                     path,
                     stamps[path] + suffix,
                     place,
-                    list(weights),
-                    Jsonb(weights),
+                    list(terms),
+                    Jsonb(terms),
                     vectors.as_text(embedded[path]) if path in embedded else None,
                 )
                 for path in sorted(stamps.keys() - same)
                 for key, place, texts in documents(self._table, path)
-                for weights in [_weights(texts)]
+                for terms in [weights(texts)]
             )
             db.cursor().executemany(
                 "insert into memkb_documents values (%s, %s, %s, %s, "
@@ -167,6 +155,9 @@ class PostgresIndex:
 
     def key(self, document: str) -> str:
         return document
+
+    def text(self, document: str) -> str:
+        return "".join(ranked_text(texts) for _, _, texts in documents(self._table, document))
 
     def close(self) -> None:
         if self._db:

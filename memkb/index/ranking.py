@@ -7,12 +7,11 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from memkb.env import paths
 from memkb.index import analyzer
-from memkb.index.whoosh import Matches
+from memkb.index.documents import Matches
 from memkb.shell import signature
 
 FLOOR = 0.735
@@ -38,12 +37,15 @@ class TextIndex(Protocol):
 
     def key(self, document: Any) -> str: ...
 
+    def text(self, document: Any) -> str:
+        """That which a lesson is ranked by."""
+
     def close(self) -> None: ...
 
 
-@dataclass(frozen=True)
-class Hit:
-    index: int
+class Hit(NamedTuple):
+    source: int  # which of the indexes
+    document: Any
     key: str
     confidence: float
     terms: list[str]  # those that it matched, most telling first
@@ -176,9 +178,10 @@ def rank(
         hits.append(
             Hit(
                 number,
+                document,
                 indexes[number].key(document),
                 confidence,
                 sorted(matched, key=lambda t: -weights[t]),
             )
         )
-    return sorted(hits, key=lambda hit: (-hit.confidence, hit.index, hit.key))[:limit]
+    return sorted(hits, key=lambda hit: (-hit.confidence, hit.source, hit.key))[:limit]

@@ -10,7 +10,7 @@ from typing import Any
 
 from memkb.env import config, paths
 from memkb.errors import MemkbError
-from memkb.index.whoosh import VERSION, lesson_fields
+from memkb.index.documents import VERSION, lesson_fields
 from memkb.store.table import Table
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"

@@ -7,7 +7,7 @@ import functools
 import itertools
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from memkb.index import analyzer, ranking
 from memkb.lesson.model import Lesson
@@ -33,8 +33,7 @@ _PLAIN = re.compile(r"[^\W\d_]+(?:'[a-z]+)?")
 _ERROR_CLASS = re.compile(r"[\w.]*?(\w*(?:Error|Exception))")
 
 
-@dataclass(frozen=True)
-class _Line:
+class _Line(NamedTuple):
     words: tuple[str, ...]  # in order; the tool prints these every time
     names: frozenset[str]  # these differ from one time to the next
     marks: frozenset[str]  # flags and error codes: with other ones it is another error

@@ -8,19 +8,19 @@ from pathlib import Path
 
 from memkb.env import paths
 from memkb.errors import FormatError
-from memkb.history import archive
-from memkb.history.intake import Intake
-from memkb.known import patterns
 from memkb.learn import cursors
 from memkb.store.base import Base
 from memkb.store.workspace import Workspace
 from memkb.transcripts import discover
-from memkb.transcripts.reader import Transcript
 
 _EARLIER_FOLDER = "cursors"  # those of a release that kept no history
 
 
 def _take(path: Path, project: str, name: str = "") -> None:
+    from memkb.history.intake import Intake
+    from memkb.known import patterns
+    from memkb.transcripts.reader import Transcript
+
     try:
         transcript = Transcript(path)
         events, _ = transcript.located_events()
@@ -35,6 +35,8 @@ def _take(path: Path, project: str, name: str = "") -> None:
 
 def _catch_up(base: Base, scratch: Path) -> None:
     """Each cursor moves once its transcript is taken, so an interrupted run goes on from there."""
+    from memkb.history import archive
+
     earlier = Path(base.shared_path(_EARLIER_FOLDER))
     exported = {paths.file_name(session): session for session, _, _ in discover.opencode_sessions()}
     taken = set()

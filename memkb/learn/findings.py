@@ -11,11 +11,13 @@ from memkb.gate.sightings import Sighting
 from memkb.history.backtest import Backtest
 from memkb.history.calls import Source
 from memkb.learn import identity, propose, sightings
-from memkb.learn.filing import Options, Report, conclude
+from memkb.learn.filing import conclude
 from memkb.learn.identity import Identities
 from memkb.learn.propose import Filed
+from memkb.learn.runs import Options, Report
 from memkb.lesson import change, formats, pattern, trigger
-from memkb.lesson.model import Candidate, Failure, Lesson
+from memkb.lesson.candidate import Candidate, Failure
+from memkb.lesson.model import Lesson
 from memkb.review import decide
 from memkb.store import workspace
 from memkb.store.base import Base

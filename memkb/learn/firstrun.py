@@ -2,7 +2,7 @@
 
 from memkb.history import archive
 from memkb.learn import backlog, ingest
-from memkb.learn.filing import Options, Progress
+from memkb.learn.runs import Options, Progress
 from memkb.review import lookup, replay
 from memkb.store.workspace import Workspace, personal
 from memkb.util.types import Json

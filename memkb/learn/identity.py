@@ -9,7 +9,8 @@ from dataclasses import replace
 
 from memkb.env import paths
 from memkb.lesson import formats, pattern, trigger
-from memkb.lesson.model import Candidate, Failure, Lesson
+from memkb.lesson.candidate import Candidate, Failure
+from memkb.lesson.model import Lesson
 from memkb.shell import signature
 from memkb.store.base import Base
 from memkb.store.catalog import Catalog

@@ -11,12 +11,12 @@ from memkb.history.calls import Call, Source
 from memkb.known import patterns
 from memkb.learn import reading, sightings
 from memkb.learn.cursors import Cursor
-from memkb.learn.filing import Options, Report
 from memkb.learn.findings import Filer
 from memkb.learn.propose import Filed
 from memkb.learn.reading import Reading
+from memkb.learn.runs import Options, Report
+from memkb.lesson import TOOL_FAILURES
 from memkb.lesson.action import SHELL
-from memkb.lesson.model import TOOL_FAILURES
 from memkb.store.base import Base
 from memkb.store.workspace import Workspace
 from memkb.util.redact import redact_together

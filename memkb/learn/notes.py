@@ -6,10 +6,11 @@ from pathlib import Path
 
 from memkb.errors import FormatError, MemkbError
 from memkb.importers import Imported, artifacts, notes
-from memkb.learn.filing import Options, Report, file_candidates
+from memkb.learn.filing import file_candidates
+from memkb.learn.runs import Options, Report
 from memkb.lesson import marker
+from memkb.lesson.candidate import Candidate
 from memkb.lesson.formats import parse_scope
-from memkb.lesson.model import Candidate
 from memkb.review.decide import land
 from memkb.store.git import Commit
 from memkb.store.rows import REFERENCE_TYPES

@@ -7,7 +7,8 @@ from typing import Any
 from memkb.env import journal
 from memkb.learn.identity import DRAFT_PATH, Identities
 from memkb.lesson import formats
-from memkb.lesson.model import Candidate, Evidence, Lesson
+from memkb.lesson.candidate import Candidate, Evidence
+from memkb.lesson.model import Lesson
 from memkb.store.base import Base
 from memkb.store.catalog import Catalog
 from memkb.store.git import Commit

@@ -12,8 +12,9 @@ from memkb.index import ranking
 from memkb.learn import propose
 from memkb.lesson import formats
 from memkb.lesson.action import Root
+from memkb.lesson.candidate import Candidate, Evidence
 from memkb.lesson.formats import parse_scope
-from memkb.lesson.model import Candidate, Evidence, Lesson, Trigger
+from memkb.lesson.model import Lesson, Trigger
 from memkb.recall.answer import Recall, prepare
 from memkb.review import check, decide
 from memkb.review.replay import Past, examples

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from memkb.history.calls import Call, order, shown
 from memkb.lesson.action import SHELL
-from memkb.lesson.model import Evidence
+from memkb.lesson.candidate import Evidence
 from memkb.transcripts.reader import source_lines, span_hash
 from memkb.util import markdown
 from memkb.util.text import one_line

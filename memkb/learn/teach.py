@@ -12,8 +12,9 @@ from memkb.history.calls import Call, sessions, shown
 from memkb.learn import coverage, propose, sightings, taught
 from memkb.learn.coverage import Covered
 from memkb.learn.taught import Taught
-from memkb.lesson import formats, marker, pattern
-from memkb.lesson.model import TOOL_FAILURES, Candidate, Lesson
+from memkb.lesson import TOOL_FAILURES, formats, marker, pattern
+from memkb.lesson.candidate import Candidate
+from memkb.lesson.model import Lesson
 from memkb.review import check, decide
 from memkb.store.catalog import Catalog, Entry
 from memkb.store.workspace import Workspace

@@ -9,7 +9,8 @@ from memkb.env.paths import PLATFORM_NAMES
 from memkb.errors import FormatError, MemkbError
 from memkb.lesson import change, pattern
 from memkb.lesson.action import KINDS, REPO, SHELL, shell_name
-from memkb.lesson.model import PLATFORMS, SCOPES, Change, Evidence, Lesson, Trigger
+from memkb.lesson.candidate import Evidence
+from memkb.lesson.model import PLATFORMS, SCOPES, Change, Lesson, Trigger
 from memkb.shell import marks
 from memkb.shell.words import program_name
 from memkb.util import markdown

@@ -1,10 +1,8 @@
-"""A lesson, its evidence, and a lesson to be."""
+"""A lesson, with its trigger and its change."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import TypedDict
 
-from memkb.lesson.action import Action
 from memkb.util.types import Json
 
 SCOPES = ("global", "repo", "language", "runtime", "agent", "task-family", "hpc-domain")
@@ -13,7 +11,6 @@ CATEGORIES = (
     *("build", "deploy", "config", "api", "permissions"),
     *("data", "logic", "network", "dependency"),
 )
-TOOL_FAILURES = "tool-failures"
 
 
 class Trigger(TypedDict, total=False):
@@ -92,37 +89,10 @@ class Lesson:
         """Scope and key as one word: `repo:github.com/acme/shop`, `language:go`, `global:`."""
         return f"{self.scope}:{'' if self.scope == 'global' else self.key.lower()}"
 
-
-@dataclass(frozen=True, slots=True)
-class Evidence:
-    """An excerpt of a source. Its name depends on `at` and `body` alone."""
-
-    body: str
-    source: str
-    lines: tuple[int, int]
-    sha256: str
-    client: str
-    at: str
+    @property
+    def card(self) -> Json:
+        """Its fields that are set, but for the file's text. Hooks know a lesson in this form."""
+        return {name: value for name in _CARD if (value := getattr(self, name))}
 
 
-@dataclass(frozen=True, slots=True)
-class Failure:
-    """One sighting of a cause, by which a lesson that is there may know it."""
-
-    project: str
-    action: Action
-    error: str
-    is_example: bool  # the one that the lesson quotes
-
-
-@dataclass(frozen=True, slots=True)
-class Candidate:
-    """What every source hands to the write path: a lesson to be, and the proof of it."""
-
-    meta: Json  # front matter, without the id
-    body: str
-    evidence: Evidence
-    session: str
-    identity: str = ""  # what the id hashes, for a lesson that has no signature
-    seal: Callable[[], str] | None = None  # gives the evidence's hash, which takes a second reading
-    failure: Failure | None = None  # of one of several sightings that share a cause's text
+_CARD = [each.name for each in fields(Lesson) if each.name != "text"]

@@ -109,7 +109,7 @@ def _wildcards_fit(glob: str, name: str) -> bool:
     return fnmatchcase(name, glob.replace("[", "[[]"))  # `[id]` is a common name of a folder
 
 
-def _is_tool(wanted: str, tool: str) -> bool:
+def is_tool(wanted: str, tool: str) -> bool:
     if wanted in KINDS:
         return kind_of(tool) == wanted
     return _wildcards_fit(_plain_name(wanted), _plain_name(tool))
@@ -251,7 +251,7 @@ def holds_for(
     trigger: Trigger, action: Action, is_there: Callable[[str], bool] = _is_never_there
 ) -> bool:
     """`fits`, but a pattern that is past its deadline raises TimeoutError."""
-    if not _is_tool(trigger.get("tool", SHELL), action.tool):
+    if not is_tool(trigger.get("tool", SHELL), action.tool):
         return False
     if trigger.get("missing") and any(
         is_there("./" + path.removeprefix("**/")) for path in trigger.get("paths", ())

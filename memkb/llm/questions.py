@@ -11,10 +11,12 @@ from memkb.env import journal
 from memkb.errors import FormatError, MemkbError
 from memkb.learn import cursors, propose
 from memkb.learn.cursors import Cursor, Cursors
-from memkb.learn.filing import Options, Report, conclude
+from memkb.learn.filing import conclude
 from memkb.learn.ingest import ingest as ingest_by_rules
+from memkb.learn.runs import Options, Report
 from memkb.learn.sightings import session_name
-from memkb.lesson.model import Candidate, Evidence, Lesson
+from memkb.lesson.candidate import Candidate, Evidence
+from memkb.lesson.model import Lesson
 from memkb.llm import extract, loop
 from memkb.llm.client import Client, Endpoint
 from memkb.store import queries

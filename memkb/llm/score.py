@@ -5,8 +5,8 @@ import tempfile
 from importlib import resources
 from pathlib import Path
 
-from memkb.learn.filing import Options
-from memkb.lesson.model import TOOL_FAILURES
+from memkb.learn.runs import Options
+from memkb.lesson import TOOL_FAILURES
 from memkb.llm import questions
 from memkb.store.queries import Query
 from memkb.store.setup import template

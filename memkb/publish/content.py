@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from urllib.parse import quote, unquote
 
 from memkb.env import paths
-from memkb.lesson.model import Evidence, Lesson
+from memkb.lesson.candidate import Evidence
+from memkb.lesson.model import Lesson
 from memkb.reports import failures
 from memkb.review import audit, pullrequest, sync
 from memkb.store.base import Base

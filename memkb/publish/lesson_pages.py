@@ -4,7 +4,8 @@ import re
 from urllib.parse import unquote
 
 from memkb.lesson import formats, trigger
-from memkb.lesson.model import Evidence, Lesson
+from memkb.lesson.candidate import Evidence
+from memkb.lesson.model import Lesson
 from memkb.publish import inert, layout
 from memkb.publish.content import Content, Item
 from memkb.publish.inert import text

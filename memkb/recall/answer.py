@@ -4,13 +4,13 @@ import math
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 
 from memkb import index
 from memkb.env import journal
 from memkb.index import analyzer, ranking, rerank, vectors, wording
+from memkb.index.documents import REFERENCE
 from memkb.index.ranking import FLOOR
-from memkb.index.whoosh import REFERENCE, lesson_fields
 from memkb.lesson import card, marker, pattern, trigger, trust
 from memkb.lesson.action import Action
 from memkb.lesson.model import Lesson
@@ -129,7 +129,7 @@ def _ruled_out(lesson: Lesson, situation: Situation, terms: set[str]) -> str:
             and wanted <= terms | {p.partition(":")[2] for p in situation.places}
         )
 
-    if reason := situation.rules_out(asdict(lesson)):
+    if reason := situation.rules_out(lesson.card):
         return reason
     if avoided := next(filter(said, lesson.avoid_when), ""):
         return f"its avoid_when says {avoided}"
@@ -141,17 +141,17 @@ def _ruled_out(lesson: Lesson, situation: Situation, terms: set[str]) -> str:
     )
 
 
-def _weigh(table: Table, lesson: Lesson, hit: ranking.Hit | None, text: str) -> Found:
+def _weigh(
+    table: Table, words: ranking.TextIndex, lesson: Lesson, hit: ranking.Hit | None, text: str
+) -> Found:
     """A candidate's confidence from its words, from their order, and from its error."""
     if hit is None:
         return Found(table, lesson, 2, 0, "no words")
     why = f"words {hit.confidence:.2f}: {' '.join(hit.terms[:8])}"
     found = Found(table, lesson, 2, hit.confidence, why, hit.terms)
-    if found.score > FLOOR / 2:
-        ranked_text = "\n".join(lesson_fields(lesson).values())
-        if quoted := ranking.quotation(text, ranked_text):
-            found.score += quoted
-            found.why += f"; same wording +{quoted:.2f}"
+    if found.score > FLOOR / 2 and (quoted := ranking.quotation(text, words.text(hit.document))):
+        found.score += quoted
+        found.why += f"; same wording +{quoted:.2f}"
     found.likeness = found.score
     found.shared_error = wording.shared_error(text, lesson)
     if found.shared_error:
@@ -204,7 +204,7 @@ class Recall:
 
     def _ranked(self, text: str, allowed: set[str] | None, limit: int) -> list[Found]:
         hits = {
-            (hit.index, hit.key): hit for hit in ranking.rank(self._indexes, text, allowed, limit)
+            (hit.source, hit.key): hit for hit in ranking.rank(self._indexes, text, allowed, limit)
         }
         cosines: dict[tuple[int, str], float] = {}
         for number, each in enumerate(self._indexes) if vectors.is_ready() else ():
@@ -218,7 +218,7 @@ class Recall:
             if not (lesson := self.tables[number].at(path)):
                 continue
             hit = hits.get((number, path))
-            found = _weigh(self.tables[number], lesson, hit, text)
+            found = _weigh(self.tables[number], self._indexes[number], lesson, hit, text)
             if (cosine := cosines.get((number, path))) is not None:
                 found.score = fuse(found.score, cosine)
                 found.why += f"; meaning {cosine:.2f}"
@@ -263,7 +263,7 @@ class Recall:
         hits = ranking.rank(self._indexes, f"{text} {best.tool}" if best else text, {REFERENCE}, 3)
         for hit in hits:
             path, _, number = hit.key.rpartition("#")
-            for title, body in self.tables[hit.index].sections(path)[int(number) :][:1]:
+            for title, body in self.tables[hit.source].sections(path)[int(number) :][:1]:
                 section = Lesson(hit.key.removeprefix("reference/"), title, body, path)
                 same_tool = (
                     best is not None
@@ -278,7 +278,7 @@ class Recall:
                     hit.confidence < floor,
                 )
                 yield Found(
-                    self.tables[hit.index],
+                    self.tables[hit.source],
                     section,
                     3,
                     hit.confidence,
@@ -356,7 +356,7 @@ def _pack(found: list[Found], budget: int, limit: int) -> list[Json]:
         forms = (
             _reference_forms(lesson)
             if each.tier == 3
-            else card.forms(asdict(lesson), standings[lesson.id])
+            else card.forms(lesson.card, standings[lesson.id])
         )
         fitting = (
             form

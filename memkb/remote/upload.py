@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from memkb.errors import FormatError, MemkbError
-from memkb.learn.filing import Options, Report
+from memkb.learn.runs import Options, Report
 from memkb.remote import client
 from memkb.store.workspace import Workspace
 from memkb.transcripts import discover

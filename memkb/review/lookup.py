@@ -6,7 +6,7 @@ from pathlib import Path
 
 from memkb.errors import MemkbError
 from memkb.lesson import trust
-from memkb.lesson.model import Evidence
+from memkb.lesson.candidate import Evidence
 from memkb.recall.export import card
 from memkb.store.catalog import STATUSES, Catalog, Entry
 from memkb.store.workspace import Workspace

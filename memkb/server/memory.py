@@ -9,7 +9,8 @@ from urllib.parse import quote
 from memkb.env import paths
 from memkb.errors import FormatError
 from memkb.lesson import formats
-from memkb.lesson.model import Evidence, Lesson
+from memkb.lesson.candidate import Evidence
+from memkb.lesson.model import Lesson
 from memkb.recall.answer import Recall
 from memkb.store.base import Base
 from memkb.store.table import Table

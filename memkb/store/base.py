@@ -19,7 +19,6 @@ from memkb.env.paths import (
     write_atomic,
 )
 from memkb.errors import MemkbError
-from memkb.store import head
 from memkb.store.files import Files, GitTree, WorkTree
 from memkb.store.git import Commit, Git
 from memkb.store.proposals import FOLDERS, REF, Proposals
@@ -165,6 +164,8 @@ class Base:
             return
         from filelock import FileLock, Timeout
 
+        from memkb.store import head
+
         os.makedirs(self.shared_path(), exist_ok=True)
         lock = FileLock(self.shared_path("lock"))
         try:
@@ -184,6 +185,8 @@ class Base:
 
     def commit(self, change: Commit, replaces: frozenset[str] = frozenset()) -> str:
         """Commit paths of the base on the user's HEAD."""
+        from memkb.store import head
+
         placed = replace(
             change, changes={self.prefix + path: new for path, new in change.changes.items()}
         )

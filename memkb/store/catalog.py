@@ -7,7 +7,8 @@ from functools import cached_property
 from memkb.env import journal
 from memkb.errors import FormatError
 from memkb.lesson import formats
-from memkb.lesson.model import Evidence, Lesson
+from memkb.lesson.candidate import Evidence
+from memkb.lesson.model import Lesson
 from memkb.store.base import Base
 from memkb.store.table import Table
 from memkb.util.types import Json

@@ -4,8 +4,9 @@ import os
 import tempfile
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from memkb.env.paths import Repo, write_atomic
 from memkb.errors import MemkbError
@@ -29,14 +30,13 @@ class Commit:
     tree: str = ""  # a commit whose files to start from, in place of the parent's
 
 
-@dataclass(frozen=True)
-class Logged:
+class Logged(NamedTuple):
     """A commit that was made. A path maps to its old and new blob; None where there is none."""
 
     sha: str
     author: str
     message: str
-    changes: dict[str, tuple[str | None, str | None]] = field(default_factory=dict)
+    changes: dict[str, tuple[str | None, str | None]]
 
 
 def _blob(sha: str) -> str | None:

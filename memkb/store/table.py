@@ -4,7 +4,7 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterable
-from dataclasses import fields, replace
+from dataclasses import replace
 
 from memkb import __version__
 from memkb.env import journal, paths
@@ -31,17 +31,21 @@ create index if not exists watch_word on watch (word, role);
 create index if not exists watch_path on watch (path);
 create index if not exists watch_role on watch (role, word);
 """
-_CARD = [field.name for field in fields(Lesson) if field.name != "text"]
 _FOLDERS = ("lessons", "rejected", "reference")
 _BATCH = 500
+_LARGE = 2000  # files, past which a look at each is slow enough to notice
 _ROWS = 3  # raise it when the same file gives other rows
 
 
 class Table:
-    """The approved files of a base, or with `proposed` those on its proposals branch."""
+    """The approved files of a base, or with `proposed` those on its proposals branch.
 
-    def __init__(self, base: Base, proposed: bool = False) -> None:
-        self.base = base
+    When `hurried`, the files of a large base are looked at only if a watched path has changed, so
+    one that was edited in place is left for the next use that is not hurried.
+    """
+
+    def __init__(self, base: Base, proposed: bool = False, hurried: bool = False) -> None:
+        self.base, self._is_hurried = base, hurried
         self.files: Files = base.proposed() if proposed else base.approved()
         self._path = os.path.join(base.cache, "proposed.sqlite" if proposed else paths.TABLE)
         try:
@@ -66,15 +70,19 @@ class Table:
             self.db.executescript(_SCHEMA)
         watched = self.base.watched
         settings = self.base.settings
+        seen_at, known = (
+            paths.fingerprint(watched),
+            dict(self.db.execute("select key, value from meta")),
+        )
+        is_trusted = self._is_hurried and known.get("seen_at") == seen_at and self._is_large
         facts = {
-            "seen_at": paths.fingerprint(watched),
+            "seen_at": seen_at,
             "watched": "\n".join(watched),
-            "token": self.files.token(*_FOLDERS),
+            "token": known["token"] if is_trusted else self.files.token(*_FOLDERS),
             "made_by": f"{__version__}.{_ROWS} {settings.project}",
             "project": settings.project,
             "guard": settings.guard,
         }
-        known = dict(self.db.execute("select key, value from meta"))
         self.token = "{token}/{made_by}".format(**facts)
         if known != facts:
             self.db.execute("begin immediate")
@@ -83,6 +91,10 @@ class Table:
                     self.db.execute("update files set stamp = ''")
                 self._catch_up()
                 self.db.executemany("replace into meta values (?, ?)", facts.items())
+
+    @property
+    def _is_large(self) -> bool:
+        return bool(self.db.execute("select 1 from files limit 1 offset ?", [_LARGE]).fetchone())
 
     def _catch_up(self) -> None:
         from memkb.store import rows
@@ -116,7 +128,7 @@ class Table:
     def _add(
         self, lesson: Lesson, error: str, verb: str, watch: list[tuple[str, str, str]]
     ) -> None:
-        card = json.dumps({name: value for name in _CARD if (value := getattr(lesson, name))})
+        card = json.dumps(lesson.card)
         live = lesson.path.startswith("lessons/")
         row = (
             lesson.path,

@@ -2,8 +2,6 @@
 
 import os
 import shutil
-import sqlite3
-import subprocess
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing
@@ -38,6 +36,8 @@ def opencode_sessions() -> list[tuple[str, str, float]]:
     database = Path(data, "opencode", "opencode.db")
     if not database.is_file():
         return []
+    import sqlite3
+
     try:
         with closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True)) as db:
             rows = db.execute("select id, directory, time_updated from session order by id")
@@ -48,6 +48,8 @@ def opencode_sessions() -> list[tuple[str, str, float]]:
 
 def opencode_export(session: str, folder: Path) -> Path:
     """Have OpenCode write out one session. If it cannot, the file is empty and reported as such."""
+    import subprocess
+
     path = folder / f"{file_name(session)}.json"
     with path.open("wb") as file:
         if program := shutil.which("opencode"):

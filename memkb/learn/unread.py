@@ -1,0 +1,102 @@
+"""Which transcripts have something new? This is told without loading the readers or the rules."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from memkb.learn import cursors
+from memkb.learn.cursors import Cursor, Cursors
+from memkb.learn.runs import Options, Report
+from memkb.store.workspace import Workspace
+from memkb.transcripts import discover
+from memkb.transcripts.events import Session
+
+_RULES = 3  # raise it when the rules would learn more from transcripts that were read already
+
+
+class Unread(NamedTuple):
+    path: Path
+    name: str  # of its cursor
+    stamp: str
+    size: int
+
+
+class Shelf:
+    """The transcripts of one run: those at some paths, or with none those in the usual places."""
+
+    def __init__(self, space: Workspace, paths: Sequence[Path], options: Options) -> None:
+        self.space, self.options, self.report = space, options, Report()
+        self._paths, self._takes_all = paths, bool(paths) or options.all_projects
+        self._here = Workspace(space.cwd)
+        self._keys: dict[tuple[str, str], str] = {}  # of the project in a folder with a remote
+        self.projects: dict[Path, str] = {}  # of the wanted transcripts, in their order
+        home = space.target(create=not options.dry_run)
+        rules = [
+            home.read_own(path)
+            for path in ("patterns.toml", *sorted(home.work_tree.stamps("queries")))
+        ]
+        self.cursors = (
+            None if options.dry_run else Cursors(home, f"{_RULES}{space.chosen}{rules!r}")
+        )
+
+    def is_wanted(self, session: Session) -> bool:
+        """Of the transcripts that memkb finds by itself, only those of this folder's project are."""
+        return (
+            self._takes_all or self._project_of(session.cwd, session.remote) == self._here.project
+        )
+
+    def _project_of(self, cwd: str, remote: str) -> str:
+        if (cwd, remote) not in self._keys:
+            self._keys[cwd, remote] = self._here.project_of(Session("", cwd=cwd, remote=remote))
+        return self._keys[cwd, remote]
+
+    def cursor(self, name: str) -> Cursor | None:
+        return self.cursors.get(name) if self.cursors and not self.options.fresh else None
+
+    def pass_over(self, file: Unread, session: Session) -> None:
+        """Keep where another project's session ran, so that it need not be opened again."""
+        if self.cursors and session.cwd:
+            place = {"cwd": session.cwd, "remote": session.remote}
+            self.cursors.put(f"elsewhere {file.name}", Cursor(file.stamp, session=place))
+
+    def _unread(self, path: Path, name: str = "", stamp: str = "") -> Unread | None:
+        name, stamp, status = (
+            name or os.path.realpath(path),
+            stamp or cursors.stamp(path),
+            path.stat(),
+        )
+        self.projects[path] = ""
+        if status.st_mtime < self.options.since:
+            return None
+        if (old := self.cursor(name)) and old.stamp == stamp:
+            self.report.files["unchanged"] += 1
+            if self._takes_all or old.project == self.space.project:
+                self.projects[path] = old.project
+            return None
+        seen = self.cursor(f"elsewhere {name}")
+        if seen and seen.stamp == stamp and not self.is_wanted(Session("", **seen.session)):
+            return None
+        return Unread(path, name, stamp, status.st_size)
+
+    def _exports(self, folder: Path) -> Iterator[tuple[Path, str, str]]:
+        for session, cwd, changed in discover.opencode_sessions():
+            old = self.cursor(session)
+            is_new = self.options.tier == "llm" or not (old and old.stamp == str(changed))
+            if (
+                changed >= self.options.since
+                and is_new
+                and self.is_wanted(Session("opencode", cwd=cwd))
+            ):
+                yield discover.opencode_export(session, folder), session, str(changed)
+
+    def unread(self, scratch: Path) -> Iterator[Unread]:
+        """Sessions that lie in a database are written to `scratch`."""
+        found = dict.fromkeys(discover.walk(self._paths)) if self._paths else discover.usual_files()
+        files = [(path, "", "") for path in found]
+        for path, name, stamp in files + ([] if self._paths else list(self._exports(scratch))):
+            try:
+                if file := self._unread(path, name, stamp):
+                    yield file
+            except OSError as error:
+                self.report.skip(path, error)
