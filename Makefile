@@ -42,7 +42,7 @@ test-postgres: $(VENV)/all
 	sh scripts/with-postgres.sh "$(TOOLS)" $(PYTEST) -n auto -m postgres
 
 test-tools: $(VENV)/all
-	sh scripts/with-tools.sh "$(TOOLS)" $(PYTEST) -n auto -m tools tests/test_real_errors.py
+	sh scripts/with-tools.sh "$(TOOLS)" $(PYTEST) -n auto -m tools
 
 test-clients: $(VENV)/all
 	sh scripts/with-clients.sh "$(TOOLS)" $(PYTEST) -m clients

@@ -209,14 +209,13 @@ class KnowledgeBase:
         explain: bool = False,
     ) -> Json:
         """Put captured commands through the gate."""
-        from memkb.learn import capture
-        from memkb.learn.runs import Report
+        from memkb.learn import capture, resolve
+        from memkb.learn.runs import Options
 
-        path, space = capture.path(self.project), self._space
-        if not path.exists():
-            return Report().json(explain)
-        kb = KnowledgeBase(space.named, project=self.project, cwd=space.cwd)
-        return kb.ingest(path, dry_run=dry_run, approve=approve, risky=risky, explain=explain)
+        if self._server and (path := capture.path(self.project)).exists():
+            kb = KnowledgeBase(project=self.project, cwd=self._space.cwd)
+            return kb.ingest(path, dry_run=dry_run, approve=approve, explain=explain)
+        return resolve.resolve(self._space, Options(dry_run, approve, risky, explain))
 
     def import_notes(
         self,
@@ -402,11 +401,8 @@ class KnowledgeBase:
         from memkb.reports import failures
 
         repo = find_repo(self._space.cwd)
-        return failures.report(
-            failures.rows_of(self._space),
-            repo.root if repo else self._space.cwd,
-            journal.now()[:10],
-        )
+        root = repo.root if repo else self._space.cwd
+        return failures.report(failures.rows_of(self._space), root, journal.now()[:10])
 
     def stats(self) -> Json:
         """Whether the lessons help, from this user's journal."""
@@ -482,31 +478,10 @@ class KnowledgeBase:
     def export(self, format: str, *, out: StrPath | None = None, budget: int = 1000) -> Json:
         """This project's approved lessons as failures-md, agents-md, skills or json."""
         from memkb.recall import export
-        from memkb.review import lookup
+        from memkb.review import selection
 
-        here = [
-            e.lesson
-            for e in lookup.entries(self._space, "approved")
-            if lookup.is_local(self._space, e)
-        ]
-        if format in (
-            "agents-md",
-            "skills",
-        ):  # these instruct agents, so they follow recall's scope
-            known = self._situation(None, "").places
-            here = [
-                each
-                for each in here
-                if each.place in known or each.scope not in ("repo", "language", "runtime")
-            ]
-        replaced = {name for each in here for name in each.supersedes}
-        here = [each for each in here if each.id not in replaced]
-        return export.export(
-            sorted(here, key=lambda each: (-each.seen, each.id)),
-            format,
-            Path(out) if out else None,
-            budget,
-        )
+        lessons = selection.to_export(self._space, self._situation(None, ""), format)
+        return export.export(lessons, format, Path(out) if out else None, budget)
 
     def rebuild(self, *, progress: Progress | None = None) -> Json:
         """Make every index again from the files."""

@@ -3,10 +3,10 @@
 set -eu
 folder=$1
 shift
-[ -e "$folder/ready" ] && exit 0
+[ "$(cat "$folder/ready" 2>/dev/null)" = "$*" ] && exit 0
 tool=$(command -v micromamba || command -v mamba || command -v conda) || {
   echo "This needs $* from conda-forge. Install micromamba and try again." >&2
   exit 1
 }
 "$tool" create --quiet --yes --prefix "$folder" --override-channels --channel conda-forge "$@" >/dev/null
-touch "$folder/ready"
+echo "$*" >"$folder/ready"

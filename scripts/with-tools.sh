@@ -23,5 +23,5 @@ if [ ! -e "$(/usr/bin/python3 -I -c 'import sysconfig; print(sysconfig.get_path(
   echo "This needs a /usr/bin/python3 that is externally managed, as on Debian 12 or Ubuntu 24.04." >&2
   exit 1
 fi
-sh "$(dirname "$0")/from-conda.sh" "$shells" zsh powershell ripgrep gh
+sh "$(dirname "$0")/from-conda.sh" "$shells" zsh fish gawk powershell ripgrep gh
 TEST_TOOLS="$shells/bin" exec "$@"

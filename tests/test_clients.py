@@ -6,11 +6,15 @@ import socket
 from pathlib import Path
 
 import pytest
-from conftest import Folder, eventually, idle, repository, state
+from conftest import KEY, Folder, eventually, idle, repository, state
 from models import HANG, Model
+
+from memkb.history.archive import History
 
 pytestmark = pytest.mark.clients
 GOOD = "git log --oneline --decorate=full"
+TYPO = "git log --one-line"
+PLUGINS = [("claude-code", "install"), ("codex", "add"), ("copilot", "install")]
 NAMES = ["claude-code", "codex", "copilot", "gemini", "pi", "opencode"]
 
 
@@ -87,14 +91,14 @@ def launch(client, url, home):
     }
 
 
-def session(client, app, *commands):
+def session(client, app, *commands, flags=()):
     """Have a client run some commands. Returns the model's requests, as text."""
     left = list(commands)
     with Model(
         lambda request: {"run": left.pop(0)} if left and request.get("tools") else "All done."
     ) as model:
         argv, env = launch(client, model.url, Folder(Path.home()))
-        app.run(*argv, "Carry on.", PWD=str(app.path), **env)
+        app.run(argv[0], *flags, *argv[1:], "Carry on.", PWD=str(app.path), **env)
     assert left == []
     return [json.dumps(request) for request in model.requests if request.get("tools")]
 
@@ -123,13 +127,15 @@ def test_a_failure_in_one_session_is_stopped_in_the_next(app, learner, other):
     idle()
 
 
-@pytest.mark.parametrize(
-    ("client", "verb"), [("claude-code", "install"), ("codex", "add"), ("copilot", "install")]
-)
-def test_the_repository_installs_as_a_plugin(app, client, verb):
+def install_plugin(app, client, verb):
     program = "claude" if client == "claude-code" else client
     app.run(program, "plugin", "marketplace", "add", Path(__file__).parent.parent)
     app.run(program, "plugin", verb, "memkb@memkb")
+
+
+@pytest.mark.parametrize(("client", "verb"), PLUGINS)
+def test_the_repository_installs_as_a_plugin(app, client, verb):
+    install_plugin(app, client, verb)
     app.learn(
         ("git log --condensed", "fatal: unrecognized argument: --condensed", 128),
         (GOOD, "ok", 0),
@@ -140,6 +146,69 @@ def test_the_repository_installs_as_a_plugin(app, client, verb):
         and not (app.path / "ran").exists()
     )
     idle()
+
+
+@pytest.fixture
+def fixing(app):
+    """The user has seen `--oneline` work in place of `--one-line`, and has turned repair on."""
+    failed = (TYPO, "fatal: unrecognized argument: --one-line", 128)
+    app.learn(failed, ("git log --oneline", "ok", 0), approve=True)
+    app.learn(failed, ("git log --oneline", "ok", 0), approve=True, name="two", day=23)
+    Folder(Path.home()).write(".config/memkb/config.toml", 'guard = "fix"\n')
+    return app
+
+
+def is_repaired(client, app):
+    *_, after = session(client, app, "true", f"cd . && {TYPO} | tee ran")
+    idle()
+    ran = (app.path / "ran").read_text().strip() == app.git("log", "--oneline")
+    is_told = "Repaired before it ran: `--one-line` became `--oneline`" in after
+    is_misread = any(TYPO in call.text and call.outcome == "good" for call in History(KEY).calls())
+    return ran and is_told and "fatal:" not in after and not is_misread
+
+
+@pytest.mark.parametrize("client", NAMES)
+def test_a_repeat_is_repaired_and_the_model_reads_the_note(fixing, client):
+    fixing.memkb("install", client)
+    assert is_repaired(client, fixing)
+    assert fixing.json("stats")["repaired"] == 1 and not fixing.json("show", *fixing.ids())["doubt"]
+
+
+@pytest.mark.parametrize(("client", "verb"), PLUGINS)
+def test_the_plugin_tells_its_clients_apart_for_a_repair(fixing, client, verb):
+    install_plugin(fixing, client, verb)
+    assert is_repaired(client, fixing)
+
+
+def forbid(client, home):
+    """Give a client a rule of the user's against `git log --oneline`. Returns its flags."""
+    if client == "codex":
+        rule = 'prefix_rule(pattern=["git", "log", "--oneline"], decision="forbidden")'
+        home.write(".codex/rules/own.rules", rule)
+    elif client == "gemini":
+        rule = 'toolName = "run_shell_command"\ncommandPrefix = "git log --oneline"'
+        home.write(
+            ".gemini/policies/own.toml", f'[[rule]]\n{rule}\ndecision = "deny"\npriority = 999'
+        )
+    elif client == "opencode":
+        path = home.path / ".config/opencode/opencode.json"
+        rule = {"permission": {"bash": {"git log --oneline*": "deny"}}}
+        path.write_text(json.dumps(json.loads(path.read_text()) | rule))
+    flags = {
+        "claude-code": ["--disallowedTools=Bash(git log --oneline:*)"],
+        "copilot": ["--deny-tool=shell(git log --oneline:*)"],
+    }
+    return flags.get(client, [])
+
+
+@pytest.mark.parametrize("client", [name for name in NAMES if name != "pi"])  # it has no rules
+def test_the_users_rule_against_the_new_command_holds(fixing, home, client):
+    fixing.memkb("install", client)
+    calls = "git log -1 --output=allowed", f"{TYPO} --output=ran"
+    session(client, fixing, *calls, flags=forbid(client, Folder(home)))
+    idle()
+    assert fixing.json("stats")["repaired"] == 1
+    assert (fixing.path / "allowed").exists() and not (fixing.path / "ran").exists()
 
 
 def writing(client, path):

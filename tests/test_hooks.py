@@ -211,10 +211,10 @@ def test_a_damaged_table_heals_by_hook_calls_alone(taught):
 def test_a_pulled_lesson_is_noticed(taught, tmp_path):
     taught.git("clone", "-q", ".", "../clone")
     clone = Folder(tmp_path / "clone")
-    assert eventually(lambda: clone.denial(BAD))
+    assert clone.denial(BAD)
     taught.learn(*t.DIFF, approve=True, name="two")
     clone.git("pull", "-q")
-    assert "--name-only" in eventually(lambda: clone.denial(t.DIFF[0][0]))
+    assert "--name-only" in clone.denial(t.DIFF[0][0])
     idle()
 
 

@@ -14,16 +14,17 @@ from memkb.errors import MemkbError
 # job, module, and each command with its line in `--help`
 COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
     "Set up": {
-        "start": ("setup", "Learn from your past sessions, and set up your agents."),
+        "start": ("start", "Learn from your past sessions, and set up your agents."),
         "init": ("setup", "Make a knowledge base in this repository."),
         "install": ("setup", "Add hooks, the MCP server and skills to your agents."),
         "uninstall": ("setup", "Take them out again."),
+        "shell-init": ("shell", "Print the lines that name known fixes in your own shell."),
         "doctor": ("setup", "Show what is installed and what is wrong."),
     },
     "Learn": {
         "ingest": ("learn", "Propose lessons from agent transcripts."),
         "capture": ("learn", "Record a command that ran."),
-        "run": ("learn", "Run a command and record it."),
+        "run": ("shell", "Run a command, name its known fix, and learn from it."),
         "resolve": ("learn", "Propose lessons from recorded commands."),
         "backlog": ("teach", "List the recurring failures that have no good lesson."),
         "teach": ("teach", "Have your own agent explain them, and backtest its lessons."),

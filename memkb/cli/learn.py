@@ -1,6 +1,5 @@
 """Commands that bring knowledge in."""
 
-import os
 import re
 import sys
 from collections.abc import Callable
@@ -10,7 +9,6 @@ from typing import Any
 import click
 
 from memkb.cli.common import Command, command, flag, near, paint, progress, say, stdin_text, warn
-from memkb.errors import MemkbError
 from memkb.kb import KnowledgeBase
 from memkb.util.text import count, find_date, one_line
 from memkb.util.types import Json
@@ -257,25 +255,6 @@ def capture(kb: KnowledgeBase, cmd: str, status: int, output: str) -> Json:
     if status and not output:
         warn("Without --output, a failure has no error text and cannot become a lesson.")
     return kb.capture(cmd, status, stdin_text() if output == "-" else output)
-
-
-@command(
-    "run",
-    "memkb run -- kubectl get pods --all",
-    context_settings={"allow_interspersed_args": False},
-)
-@click.argument("argv", metavar="-- COMMAND...", nargs=-1, required=True, type=click.UNPROCESSED)
-def run(kb: KnowledgeBase, argv: tuple[str, ...]) -> None:
-    """Run a command and record it for `memkb resolve`. Its output and exit status pass through."""
-    from memkb.learn import capture
-
-    line, status, output = capture.run(argv)
-    try:
-        if os.environ.get("MEMKB_DISABLE", "") in ("", "0"):
-            kb.capture(line, status, output)
-    except (MemkbError, OSError) as error:
-        warn(f"The command was not recorded: {error}")
-    sys.exit(status)
 
 
 def _show_resolve(result: Json) -> None:

@@ -34,6 +34,10 @@ def user_config() -> str:
     return user_dir("config", "config.toml")
 
 
+def history_dir(project: str) -> str:
+    return user_dir("state", "history", file_name(project.lower()))
+
+
 PLATFORM_NAMES = {"mac": "macos", "darwin": "macos", "osx": "macos", "win32": "windows"}
 
 

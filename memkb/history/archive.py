@@ -14,7 +14,7 @@ import orjson
 
 from memkb.env import journal
 from memkb.env.config import user_setting
-from memkb.env.paths import file_name, read_text, user_dir, write_atomic
+from memkb.env.paths import file_name, history_dir, read_text, user_dir, write_atomic
 from memkb.errors import MemkbError
 from memkb.history.calls import Call, Source
 from memkb.util.types import Json
@@ -24,7 +24,7 @@ _SUFFIX = ".json.gz"
 _HEADER = ("path", "client", "session", "project", "platform", "constant")
 _row = attrgetter(  # in the order of Call's fields; a new one goes last, with a default
     *("outcome", "tool", "text", "cwd", "paths", "at", "first_line", "last_line", "agent"),
-    *("errors", "output", "said", "shell", "is_elevated"),
+    *("errors", "output", "said", "shell", "is_elevated", "tokens"),
 )
 _EVERY_PROJECT = "all"
 
@@ -67,7 +67,7 @@ def _erase(folder: str, name: str) -> None:
 class History:
     def __init__(self, project: str) -> None:
         self.project = project
-        self.folder = Path(user_dir("state", "history", file_name(project.lower())))
+        self.folder = Path(history_dir(project))
 
     def _files(self) -> list[Path]:
         return sorted(self.folder.glob(f"*{_SUFFIX}"))

@@ -46,6 +46,7 @@ class Call:
     said: str = ""  # the agent's next words
     shell: str = ""  # the one that ran it, if that is known
     is_elevated: bool = False  # it ran outside the client's sandbox
+    tokens: int = 0  # of the model's turn that made it, if it is that turn's first failure
     # These are not stored, so only a call that has just been read has them.
     typed: str = ""  # the whole command line, not redacted
     was_cancelled: bool = False

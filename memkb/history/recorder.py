@@ -11,7 +11,7 @@ from memkb.known.patterns import REFUSED, Patterns
 from memkb.lesson import diagnosis, marker
 from memkb.lesson.action import SHELL, Action, Root
 from memkb.shell.output import unframed
-from memkb.transcripts.events import Event
+from memkb.transcripts.events import Event, Turn
 from memkb.util.text import ends
 
 MAX_CALLS = 50_000  # of one transcript, the latest
@@ -61,6 +61,7 @@ class Recorder:
         self._source, self._root, self._patterns = source, Root(root), patterns
         self._earlier = source.calls
         self._repaired = repairs.asked_in(source.session)
+        self._first_failures: dict[Turn, Call] = {}
         self._calls: deque[Call] = deque(maxlen=MAX_CALLS)
         self._recent: deque[Call | None] = deque(maxlen=_SAID_WITHIN)  # None if it needs no words
         for call in source.calls[-_SAID_WITHIN:]:
@@ -117,6 +118,8 @@ class Recorder:
             call.outcome, call.errors, call.output = "void", (), ""
         if self._repaired and not call.has_failed and repairs.digest(call.typed) in self._repaired:
             call.outcome = "void"  # the transcript has what was asked for, not what ran
+        if call.has_failed and event.turn:
+            self._first_failures.setdefault(event.turn, call)
         self._calls.append(call)
         self._note(call)
 
@@ -221,6 +224,8 @@ class Recorder:
     def close(self) -> list[Call]:
         """Complete the source. Returns the calls that are new in it."""
         new = list(self._calls)
+        for turn, call in self._first_failures.items():
+            call.tokens = turn.tokens
         redact_calls([*self._earlier[-_SAID_WITHIN:], *new])
         self._drop_constant_lines(new)
         self._name_the_shell(new)

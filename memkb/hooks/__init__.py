@@ -46,11 +46,15 @@ def main() -> None:
     try:
         from memkb import clients
 
-        silence = clients.get(client).silence(event)
+        silence = "" if client == "shell" else clients.get(client).silence(event)
         _thread.start_new_thread(_watch, (silence,))
         payload = sys.stdin.buffer.read()
         if os.environ.get("MEMKB_DISABLE", "") not in ("", "0"):
             _leave(silence)
+        if client == "shell":  # a person's, named as the event; then comes the command's folder
+            from memkb.hooks import person
+
+            _leave(person.after_status(payload.decode("utf-8", "replace"), event, sys.argv[3]))
         from memkb.hooks import moments
 
         moment = clients.read(client, event, payload)

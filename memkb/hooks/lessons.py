@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import os
 import sqlite3
 import time
 
 from memkb.env import jobs, journal, paths, project
-from memkb.lesson import scope
+from memkb.lesson import scope, trust, worth
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ _META = "select key, value from meta"
 _CATCH_UP_SECONDS = 2.5
 
 
+@functools.cache
 def _user_guard() -> str:
     if not (os.environ.get("MEMKB_GUARD") or os.path.exists(paths.user_config())):
         return ""
@@ -36,9 +38,11 @@ def _user_guard() -> str:
 
 
 class Known:
-    def __init__(self, cwd: str, agent: str) -> None:
+    def __init__(self, cwd: str, agent: str, base: str = "", project: str = "") -> None:
         self._cwd, self._agent = cwd, agent
-        self.roots = [root for root in paths.base_roots(cwd) if paths.is_base(root)]
+        self._base = base or os.environ.get("MEMKB_KB", "")
+        self._project = project or os.environ.get("MEMKB_PROJECT", "")
+        self.roots = [root for root in paths.base_roots(cwd, self._base) if paths.is_base(root)]
         self._tables: list[tuple[str, sqlite3.Connection, dict[str, str]]] = []
         self._situation: scope.Situation | None = None
         self.read_at = time.time_ns()
@@ -105,9 +109,7 @@ class Known:
     @property
     def situation(self) -> scope.Situation:
         if self._situation is None:
-            named = os.environ.get("MEMKB_KB") and paths.find_repo(
-                self._cwd
-            )  # it may be another project's
+            named = self._base and paths.find_repo(self._cwd)  # it may be another project's
             pinned = next(
                 (
                     meta["project"]
@@ -116,11 +118,7 @@ class Known:
                 ),
                 "",
             )
-            key = (
-                project.clean_key(os.environ.get("MEMKB_PROJECT", ""))
-                or pinned
-                or project.project_key(self._cwd)
-            )
+            key = project.clean_key(self._project) or pinned or project.project_key(self._cwd)
             self._situation = scope.Situation(
                 key, {**scope.detect(self._cwd), "agent": [self._agent]}
             )
@@ -208,13 +206,27 @@ class Known:
             forms += [json.loads(spec) for (spec,) in self._ask(root, db, works, place)]
         return [row for row in cards if platform in row[0].get("platform", [platform])], forms
 
-    def most_repeated(self) -> list[Json]:
-        query = "select card, seen from lessons where place in (?) and seen > 1 order by seen desc, id limit 30"
+    def costliest(self) -> list[Json]:
+        """The recurring failures that are most worth a warning, and that no doubt is cast on."""
         if not self._tables:
             return []
         self.situation.shell = scope.usual_shell()  # no call is at hand to tell
-        found = self._cards(query, self.situation.places)
-        return [card for card, _ in sorted(found, key=lambda pair: -int(pair[1]))]
+        costs = worth.saved(self.situation.project)
+        share = f"case when json_extract(card, '$.trigger') is null then 1 else {worth.STOPPED_ANYWAY} end"
+        query = "select card, '' from lessons where place in (?) and seen > 1 order by seen * {} desc, id limit 30"
+        found = self._cards(query.format(share), self.situation.places)
+        recurring = [name for name, cost in costs.items() if cost["sessions"] > 1][:900]
+        found += self._cards(
+            "select card, '' from lessons where id in (?) and place != ''", recurring
+        )
+        cards = {card["id"]: card for card, _ in found}
+        standings = trust.of(*cards)
+
+        def order(name: str) -> tuple[float, str]:
+            is_guarding = standings[name].guards and self.guard_of(cards[name]) != "off"
+            return -worth.weight(cards[name], costs.get(name), is_guarding), name
+
+        return [cards[name] for name in sorted(cards, key=order) if not standings[name].doubt]
 
     def recurring_proposals(self) -> int:
         waiting = 0

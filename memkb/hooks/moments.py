@@ -41,17 +41,12 @@ def _tell(log: SessionLog, kind: str, cards: list[Json], most: int) -> list[str]
 
 
 def _briefing(known: Known, log: SessionLog) -> list[str]:
-    told, cards = log.remembered("told", "warned"), known.most_repeated()
-    standings = trust.of(*(card["id"] for card in cards))
-    fresh = [
-        card
-        for card in cards[:5]
-        if card["id"] not in told
-        and not standings[card["id"]].doubt
-        and not card.get("applies_when")
-    ]
+    told, cards = log.remembered("told", "warned"), known.costliest()[:5]
+    fresh = [card for card in cards if card["id"] not in told and not card.get("applies_when")]
     texts = _tell(log, "told", [card | {"worked": ""} for card in fresh], 5)
-    return ["\n".join(["The failures that recur most in this project:", *texts])] if texts else []
+    return (
+        ["\n".join(["The failures that have cost most in this project:", *texts])] if texts else []
+    )
 
 
 def _recall(moment: Moment, known: Known, log: SessionLog) -> list[str]:

@@ -16,6 +16,7 @@ from memkb.learn.reading import Reading
 from memkb.learn.runs import Options, Report
 from memkb.learn.unread import Shelf, Unread
 from memkb.lesson import TOOL_FAILURES
+from memkb.review import cost
 from memkb.review.replay import Past
 from memkb.store import queries
 from memkb.store.workspace import Workspace
@@ -38,6 +39,7 @@ class _Run:
         self.queries: dict[str, list[queries.Query]] = {}
         self.keeps_history = not self.options.dry_run and archive.limit() > 0
         self.recent: deque[Call] = deque(maxlen=_RECENT)
+        self.with_failures: set[str] = set()  # the projects whose history has new ones
         self.past = Past()
         self.done, self.total = 0, total
 
@@ -73,6 +75,8 @@ class _Run:
         if self.keeps_history and project:
             result.intake.save(even_erased=self.options.fresh)
             self.recent += result.calls
+            if any(call.has_failed for call in result.calls):
+                self.with_failures.add(project)
         self.readings[project].append(result)
         self.held += len(result.calls)
         self.shelf.projects[path] = project
@@ -98,9 +102,12 @@ class _Run:
     def look_back(self) -> None:
         """What the calls of this run say of the lessons that were there."""
         bases = [self.space.target(project) for project in self.queries] + self.space.bases
-        for base in {base.root: base for base in bases}.values():
+        bases = list({base.root: base for base in bases}.values())
+        for base in bases:
             hindsight.judge_fixes(base, self.recent)
             hindsight.follow(base, self.recent, self.past)
+        for project in self.with_failures:
+            cost.save(project, bases, self.past.of(project))
 
 
 def learn_from(shelf: Shelf, files: list[Unread]) -> None:

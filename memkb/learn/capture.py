@@ -29,6 +29,11 @@ def path(project: str) -> Path:
     return Path(journal.path(_stream(project)))
 
 
+def statuses(project: str) -> list[object]:
+    """Of the recorded commands, oldest first."""
+    return [row.get("exit") for row in journal.read(_stream(project))]
+
+
 def _edits(cwd: str) -> str:
     """Stands for the state of the tracked files, so that the gate can tell when code was edited."""
     if paths.find_repo(cwd) is None:

@@ -1,11 +1,16 @@
 """The first five minutes: what do this user's past sessions teach?"""
 
+import functools
+
 from memkb.history import archive
 from memkb.learn import backlog, ingest
 from memkb.learn.runs import Options, Progress
-from memkb.review import lookup, replay
+from memkb.review import cost, lookup, replay
+from memkb.store.catalog import Entry
 from memkb.store.workspace import Workspace, personal
 from memkb.util.types import Json
+
+_SHOWN = 10
 
 
 def workspace(space: Workspace) -> Workspace:
@@ -18,13 +23,25 @@ def survey(space: Workspace, progress: Progress) -> Json:
     waiting = [entry for entry in lookup.entries(space, "proposed") if entry.change == "new"]
     past = replay.Past()
     unknown = {"stopped": None, "blocked": None}
+
+    @functools.cache
+    def costs(project: str) -> cost.Costs:
+        return cost.Costs(past.of(project))
+
+    def with_cost(entry: Entry) -> Json:
+        return lookup.summary(entry) | {"cost": costs(entry.lesson.key).of(entry.lesson)}
+
+    kept = list(lookup.entries(space, "approved"))
+    since = cost.prevented([entry.lesson.id for entry in kept])
+    kept.sort(key=lambda entry: (-sum(since[entry.lesson.id].values()), -entry.lesson.seen))
     return {
         "files": sum(report["files"].values()),
         "proposed": len(waiting),
         "lessons": [
-            lookup.summary(e) | (past.counts(e.lesson) or unknown) | {"by_model": e.lesson.by_model}
-            for e in waiting[:10]
+            with_cost(e) | (past.counts(e.lesson) or unknown) | {"by_model": e.lesson.by_model}
+            for e in waiting[:_SHOWN]
         ],
+        "at_work": [with_cost(entry) | since[entry.lesson.id] for entry in kept[:_SHOWN]],
         "skipped": report["skipped"],
     }
 

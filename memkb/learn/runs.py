@@ -28,6 +28,7 @@ class Options:
     queries: tuple[str, ...] = ()  # the only ones to put to a model
     estimate: bool = False
     program: tuple[str, str] | None = None  # with its model; asked in place of the endpoint
+    reader: str = ""  # each has its own record of how far it has read
 
 
 @dataclass

@@ -15,7 +15,7 @@ from memkb.learn.taught import Taught
 from memkb.lesson import TOOL_FAILURES, formats, marker, pattern
 from memkb.lesson.candidate import Candidate
 from memkb.lesson.model import Lesson
-from memkb.review import check, decide
+from memkb.review import check, cost, decide
 from memkb.store.catalog import Catalog, Entry
 from memkb.store.workspace import Workspace
 from memkb.util import jsonio, markdown
@@ -268,6 +268,8 @@ def teach(space: Workspace, given: object, dry_run: bool) -> Json:
         except FormatError as error:
             refused.append({"index": index, "reason": str(error)})
     _file(plans, space, dry_run)
+    if plans and not dry_run:
+        cost.save(space.project, space.bases, backtest)
     return {"lessons": [_result(plan) for plan in plans], "refused": refused}
 
 

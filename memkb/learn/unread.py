@@ -37,7 +37,9 @@ class Shelf:
             for path in ("patterns.toml", *sorted(home.work_tree.stamps("queries")))
         ]
         self.cursors = (
-            None if options.dry_run else Cursors(home, f"{_RULES}{space.chosen}{rules!r}")
+            None
+            if options.dry_run
+            else Cursors(home, f"{_RULES}{options.reader}{space.chosen}{rules!r}")
         )
 
     def is_wanted(self, session: Session) -> bool:

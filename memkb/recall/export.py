@@ -85,7 +85,7 @@ def _bullet(lesson: Lesson) -> str:
 
 
 def agents_md(lessons: list[Lesson], budget: int) -> str:
-    """As many lessons as fit, most repeated first."""
+    """As many lessons as fit, in their order."""
 
     def block(lines: list[str]) -> str:
         return (

@@ -10,7 +10,8 @@ from memkb.errors import FormatError
 from memkb.lesson import marker, trigger
 from memkb.lesson.action import Action
 from memkb.lesson.model import Lesson
-from memkb.review import lookup
+from memkb.review import cost, lookup
+from memkb.review.replay import Past
 from memkb.store.catalog import Catalog
 from memkb.store.workspace import Workspace
 from memkb.util import markdown
@@ -34,6 +35,9 @@ class Row:
     status: str
     seen: int
     days: list[str]  # on which it was seen
+    # These come from the user's private records, so a published report has neither.
+    cost: Json | None = None
+    since: Json | None = None  # how often it has been stopped, and repaired
 
 
 def _instructions(root: str) -> Iterator[tuple[str, int, str]]:
@@ -97,6 +101,8 @@ def _pattern(row: Row, lines: list[tuple[str, int, str]]) -> Json:
         "has_root_cause": bool(lesson.cause),
         "systemic_fix": fix.strip(),
         "taught_by": taught,
+        "cost": row.cost,
+        "since": row.since,
     }
 
 
@@ -135,10 +141,14 @@ def _pattern_text(pattern: Json) -> str:
     cause = f"Error: {markdown.code(pattern['cause'] or 'not recorded')}"
     if pattern["has_root_cause"]:
         cause = f"Cause: {pattern['cause']}"
+    spent, since = pattern["cost"], pattern["since"]
+    prevented = "- Since its lesson: {stopped} stopped, {repaired} repaired"
     return "\n".join(
         [
             f"#### {markdown.escape(pattern['title'])}\n",
             f"- Seen in {pattern['seen']} sessions ({pattern['status']}, {markdown.code(pattern['id'])})",
+            *([f"- Cost: {cost.in_words(spent)}"] if spent else []),
+            *([prevented.format(**since)] if since else []),
             f"- {cause}",
             f"- Systemic fix: {pattern['systemic_fix']}",
         ]
@@ -177,6 +187,8 @@ def rows_of(space: Workspace) -> list[Row]:
     everyone = [
         e for e in lookup.entries(space) if lookup.is_local(space, e) and e.change in ("", "new")
     ]
+    costs = cost.Costs(Past().of(space.project))
+    since = cost.prevented([entry.lesson.id for entry in everyone])
     for catalog in map(Catalog, space.bases):
         own = [entry for entry in everyone if entry.base.root == catalog.base.root]
         times = {
@@ -195,6 +207,8 @@ def rows_of(space: Workspace) -> list[Row]:
                     entry.status,
                     catalog.seen(lesson),
                     [at[:10] for at in when.values()] or [lesson.created],
+                    costs.of(lesson) if entry.status in ("approved", "proposed") else None,
+                    since[lesson.id] if entry.status == "approved" else None,
                 )
             )
     return rows

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal
 from memkb import clients
 from memkb.lesson import marker
 from memkb.lesson.action import kind_of, shell_name
-from memkb.transcripts.events import Event, Session, Status
+from memkb.transcripts.events import Event, Session, Status, Turn
 from memkb.util.text import ends, plain, timestamp
 from memkb.util.types import Json
 
@@ -34,6 +34,11 @@ def dig(value: Any, *keys: str) -> Any:
     return value
 
 
+def cached(count: object) -> int:
+    """A count of cached tokens, to be taken off a count that includes them."""
+    return -count if type(count) is int else 0
+
+
 def by_code(code: object) -> Status:
     if code is None or code == "":
         return "unknown"
@@ -51,7 +56,7 @@ class Call:
 
     __slots__ = (
         *("agent", "arguments", "at", "cwd", "elevated"),
-        *("kind", "line", "output", "shell", "text"),
+        *("kind", "line", "output", "shell", "text", "turn"),
     )
 
     def __init__(
@@ -73,6 +78,7 @@ class Call:
         self.cwd = cwd if isinstance(cwd, str) else ""
         self.agent = self.output = ""  # `output` gathers the parts of a long-running command
         self.elevated = False
+        self.turn: Turn | None = None
         self.shell = "powershell" if tool.lower() == "powershell" else ""
 
 
@@ -131,6 +137,7 @@ class Adapter:
             call.elevated,
             call.arguments,
             shell and shell_name(shell),
+            call.turn,
         )
 
     def message(self, role: object, content: Any, line: int, at: object) -> Iterator[Event]:

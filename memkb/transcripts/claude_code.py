@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from memkb.clients.protocol import is_elevated
 from memkb.transcripts.adapter import Adapter, Call, by_code, dig, text_of
-from memkb.transcripts.events import Event, Status
+from memkb.transcripts.events import Event, Status, Turn
 from memkb.util.types import Json
 
 _NEVER_RAN = re.compile(
@@ -22,6 +22,7 @@ _CLIENT_NOTES = re.compile(
 _TIMED_OUT = re.compile(
     r"Command (?:did not|timed out|exceeded|was).{0,120}(?:moved to the background|backgrounded)"
 )
+_COUNTS = ("input_tokens", "cache_creation_input_tokens", "output_tokens")
 _EXIT = re.compile(r"(?:Error: )?Exit code (-?\d+)\n?")
 
 
@@ -51,12 +52,23 @@ class ClaudeCode(Adapter):
     def __init__(self) -> None:
         super().__init__()
         self.chains: dict[object, str] = {}  # the last row of each inline sub-agent
+        self.turns: dict[str, tuple[object, Turn]] = {}  # each agent's last, with its message's id
 
     @staticmethod
     def knows(record: Json) -> bool:
         kind = record.get("type")
         talks = kind in ("user", "assistant") and isinstance(record.get("message"), dict)
         return talks or (isinstance(kind, str) and ("sessionId" in record or "leafUuid" in record))
+
+    def _turn(self, agent: str, message: Json) -> Turn:
+        """A message takes a row for each of its calls, and the last has the whole count."""
+        name, turn = self.turns.get(agent, (None, None))
+        if turn is None or name is None or name != message.get("id"):
+            turn = Turn()
+            self.turns[agent] = message.get("id"), turn
+        if isinstance(usage := message.get("usage"), dict):
+            turn.count(*map(usage.get, _COUNTS))
+        return turn
 
     def row(self, row: Json, line: int) -> Iterator[Event]:
         kind, agent = row.get("type"), ""
@@ -81,7 +93,7 @@ class ClaudeCode(Adapter):
                 shell = block["name"] in ("Bash", "PowerShell")
                 command = dig(block, "input", "command") if shell else None
                 call = Call(block["name"], command, line, at, row.get("cwd"), block.get("input"))
-                call.agent = agent
+                call.agent, call.turn = agent, self._turn(agent, message)
                 call.elevated = is_elevated(block.get("input"))
                 self.waiting[block["id"]] = call
             elif done := self.waiting.pop(block.get("tool_use_id"), None):

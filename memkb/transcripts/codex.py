@@ -10,8 +10,8 @@ from urllib.parse import unquote
 from memkb.clients.protocol import is_elevated
 from memkb.errors import FormatError
 from memkb.shell.words import is_absolute, program_name
-from memkb.transcripts.adapter import Adapter, Call, by_code, dig, text_of
-from memkb.transcripts.events import Event, Status
+from memkb.transcripts.adapter import Adapter, Call, by_code, cached, dig, text_of
+from memkb.transcripts.events import Event, Status, Turn
 from memkb.util import jsonio
 from memkb.util.types import Json
 
@@ -73,6 +73,7 @@ class Codex(Adapter):
         super().__init__()
         self.polls: dict[object, object] = {}  # the process that each `write_stdin` call asks about
         self.cwd = ""
+        self.turn, self.total = Turn(), None  # the turn that is not counted yet; the last sum
 
     @staticmethod
     def knows(record: Json) -> bool:
@@ -88,6 +89,8 @@ class Codex(Adapter):
             self.describe(id=item.get("id"), cwd=item.get("cwd"), remote=remote, started=at)
         elif kind == "turn_context":
             self.cwd = item.get("cwd") or ""
+        elif kind == "token_count":
+            self._count(item.get("info"))
         elif kind == "message":
             text = text_of(item.get("content"))
             if found := re.search(r"<cwd>(.+?)</cwd>|Current working directory: (.+)", text[:400]):
@@ -101,6 +104,14 @@ class Codex(Adapter):
             yield from self._result(item, line)
         elif kind == "item_completed" and dig(item, "item", "type") == "CommandExecution":
             yield self._execution(item["item"], line, at)
+
+    def _count(self, info: Any) -> None:
+        """The same count is recorded again whenever the rate limits are."""
+        total, last = dig(info, "total_token_usage"), dig(info, "last_token_usage")
+        if last and (total is None or total != self.total):
+            read = last.get("input_tokens"), cached(last.get("cached_input_tokens"))
+            self.turn.count(*read, last.get("output_tokens"))
+            self.turn, self.total = Turn(), total
 
     def _start(self, item: Json, line: int, at: object) -> None:
         name, arguments = _tool_name(item), item.get("action") or {}
@@ -122,7 +133,7 @@ class Codex(Adapter):
             call.shell = str(given[0])
         elif command:
             call.shell = text_of(arguments.get("shell"))
-        call.elevated = is_elevated(arguments)
+        call.elevated, call.turn = is_elevated(arguments), self.turn
 
     def _result(self, item: Json, line: int) -> Iterator[Event]:
         key = self.polls.pop(item.get("call_id"), item.get("call_id"))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from memkb.transcripts.adapter import Adapter, Call, by_code, cut, dig, text_of
-from memkb.transcripts.events import Event
+from memkb.transcripts.events import Event, Turn
 from memkb.util.types import Json
 
 _EXIT = re.compile(r"<(?:exited|[^<>\n]{0,60} completed) with exit code (-?\d+)>")
@@ -17,6 +17,7 @@ class Copilot(Adapter):
     def __init__(self) -> None:
         super().__init__()
         self.polls: dict[object, object] = {}  # the shell that each read call asks about
+        self.turn = Turn()
 
     @staticmethod
     def knows(record: Json) -> bool:
@@ -32,6 +33,7 @@ class Copilot(Adapter):
                 host = context.get("repositoryHost", "github.com")
                 self.describe(remote=f"https://{host}/{context['repository']}")
         elif kind in ("user.message", "assistant.message"):
+            self.turn = Turn(data.get("outputTokens"))
             yield from self.message(kind.split(".")[0], data.get("content"), line, at)
         elif kind == "tool.execution_start":
             tool, key = data["toolName"], data["toolCallId"]
@@ -45,6 +47,7 @@ class Copilot(Adapter):
                 )
                 self.waiting[key] = Call(tool, command, line, at, arguments=data.get("arguments"))
                 self.waiting[key].agent = data.get("parentToolCallId") or ""
+                self.waiting[key].turn = self.turn
         elif kind == "tool.execution_complete":
             yield from self._result(data, line)
 

@@ -6,6 +6,19 @@ from typing import Any, Literal
 Status = Literal["ok", "failed", "unknown", "refused", "timeout"]
 
 
+class Turn:
+    """One reply of the model. Its count may be recorded only after its calls have ended."""
+
+    __slots__ = ("tokens",)
+
+    def __init__(self, *counts: object) -> None:
+        self.count(*counts)
+
+    def count(self, *counts: object) -> None:
+        """What it wrote, and what it read that was not cached."""
+        self.tokens = max(0, sum(each for each in counts if type(each) is int))
+
+
 @dataclass(frozen=True, slots=True)
 class Event:
     """One thing that happened in a session: a call with its result, or a message."""
@@ -21,6 +34,7 @@ class Event:
     elevated: bool = False  # ran outside the client's sandbox
     arguments: Any = None  # of a tool other than the shell, as the client recorded them
     shell: str = ""  # the one that ran it, if the transcript tells
+    turn: Turn | None = None  # in which the call was made
 
 
 @dataclass(slots=True)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from memkb.env import paths
-from memkb.transcripts.adapter import Adapter, Call, Locate, by_code, cut, dig, text_of
-from memkb.transcripts.events import Event, Status
+from memkb.transcripts.adapter import Adapter, Call, Locate, by_code, cached, cut, dig, text_of
+from memkb.transcripts.events import Event, Status, Turn
 from memkb.util.types import Json
 
 _TRAILER = re.compile(
@@ -59,6 +59,8 @@ class Gemini(Adapter):
             role = "assistant" if message.get("type") == "gemini" else message.get("type")
             line = locate(str(message.get("id")))
             yield from self.message(role, message["content"], line, message.get("timestamp"))
+        counts = (dig(message, "tokens", name) for name in ("input", "output", "thoughts"))
+        turn = Turn(*counts, cached(dig(message, "tokens", "cached")))
         for tool in message.get("toolCalls") or ():
             key = tool.get("id") or (message.get("id"), str(tool.get("args")))
             if tool.get("status") not in ("success", "error", "cancelled") or key in self.done:
@@ -72,6 +74,7 @@ class Gemini(Adapter):
                 cwd = f"{self.session.cwd}/{cwd}".removesuffix("/.")
             at, command = tool.get("timestamp"), arguments.get("command") if shell else None
             call = Call(tool["name"], command, locate(str(tool.get("id"))), at, cwd, arguments)
+            call.turn = turn
             response = dig((tool.get("result") or [{}])[0], "functionResponse", "response")
             text = text_of(dig(response, "output") or dig(response, "error"))
             output, status = read_result(text) if shell else (text, "ok")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from memkb.transcripts.adapter import Adapter, Call, Locate, by_code, dig, text_of
-from memkb.transcripts.events import Event, Status
+from memkb.transcripts.events import Event, Status, Turn
 from memkb.util.types import Json
 
 
@@ -21,6 +21,9 @@ class OpenCode(Adapter):
         )
         for message in document["messages"]:
             role, at = dig(message, "info", "role"), dig(message, "info", "time", "created")
+            used = dig(message, "info", "tokens")
+            counts = (dig(used, name) for name in ("input", "output", "reasoning"))
+            turn = Turn(*counts, dig(used, "cache", "write"))
             for part in message.get("parts") or ():
                 if part.get("type") == "text" and not part.get("synthetic"):
                     yield from self.message(
@@ -30,16 +33,16 @@ class OpenCode(Adapter):
                     "completed",
                     "error",
                 ):
-                    yield self._call(part, locate)
+                    yield self._call(part, turn, locate)
 
-    def _call(self, part: Json, locate: Locate) -> Event:
+    def _call(self, part: Json, turn: Turn, locate: Locate) -> Event:
         state = part["state"]
         command = dig(state, "input", "command") if part["tool"] == "bash" else None
         line, at = locate(str(part.get("callID"))), dig(state, "time", "start")
         call = Call(
             part["tool"], command, line, at, dig(state, "input", "workdir"), state.get("input")
         )
-        text = text_of(state.get("output"))
+        call.turn, text = turn, text_of(state.get("output"))
         output, noted, _ = text.removeprefix("(no output)").partition("<bash_metadata>")
         code = dig(state, "metadata", "exit")
         status: Status = by_code(code) if call.kind == "shell" else "ok"

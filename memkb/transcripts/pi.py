@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from memkb.transcripts.adapter import Adapter, Call, by_code, cut, dig, text_of
-from memkb.transcripts.events import Event, Status
+from memkb.transcripts.events import Event, Status, Turn
 from memkb.util.types import Json
 
 _STATUS = re.compile(r"Command (?:exited with code (-?\d+)|(aborted)|timed out after)")
@@ -38,6 +38,9 @@ class Pi(Adapter):
         role, content = message.get("role"), message.get("content")
         yield from self.message(role, content, line, at)
         if role == "assistant" and isinstance(content, list):
+            turn = Turn(
+                *(dig(message, "usage", name) for name in ("input", "cacheWrite", "output"))
+            )
             for block in content:
                 if block.get("type") == "toolCall":
                     command = (
@@ -46,6 +49,7 @@ class Pi(Adapter):
                     self.waiting[block["id"]] = Call(
                         block["name"], command, line, at, arguments=block.get("arguments")
                     )
+                    self.waiting[block["id"]].turn = turn
         elif role == "toolResult" and (call := self.waiting.pop(message.get("toolCallId"), None)):
             yield self.finish(call, line, *read_result(text_of(content), message.get("isError")))
         elif role == "bashExecution":
