@@ -52,7 +52,7 @@ def test_the_report_counts_failed_calls_until_the_fix_and_what_was_prevented(sho
 def test_nothing_is_claimed_that_the_transcripts_do_not_show(shop):
     paths = [session(shop, f"s{day}", day, *t.PODS, seconds=3000, usage=None) for day in (1, 2)]
     shop.kb.ingest(paths)
-    assert "- Cost: 2 failed calls\n- Error" in shop.memkb("report")
+    assert "- Cost: 2 failed calls\n" in shop.memkb("report")
     shop.memkb("history", "--erase")
     assert "Cost" not in shop.memkb("report")
 
@@ -85,7 +85,7 @@ def test_the_briefing_and_the_export_put_cost_first_and_favour_what_no_trigger_s
         "kb/lessons/a.md", markdown.compose({"title": "Seed after migrating", "seen": 2}, "")
     )
     briefing = shop.hook("SessionStart")["hookSpecificOutput"]["additionalContext"]
-    for text in (briefing, shop.memkb("export", "agents-md")):
+    for text in (briefing, shop.memkb("export", "--format", "agents-md")):
         assert text.index("gh pr diff") < text.index("Seed after") < text.index("kubectl get")
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import zlib
 
 from memkb.env import journal, paths
+from memkb.shell.words import without_heredocs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ def note(session: str, project: str, lessons: list[str], was: str, now: str) -> 
     from memkb.util.redact import redact_together
 
     row: Json = {"session": _session_name(session), "project": project, "lessons": lessons}
-    row |= zip(("was", "now"), redact_together(was, now), strict=True)
+    row |= zip(("was", "now"), redact_together(*map(without_heredocs, (was, now))), strict=True)
     row["digests"] = [digest(was), digest(now)]
     return row if journal.note(_STREAM, **row) else None
 
