@@ -12,8 +12,10 @@ from models import HANG, Model
 from memkb.history.archive import History
 
 pytestmark = pytest.mark.clients
-GOOD = "git log --oneline --decorate=full"
-TYPO = "git log --one-line"
+GOOD = "git log --oneline"
+BAD = "git log --condensed"
+FAILED = (BAD, "fatal: unrecognized argument: --condensed", 128)
+ADVICE = "Use `--oneline` instead of `--condensed`"
 PLUGINS = [("claude-code", "install"), ("codex", "add"), ("copilot", "install")]
 NAMES = ["claude-code", "codex", "copilot", "gemini", "pi", "opencode"]
 
@@ -117,13 +119,13 @@ def app(tmp_path, monkeypatch):
 @pytest.mark.parametrize(("learner", "other"), list(zip(NAMES, NAMES[1:] + NAMES[:1], strict=True)))
 def test_a_failure_in_one_session_is_stopped_in_the_next(app, learner, other):
     app.memkb("install", learner, other)
-    session(learner, app, "git log --condensed", GOOD)
+    session(learner, app, BAD, GOOD)
     [lesson] = eventually(lambda: app.ids("proposed"))
     idle()
     app.memkb("approve", lesson)
     for client in (learner, other):
-        before, after = session(client, app, "touch ran && git log --condensed -3")
-        assert GOOD not in before and GOOD in after and not (app.path / "ran").exists()
+        before, after = session(client, app, f"touch ran && {BAD} -3")
+        assert ADVICE not in before and ADVICE in after and not (app.path / "ran").exists()
     idle()
 
 
@@ -137,33 +139,30 @@ def install_plugin(app, client, verb):
 def test_the_repository_installs_as_a_plugin(app, client, verb):
     install_plugin(app, client, verb)
     app.learn(
-        ("git log --condensed", "fatal: unrecognized argument: --condensed", 128),
+        FAILED,
         (GOOD, "ok", 0),
         approve=True,
     )
     assert (
-        GOOD in session(client, app, "touch ran && git log --condensed")[1]
-        and not (app.path / "ran").exists()
+        ADVICE in session(client, app, f"touch ran && {BAD}")[1] and not (app.path / "ran").exists()
     )
     idle()
 
 
 @pytest.fixture
 def fixing(app):
-    """The user has seen `--oneline` work in place of `--one-line`, and has turned repair on."""
-    failed = (TYPO, "fatal: unrecognized argument: --one-line", 128)
-    app.learn(failed, ("git log --oneline", "ok", 0), approve=True)
-    app.learn(failed, ("git log --oneline", "ok", 0), approve=True, name="two", day=23)
+    """The user has seen `--oneline` work in place of `--condensed`, and has turned repair on."""
+    app.learn(FAILED, (GOOD, "ok", 0), approve=True)
     Folder(Path.home()).write(".config/memkb/config.toml", 'guard = "fix"\n')
     return app
 
 
 def is_repaired(client, app):
-    *_, after = session(client, app, "true", f"cd . && {TYPO} | tee ran")
+    *_, after = session(client, app, "true", f"cd . && {BAD} | tee ran")
     idle()
     ran = (app.path / "ran").read_text().strip() == app.git("log", "--oneline")
-    is_told = "Repaired before it ran: `--one-line` became `--oneline`" in after
-    is_misread = any(TYPO in call.text and call.outcome == "good" for call in History(KEY).calls())
+    is_told = "Repaired before it ran: `--condensed` became `--oneline`" in after
+    is_misread = any(BAD in call.text and call.outcome == "good" for call in History(KEY).calls())
     return ran and is_told and "fatal:" not in after and not is_misread
 
 
@@ -204,7 +203,7 @@ def forbid(client, home):
 @pytest.mark.parametrize("client", [name for name in NAMES if name != "pi"])  # it has no rules
 def test_the_users_rule_against_the_new_command_holds(fixing, home, client):
     fixing.memkb("install", client)
-    calls = "git log -1 --output=allowed", f"{TYPO} --output=ran"
+    calls = "git log -1 --output=allowed", f"{BAD} --output=ran"
     session(client, fixing, *calls, flags=forbid(client, Folder(home)))
     idle()
     assert fixing.json("stats")["repaired"] == 1
