@@ -2,6 +2,7 @@ FROM python:3.12-slim
 RUN apt-get update && apt-get install --yes --no-install-recommends git openssh-client \
     && rm -rf /var/lib/apt/lists/* && useradd --create-home memkb
 COPY pyproject.toml README.md LICENSE /src/
+COPY bin /src/bin
 COPY memkb /src/memkb
 RUN pip install --no-cache-dir '/src[postgres]'
 USER memkb

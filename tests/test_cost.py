@@ -57,6 +57,22 @@ def test_nothing_is_claimed_that_the_transcripts_do_not_show(shop):
     assert "Cost" not in shop.memkb("report")
 
 
+def test_a_lesson_of_no_project_has_its_cost_in_all_and_a_missing_path_is_reported(shop):
+    for day, project in ((1, "one"), (2, "two")):
+        shop.memkb("ingest", session(shop, project, day, t.PODS[0]), "--project", project)
+    forms = {
+        "pods": {"program": "kubectl", "has": ["--all"]},
+        "path": {"paths": ["a.md"], "missing": True},
+    }
+    for name, form in forms.items():
+        shop.write(
+            f"kb/lessons/{name}.md",
+            markdown.compose({"title": name, "trigger": form, "seen": 2}, ""),
+        )
+    costs = {each["id"]: each["cost"] for each in shop.json("report")["patterns"]}
+    assert (costs["pods"]["calls"], costs["path"]) == (2, None)
+
+
 def test_start_shows_the_cost_and_later_what_was_prevented_and_offers_repair(tmp_path, home):
     app = repository(tmp_path / "app")
     (folder := home / ".claude/projects/app").mkdir(parents=True)

@@ -205,7 +205,7 @@ def test_a_damaged_table_heals_by_hook_calls_alone(taught):
     table.write_bytes(b"garbage" * 999)
     assert GOOD in eventually(lambda: taught.after(BAD, ERROR, failed=True))
     idle()
-    assert "was damaged" in taught.memkb("doctor", status=None)
+    assert "rebuilt after" in taught.memkb("doctor", status=None)
 
 
 def test_a_pulled_lesson_is_noticed(taught, tmp_path):

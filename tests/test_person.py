@@ -49,7 +49,7 @@ def test_run_uses_the_base_and_the_project_that_are_named(taught, tmp_path):
 
 
 SHELLS = {
-    "bash": (".bashrc", "PS1='[$?]> '\nset -u\n"),
+    "bash": (".bashrc", "PS1='[$?]> '\nset -u\nHISTCONTROL=ignoreboth\n"),
     "zsh": (".zshrc", "PS1='[%?]> '\nunsetopt zle\nsetopt nounset\n"),
     "fish": (".config/fish/config.fish", "function fish_prompt; printf '[%s]> ' $status; end\n"),
 }
@@ -81,6 +81,7 @@ def test_the_start_up_lines_name_the_fix_after_a_failure_and_keep_its_status(tau
         return before
 
     assert said(BAD, 3).count(f"try: {GOOD}") == 1
+    assert said(f"{BAD}\n\n{BAD}", 3).count(f"try: {GOOD}") == 2
     assert f"try: {GOOD} | cat" in said(f"{BAD} | cat", 0)
     for line, status in ((GOOD, 0), ("kubectl get x", 4), ("", 0)):
         assert "memkb" not in said(line, status)

@@ -3,7 +3,7 @@
 import pytest
 
 from memkb import KnowledgeBase
-from memkb.index import whoosh
+from memkb.index import operands, whoosh
 from memkb.shell import signature
 from memkb.util import markdown
 
@@ -83,7 +83,7 @@ def test_an_index_of_an_older_version_is_rebuilt(kb, shop, monkeypatch):
     write(shop, "x", "git has no --quick", "git add --quick billing/invoice.ts")
     with monkeypatch.context() as older:
         older.setattr(whoosh, "VERSION", "0")
-        older.setattr(whoosh.operands, "left_out", lambda lesson: lesson)
+        older.setattr(operands, "left_out", lambda lesson: lesson)
         assert ids(kb, "billing invoice") == ["x"]
     assert ids(KnowledgeBase(cwd=shop.path), "billing invoice") == []
 

@@ -85,6 +85,25 @@ def test_it_must_have_worked_for_the_same_subcommand(fixing):
     assert repaired(fixing, "kubectl delete pods --all") == "denied"
 
 
+@pytest.mark.parametrize(
+    ("retry", "asked", "wanted"),
+    [
+        ("git branch", "git branch --sorted -a", "git branch -a"),
+        ("git branch 2>&1 | tail -5", "git branch --sorted", "git branch"),
+        ("git branch 2>/dev/null", "git branch --sorted", "denied"),
+        ("git branch --list", "git branch --sorted", "denied"),
+        ("git branch", "git branch --sorted refname", "denied"),
+    ],
+)
+def test_a_drop_is_proven_only_by_a_retry_of_the_same_shape(fixing, retry, asked, wanted):
+    fixing.learn(
+        ("git branch --sorted", "error: unknown option `sorted'", 129), (retry, "main", 0), name="b"
+    )
+    form = {"program": "git", "args": ["branch"], "has": ["--sorted"]}
+    by_hand(fixing, "sorted", trigger=form, change={"kind": "drop", "old": "--sorted"})
+    assert repaired(fixing, asked) == wanted
+
+
 def test_a_cloned_lesson_cannot_make_a_proof_of_a_coincidence(fixing):
     calls = [("helm list --kube a", "Error: timed out", 1), ("helm list --short", "web", 0)]
     fixing.learn(*calls, name="two")
@@ -97,6 +116,8 @@ def test_a_cloned_lesson_cannot_make_a_proof_of_a_coincidence(fixing):
     "command",
     [
         f"sudo {BAD}",
+        f"{BAD} -o name | xargs kubectl delete",
+        f"{BAD}; bash <<E\nsudo id\nE",
         f"{BAD} && rm -rf build",
         f"bash -c '{BAD}'",
         f"{BAD} --all",
@@ -104,7 +125,7 @@ def test_a_cloned_lesson_cannot_make_a_proof_of_a_coincidence(fixing):
         f"{BAD} # \ud83d",
         f"{BAD} # {'x' * 50_000}",
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_a_risky_or_uncertain_line_is_denied(fixing, command):
     assert repaired(fixing, command) == "denied"
@@ -217,7 +238,10 @@ def test_a_repaired_call_that_fails_puts_the_lesson_in_doubt(
         (SWAP | {"new": "*"}, BAD, None),
         ({"kind": "first", "new": "id"}, BAD, None),
         ({"kind": "drop", "old": "--all"}, f"{BAD} -o x", "kubectl get pods -o x"),
-        ({"kind": "drop", "old": "--all"}, "kubectl get \\\n--all\nls", None),
+        ({"kind": "drop", "old": "--all"}, "kubectl get \\\n--all -w", "kubectl get \\\n -w"),
+        ({"kind": "drop", "old": "--all"}, "kubectl get --grep --all -w", None),
+        ({"kind": "replace", "old": "up", "new": "upAt"}, f"{BAD} -o a,up --jq .up", None),
+        ({"kind": "replace", "old": "up", "new": "upAt"}, f"{BAD} -o a,up", f"{BAD} -o a,upAt"),
         ({"kind": "drop", "old": "--all …"}, f"{BAD} 'a b' -w", "kubectl get pods -w"),
         ({"kind": "drop", "old": "--all …"}, f"{BAD} -w", None),
         ({"kind": "drop", "old": "--all …"}, f"{BAD} $(id)", None),
@@ -276,7 +300,9 @@ PLACES = [
     "echo 'show get BAD' \"\nshow get BAD\n\" # show get BAD\nCALL",
 ]
 _words = st.lists(st.sampled_from(WORDS), max_size=3)
-_parts = st.tuples(st.sampled_from(PLACES), _words, _words, st.sampled_from([" ", "  ", " \\\n "]))
+_parts = st.tuples(
+    st.sampled_from(PLACES), _words, _words, st.sampled_from([" ", "  ", " \\\n ", " \\\n"])
+)
 LINES = st.tuples(st.sampled_from(CHANGES), st.lists(_parts, min_size=1, max_size=3))
 
 

@@ -5,6 +5,7 @@ import json
 import re
 import time
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from memkb.env.paths import file_name, write_atomic
 from memkb.history.archive import History
@@ -14,6 +15,7 @@ from memkb.lesson.action import SHELL
 from memkb.lesson.model import Change, Trigger
 from memkb.lesson.rewrite import rewrite
 from memkb.shell import signature
+from memkb.shell.output import is_clean
 from memkb.shell.step import Step
 
 _WITHIN = 20  # calls after a failure, among which its retry is sought
@@ -25,18 +27,40 @@ def command_of(step: Step) -> str:
     return ", ".join(map(" ".join, names))
 
 
+def _use_of(fix: Change, step: Step) -> str:
+    """A word after a dropped flag may be its value, so that takes a proof of its own."""
+    after = (word for before, word in pairwise(step.words) if before == fix.get("old"))
+    has_operand = fix["kind"] == "drop" and any(not word.startswith("-") for word in after)
+    return command_of(step) + " before an operand" * has_operand
+
+
 def _parts(words: Iterable[str]) -> set[str]:
     return {part for word in words for part in re.split("[=,]", word)}
 
 
+def _shape(step: Step) -> tuple[int, list[str]]:
+    return len(step.words), sorted(w.partition("=")[0] for w in step.words if w.startswith("-"))
+
+
+def _has_worked(call: Call) -> bool:
+    """The history is unsure of a piped call, but one that shows its errors and had none has."""
+    is_plain = not call.is_elevated and is_clean(call.text, False, call.output.splitlines())
+    return call.outcome == "good" or (call.outcome == "unsure" and is_plain)
+
+
 def _bears_out(retry: Step, failed: Call, old: Step, new: Step) -> bool:
-    """The retry was just that change, or it had the change and the error had named the word."""
+    """The retry was just that change, or it had the change and the error had named the word.
+
+    Where a word only went, nothing else may have taken its place.
+    """
     before, after, tried = (_parts(step.prefix + step.words) for step in (old, new, retry))
     lost, gained = before - after, after - before
     if not (lost or gained):  # the same words, in quotes
         gained = _parts(
             word for word, raw in zip(new.words, new.raw, strict=True) if raw not in old.raw
         )
+    if not gained and _shape(retry) != _shape(new):
+        return False
     names = (re.escape(part.lstrip("-")) for part in lost | gained if part.strip("-"))
     is_named = any(re.search(rf"(?<!\w){name}(?!\w)", failed.output) for name in names)
     has_change = command_of(retry) == command_of(new) and gained <= tried and not lost & tried
@@ -51,19 +75,19 @@ def _proven_by(calls: list[Call], fix: Change, form: Trigger) -> Iterator[str]:
         retries = [
             step
             for later in (calls[number + 1 : number + 1 + _WITHIN] if changed else ())
-            if later.outcome == "good" and not trigger.fits(form, later.action)
+            if _has_worked(later) and not trigger.fits(form, later.action)
             for step in later.action.steps
         ]
         for old, new in changed.steps if changed else ():
             if any(_bears_out(retry, call, old, new) for retry in retries):
-                yield command_of(old)
+                yield _use_of(fix, old)
 
 
 def is_proven(
     histories: Iterable[History], fix: Change, form: Trigger, step: Step, deadline: float
 ) -> bool:
     """For a command that the trigger fits. Past the deadline, on the monotonic clock, it is not."""
-    command = command_of(step)
+    command = _use_of(fix, step)
     name = json.dumps([fix, form, command], sort_keys=True).encode()
     for history in histories:
         memo = history.folder / "proven" / file_name(name.decode())

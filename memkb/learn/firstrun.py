@@ -1,7 +1,5 @@
 """The first five minutes: what do this user's past sessions teach?"""
 
-import functools
-
 from memkb.history import archive
 from memkb.learn import backlog, ingest
 from memkb.learn.runs import Options, Progress
@@ -23,13 +21,10 @@ def survey(space: Workspace, progress: Progress) -> Json:
     waiting = [entry for entry in lookup.entries(space, "proposed") if entry.change == "new"]
     past = replay.Past()
     unknown = {"stopped": None, "blocked": None}
-
-    @functools.cache
-    def costs(project: str) -> cost.Costs:
-        return cost.Costs(past.of(project))
+    costs = cost.Ledger(past)
 
     def with_cost(entry: Entry) -> Json:
-        return lookup.summary(entry) | {"cost": costs(entry.lesson.key).of(entry.lesson)}
+        return lookup.summary(entry) | {"cost": costs.of(entry.lesson)}
 
     kept = list(lookup.entries(space, "approved"))
     since = cost.prevented([entry.lesson.id for entry in kept])

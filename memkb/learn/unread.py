@@ -100,5 +100,5 @@ class Shelf:
             try:
                 if file := self._unread(path, name, stamp):
                     yield file
-            except OSError as error:
-                self.report.skip(path, error)
+            except OSError:
+                yield Unread(path, name, stamp, 0)  # reading it will say what is wrong

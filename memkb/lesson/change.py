@@ -62,12 +62,12 @@ def _typed(step: Step) -> list[Word]:
 
 
 def _swap(words: list[Word], first: int, last: int, new: str) -> list[Edit]:
-    """Put a text in place of some words. With none, a space beside them goes too."""
+    """Put a text in place of some words. With none, a single space before them goes too."""
     start, end = words[first][1], words[last][2]
     if new:
         return [(start, end, new)]
     if first:
-        return [(start - 1, end, "")]
+        return [(start - (words[first - 1][2] == start - 1), end, "")]
     return [(start, words[last + 1][1], "")] if words[last + 1 :] else []
 
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 
 from memkb.lesson import change, trigger
 from memkb.lesson.action import Action
 from memkb.shell import parse, programs, risk
-from memkb.shell.words import has_clusters, holds, without_heredocs
+from memkb.shell.words import has_clusters, holds, rough_words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,6 +18,10 @@ if TYPE_CHECKING:
 
 KINDS = ("replace", "drop", "add", "quote")
 _PLAIN_WORD = r"''|[\w./~+-][\w@%+=:,./~-]*"  # in which no shell finds a command or a wildcard
+_TAKE_ANY_TEXT = ("-e", "-m", "--grep", "--regexp", "--message")  # even one that looks like a flag
+_DESTROYING = frozenset(
+    "rm rmdir del delete remove remove-item uninstall kill pkill killall".split()
+)
 
 
 class Rewrite:
@@ -41,11 +46,20 @@ def _is_ambiguous(fix: Change, step: Step) -> bool:
     old = fix.get("old", "").removesuffix(change.WITH_VALUE)
     if fix["kind"] == "add":
         return old not in (*step.prefix, *step.raw) if old else "--" in step.words
+    if any(word == old and before in _TAKE_ANY_TEXT for before, word in pairwise(step.words)):
+        return True
     if old != fix.get("old", "") and old in step.raw:  # its value goes too, if that is one
         at = step.raw.index(old)
         return step.raw[at + 1 :] == [] or step.raw[at + 1].startswith("-") or "<<<" in step.text
     is_whole = holds(step.words, old, clusters=False)
     return not is_whole and has_clusters(step.program) and holds(step.words, old)
+
+
+def _is_still_named(fix: Change, old: Step, new: Step) -> bool:
+    """`--jq .merged` reads the field that `--json merged` fetched, so one cannot change alone."""
+    name = fix.get("old", "")
+    is_operand = fix["kind"] in ("replace", "drop") and name in ",".join(old.operands).split(",")
+    return is_operand and re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", new.whole) is not None
 
 
 def _others(steps: list[Step], changed: list[tuple[int, int]]) -> list[list[tuple[int, int]]]:
@@ -96,10 +110,14 @@ def rewrite(fix: Change, form: Trigger, line: str, action: Action) -> Rewrite | 
     after = parse.split(new, action.shell)
     if len(after) != len(typed.steps) or not _keeps_the_rest(typed.steps, after, edits):
         return None
-    return Rewrite(new, [(typed.steps[number], after[number]) for number in at_fault])
+    steps = [(typed.steps[number], after[number]) for number in at_fault]
+    return None if any(_is_still_named(fix, *pair) for pair in steps) else Rewrite(new, steps)
 
 
 def is_safe(line: str) -> bool:
-    """A line that does something risky is the agent's to run, whichever word makes it so."""
-    shown = without_heredocs(line)
-    return len(shown) <= risk.MAX_CHARS and not risk.risk("", shown)
+    """A line that does something risky is the agent's to run, whichever word makes it so.
+
+    That includes its heredocs, which a shell may be reading.
+    """
+    destroys = not _DESTROYING.isdisjoint(word.lstrip("-") for word in rough_words(line.lower()))
+    return len(line) <= risk.MAX_CHARS and not (destroys or risk.risk("", line))

@@ -85,7 +85,7 @@ def _pattern(row: Row, lines: list[tuple[str, int, str]]) -> Json:
     if taught:
         where = ", ".join("{path}:{line}".format(**each) for each in taught[:3])
         fix = f"Correct {where}, which teaches the failing command. {advice}"
-    elif lesson.trigger and lesson.trigger.get("missing"):
+    elif lesson.trigger and {"missing", "program"} <= lesson.trigger.keys():
         fix = f"Install {lesson.trigger['program']} in the development environment, or say in AGENTS.md: {advice}"
     elif (lesson.change or {}).get("kind") == "first":
         fix = f"Make this part of the project's set-up script: {lesson.tip}"
@@ -187,7 +187,7 @@ def rows_of(space: Workspace) -> list[Row]:
     everyone = [
         e for e in lookup.entries(space) if lookup.is_local(space, e) and e.change in ("", "new")
     ]
-    costs = cost.Costs(Past().of(space.project))
+    costs = cost.Ledger(Past())
     since = cost.prevented([entry.lesson.id for entry in everyone])
     for catalog in map(Catalog, space.bases):
         own = [entry for entry in everyone if entry.base.root == catalog.base.root]
@@ -196,6 +196,7 @@ def rows_of(space: Workspace) -> list[Row]:
         }
         for entry in own:
             lesson = entry.lesson
+            is_recurring = entry.status in ("approved", "proposed") and catalog.seen(lesson) > 1
             when = {path[-11:-3]: times.get(path, "") for path in catalog.evidence_paths(lesson.id)}
             when |= {
                 row["evidence"]: str(row.get("happened"))
@@ -207,7 +208,7 @@ def rows_of(space: Workspace) -> list[Row]:
                     entry.status,
                     catalog.seen(lesson),
                     [at[:10] for at in when.values()] or [lesson.created],
-                    costs.of(lesson) if entry.status in ("approved", "proposed") else None,
+                    costs.of(lesson) if is_recurring else None,
                     since[lesson.id] if entry.status == "approved" else None,
                 )
             )

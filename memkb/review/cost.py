@@ -1,18 +1,20 @@
 """What a lesson's failure has cost, by the history, and what has been prevented, by the journal."""
 
 import contextlib
+import functools
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from memkb.env import journal, paths
-from memkb.history import repairs
+from memkb.history import archive, repairs
 from memkb.history.backtest import Backtest, is_on_platform
 from memkb.history.calls import Call, sessions
 from memkb.lesson import trigger, worth
 from memkb.lesson.action import SHELL
 from memkb.lesson.model import Lesson
+from memkb.review.replay import Past
 from memkb.shell.output import refusals
 from memkb.shell.words import rough_words
 from memkb.store.base import Base
@@ -78,6 +80,26 @@ class Costs:
 
     def of_all(self, lessons: Iterable[Lesson]) -> dict[str, Json]:
         return {lesson.id: cost for lesson in lessons if (cost := self.of(lesson))}
+
+
+class Ledger:
+    """Each lesson's cost in its own project, or in all of them if it belongs to none."""
+
+    def __init__(self, past: Past) -> None:
+        self._in = functools.cache(lambda project: Costs(past.of(project)))
+
+    @functools.cached_property
+    def _projects(self) -> list[str]:
+        return [history.project for history in archive.everyone()]
+
+    def of(self, lesson: Lesson) -> Json | None:
+        projects = [lesson.key] if lesson.scope == "repo" else self._projects
+        if not (parts := [cost for each in projects if (cost := self._in(each).of(lesson))]):
+            return None
+        keys = ("sessions", "calls", "tokens", "seconds")
+        total: Json = {key: sum(part[key] or 0 for part in parts) or None for key in keys}
+        foreseen = sum(part["foreseen"] * part["calls"] for part in parts) / total["calls"]
+        return total | {"foreseen": round(foreseen, 2)}
 
 
 def save(project: str, bases: Iterable[Base], backtest: Backtest) -> None:
