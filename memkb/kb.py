@@ -7,7 +7,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from memkb.env.paths import base_roots, find_repo
+from memkb.env.bases import base_roots
+from memkb.env.paths import find_repo
 from memkb.env.project import clean_key
 from memkb.errors import MemkbError
 from memkb.lesson import scope
@@ -65,9 +66,9 @@ class KnowledgeBase:
         return scope.Situation(self.project, {**scope.detect(self._space.cwd), **given}, platform)
 
     def init(
-        self, folder: StrPath | None = None, *, review: str = "local", workflows: Sequence[str] = ()
+        self, folder: StrPath | None = None, *, review: str = "", workflows: Sequence[str] = ()
     ) -> Json:
-        """Make a base. `workflows` may name `check` and `pages`, for GitHub Actions."""
+        """Make a base, or change its `review`. `workflows` may name GitHub's `check` and `pages`."""
         from memkb.store import setup
 
         space = self._space
@@ -75,7 +76,8 @@ class KnowledgeBase:
         root = base_roots(space.cwd, named)[0] if named else setup.usual_root(space.cwd)
         base, created = setup.create(root, clean_key(space.chosen), review, workflows)
         self._tables()
-        return {"path": base.root, "project": base.settings.project, "created": created}
+        facts = {"project": base.settings.project, "review": base.settings.review}
+        return {"path": base.root, **facts, "created": created}
 
     def ingest(
         self,
@@ -416,8 +418,7 @@ class KnowledgeBase:
 
         events = [event for base in self._space.bases for event in audit.trail(base)]
         if lesson_id and not any(event["id"] == lesson_id for event in events):
-            lesson = lookup.find(self._space, lesson_id).lesson
-            lesson_id = Path(lesson.path).stem
+            lesson_id = lookup.find(self._space, lesson_id).lesson.id
         return {
             "events": sorted(
                 (e for e in events if lesson_id in ("", e["id"])), key=lambda e: e["at"]

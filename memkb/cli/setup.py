@@ -16,7 +16,9 @@ from memkb.util.types import Json
 def _show_init(result: Json) -> None:
     created, where = result["created"], near(result["path"])
     if not any(path.endswith("memkb.toml") for path in created):
-        say(f"{where} is already a knowledge base.")
+        say(f'{where} is already a knowledge base. It has review = "{result["review"]}".')
+        if click.get_current_context().params["review"] not in (None, result["review"]):
+            say("The change is committed, and counts once the remote's default branch has it.")
     else:
         say(
             f"Made a knowledge base in {where}"
@@ -38,9 +40,7 @@ def _show_init(result: Json) -> None:
 @click.option(
     "--review",
     type=click.Choice(["local", "pr"], case_sensitive=False),
-    default="local",
-    show_default=True,
-    help="How lessons are approved.",
+    help="How lessons are approved, also in a base that exists.  [default: local]",
 )
 @click.option(
     "--workflow",
@@ -49,9 +49,11 @@ def _show_init(result: Json) -> None:
     type=click.Choice(["check", "pages"], case_sensitive=False),
     help="Also write this GitHub workflow.",
 )
-def init(kb: KnowledgeBase, folder: str | None, review: str, workflows: tuple[str, ...]) -> Json:
+def init(
+    kb: KnowledgeBase, folder: str | None, review: str | None, workflows: tuple[str, ...]
+) -> Json:
     """Make a knowledge base in DIR, or in kb/ of this repository, and commit it."""
-    return kb.init(folder, review=review, workflows=workflows)
+    return kb.init(folder, review=review or "", workflows=workflows)
 
 
 def _client_options(function: Command) -> Command:

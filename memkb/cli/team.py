@@ -131,6 +131,9 @@ def _annotation(text: str, is_property: bool = False) -> str:
 
 def _show_problems(result: Json) -> None:
     for each in result["fixed"]:
+        if not each["redacted"]:
+            say(f"Stated the risk of {near(each['path'])}; read it, and commit it.")
+            continue
         history = ", ".join(each["still_in_commits"])
         say(
             f"Redacted {near(each['path'])}; commit it."
@@ -152,7 +155,7 @@ def _show_problems(result: Json) -> None:
 
 
 @command("check", "memkb check --fix", _show_problems, lambda result: result["problems"])
-@flag("--fix", "Redact secrets that were missed.")
+@flag("--fix", "Redact secrets that were missed, and state risks.")
 def check(kb: KnowledgeBase, fix: bool) -> Json:
-    """Check schema, ids, evidence, triggers, secrets and hidden characters. Exits 1 on a problem."""
+    """Check schema, ids, evidence, triggers, risks, secrets and hidden characters. Exits 1 on a problem."""
     return kb.check(fix=fix)

@@ -43,9 +43,12 @@ def read_toml(path: str) -> Json:
         return parse_toml(file.read(), path)
 
 
-def read_settings(root: str) -> Settings:
+def read_settings(root: str, published: bytes | None = None) -> Settings:
+    """`published` is the default branch's file. With review by PR it counts, or any branch could end that."""
     path = os.path.join(root, paths.SETTINGS)
-    table = read_toml(path)
+    table = {} if published is None else parse_toml(published, f"{path} on the default branch")
+    if os.path.isfile(path) and str(table.get("review")).lower() != "pr":
+        table = read_toml(path)
     version = str(table.get("format", FORMAT))
     if not version.isdecimal():
         raise MemkbError(f"{path}: format must be a whole number. Write `format = {FORMAT}`.")

@@ -73,6 +73,14 @@ def write_atomic(
             os.unlink(scratch)
 
 
+def remember(path: str, text: str) -> None:
+    """Keep an answer that can be worked out again, if the disk allows."""
+    try:
+        write_atomic(path, text.encode("utf-8", "replace"), 0o600)
+    except OSError:
+        return
+
+
 def sweep(paths: list[str]) -> None:
     """Delete what a killed `write_atomic` of these files left beside them."""
     import glob
@@ -113,10 +121,6 @@ def find_repo(start: str) -> Repo | None:
         folder = parent
 
 
-def is_base(folder: str) -> bool:
-    return os.path.isfile(os.path.join(folder, SETTINGS))
-
-
 def personal_base() -> str:
     return os.path.realpath(user_dir("data", "base"))
 
@@ -124,22 +128,6 @@ def personal_base() -> str:
 def mirror_base() -> str:
     """The copy of a server's triggers. It is only ever read as a base."""
     return os.path.realpath(user_dir("cache", "mirrors", file_name(os.environ["MEMKB_URL"])[-8:]))
-
-
-def project_base(cwd: str) -> str | None:
-    repo = find_repo(cwd)
-    folders = [repo.root, os.path.join(repo.root, "kb")] if repo else []
-    return next((folder for folder in folders if is_base(folder)), None)
-
-
-def base_roots(cwd: str, named: str | None = None) -> list[str]:
-    """The bases to read from `cwd`. The first takes the writes. They need not exist yet."""
-    if named := named or os.environ.get("MEMKB_KB"):
-        root = os.path.realpath(os.path.join(cwd, os.path.expanduser(named)))
-        inner = os.path.join(root, "kb")
-        return [inner if is_base(inner) and not is_base(root) else root]
-    mirror = mirror_base() if os.environ.get("MEMKB_URL") else None
-    return list(dict.fromkeys(filter(None, [project_base(cwd), personal_base(), mirror])))
 
 
 def cache_dir(root: str) -> str:

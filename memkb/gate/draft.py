@@ -13,6 +13,7 @@ from memkb.lesson import TOOL_FAILURES, pattern, trigger
 from memkb.lesson import change as changes
 from memkb.lesson.action import SHELL, Action, locate
 from memkb.lesson.model import Change
+from memkb.lesson.risk import of as risk_of
 from memkb.shell import programs
 from memkb.shell.risk import risk
 from memkb.shell.step import Step
@@ -35,7 +36,6 @@ CATEGORIES = {
     "code": "logic",
 }
 _SHORT = 100  # characters up to which a one-line command is quoted whole
-_QUOTATION_CHARS = 70
 _CHANGE_IN_TITLE = 50  # characters
 _GUESSED = "Agents guess this path from convention, or take it from text that is out of date."
 _NO_MODULE = "No module named"
@@ -51,7 +51,7 @@ class Words:
 
 
 def _problem(fault: Fault, change: Change) -> str:
-    """A whole sentence. An error is quoted only if all of it can be."""
+    """A whole sentence. It never quotes the error, which is a tool's text and may say anything."""
     row, tool = fault.pattern, name_of(fault)
     if fault.kind == "program" and row.kind == "dependency":
         assert fault.step
@@ -65,9 +65,6 @@ def _problem(fault: Fault, change: Change) -> str:
     says = filled(row.says, fault)
     if says and row.kind == fault.kind and not particulars.is_particular(says):
         return says
-    said = re.sub(r"(?i)^\W*(?:(?:\w*error|fatal)\W+)?", "", fault.line).rstrip(".")
-    if 0 < len(said) <= _QUOTATION_CHARS and not re.search(r"[/\\;]|\d\d", said):
-        return f"{tool} fails with “{said}”"
     if change["kind"] == "replace" and fault.command.program == change["old"]:
         return f"The {change['old']} on the PATH does not work here"
     if change["kind"] == "replace" and fault.command.program in change["old"]:
@@ -106,18 +103,11 @@ def _of_rule(found: Finding, fault: Fault) -> Words:
     problem = (
         f"A hook or a policy here refuses {tool}" if is_hooks else f"{tool} refuses some calls"
     )
-    first = refusals.gist(message)
-    if (
-        0 < len(first) <= _QUOTATION_CHARS
-        and tool not in first
-        and not re.search(r"[/\\]\w+[/\\.]", first)
-    ):
-        problem = f"{tool} is refused: {first}"
     advice = f"{changes.tip(found.change)} " if found.change else ""
     cause = "A hook or a policy checks the call before it runs." if is_hooks else ""
     if found.change.get("kind") == "tool":  # the message would only name it again
-        return Words(problem, advice.strip(), f"{cause} It says: {message}")
-    return Words(problem, f"{advice}The rule is: {message}", cause)
+        return Words(problem, advice.strip(), f"{cause} It says: “{message}”")
+    return Words(problem, f"{advice}Its refusal reads: “{message}”", cause)
 
 
 def _of_missing(found: Finding, fault: Fault) -> Words:
@@ -330,7 +320,6 @@ def write_up(found: Finding) -> tuple[Json, str]:
         "error_pattern": words.error_pattern,
         "change": dict(found.change),
         "rule": found.rule,
-        "risk": risk(failed or call.text, "\n".join([*worked, words.tip])),
     }
     fixed = example.fix.call if example.fix else call
     sections = {
@@ -339,7 +328,7 @@ def write_up(found: Finding) -> tuple[Json, str]:
         "Worked": "\n\n".join(_fenced(fixed, text) for text in worked),
         "Root cause": words.cause,
     }
-    return meta, _body(sections)
+    return meta | {"risk": risk_of(meta, _body(sections))}, _body(sections)
 
 
 def proof(sighting: Sighting) -> str:

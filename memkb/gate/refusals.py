@@ -40,14 +40,6 @@ def is_bare_denial(fault: Fault) -> bool:
     return _BARE.search(fault.call.output[:300]) is not None
 
 
-def gist(rule: str) -> str:
-    """Its first clause that quotes no name."""
-    clauses = (clause.rstrip(".") for clause in re.split(r"[.;!] | \(", rule))
-    return next(
-        (clause for clause in clauses if not re.search(r"""(?<!\w)["']\S+["']""", clause)), ""
-    )
-
-
 def rule_of(fault: Fault) -> str:
     """What the message asks for, in its own whole sentences. Nothing if it only says no."""
     call = fault.call

@@ -48,6 +48,7 @@ def _load(path: Path) -> Source | None:
     try:
         stored = orjson.loads(gzip.decompress(path.read_bytes()))
         source = Source(*(stored[key] for key in _HEADER))
+        source.secrets = stored.get("secrets", [])
         source.calls = [Call(source, *row) for row in stored["calls"]]
     except FileNotFoundError:
         return None
@@ -89,7 +90,7 @@ class History:
         return in_order(list(self.sources()))
 
     def save(self, name: str, source: Source) -> None:
-        stored = {key: getattr(source, key) for key in _HEADER}
+        stored = {key: getattr(source, key) for key in (*_HEADER, "secrets")}
         rows = [_row(call) for call in source.calls]
         data = orjson.dumps({"format": _FORMAT, **stored, "calls": rows})
         for folder in (self.folder.parent, self.folder):

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from memkb.history import families
 from memkb.history.calls import Call, order
 from memkb.known import patterns
-from memkb.lesson import pattern, trigger
+from memkb.lesson import pattern, rejection, trigger
 from memkb.lesson.action import haystack
 from memkb.lesson.model import Lesson, Trigger
 from memkb.shell import signature
@@ -161,7 +161,27 @@ class Backtest:
             if not lesson.tool or lesson.tool == call.tool or lesson.tool in rough_words(call.text)
         }
 
+    @functools.cached_property
+    def _by_error_hash(self) -> dict[str, list[Call]]:
+        found = defaultdict(list)
+        for call in (call for call in self.calls if call.has_failed):
+            found[rejection.hashed("error", _normalise(signature.error_line(call.error)))].append(
+                call
+            )
+        return found
+
+    def _with_hashes(self, hashes: list[str]) -> set[Call]:
+        return {
+            call
+            for each in hashes
+            for call in self._by_error_hash.get(each, ())
+            if rejection.hashed("signature", *signature.signature(str(call.action), call.error))
+            in hashes
+        }
+
     def _sightings_of(self, lesson: Lesson) -> set[Call]:
+        if lesson.failure and not lesson.families:
+            return self._with_hashes(lesson.failure)
         form = lesson.trigger
         fitting = set(self._failures.fitting(form)) if form else set()
         found = set()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from memkb.lesson.action import Action
-from memkb.util.redact import redact, redact_together
+from memkb.util.redact import SETTLED, Redactor
 from memkb.util.text import visible
 
 # `unsure` exited with 0, but may have failed in silence. `void` says nothing either way: the user
@@ -24,6 +24,7 @@ class Source:
     project: str
     platform: str
     constant: list[str] = field(default_factory=list)  # what its shell prints whatever is run
+    secrets: list[str] = field(default_factory=list)  # fingerprints of those that it has shown
     calls: list["Call"] = field(default_factory=list, repr=False)
 
 
@@ -83,7 +84,7 @@ def sessions(calls: Iterable[Call]) -> int:
     return len({call.session for call in calls})
 
 
-def redact_calls(calls: Sequence[Call]) -> None:
+def redact_calls(calls: Sequence[Call], redactor: Redactor) -> None:
     """Together, so that a secret that one call gave is hidden where another prints it."""
     texts = {
         text
@@ -92,13 +93,13 @@ def redact_calls(calls: Sequence[Call]) -> None:
     }
     ordered = sorted(texts)
     changed = {
-        old: new for old, new in zip(ordered, redact_together(*ordered), strict=True) if old != new
+        old: new for old, new in zip(ordered, redactor.redact(*ordered), strict=True) if old != new
     }
     for call in calls if changed else ():
         if call.text in changed or call.cwd in changed:  # the paths come from these
             call.text, call.paths = (
                 changed.get(call.text, call.text),
-                [redact(path) for path in call.paths],
+                redactor.redact(*call.paths),
             )
         call.cwd = changed.get(call.cwd, call.cwd)
         call.output = changed.get(call.output, call.output)
@@ -109,7 +110,7 @@ def redact_calls(calls: Sequence[Call]) -> None:
 def shown(calls: Iterable[Call]) -> list[Call]:
     """Copies that may leave the history. They are redacted again, as the rules may have improved."""
     copies = [replace(call) for call in calls]
-    redact_calls(copies)
+    redact_calls(copies, Redactor(SETTLED))
     for call in copies:
         call.text, call.output, call.said = map(visible, (call.text, call.output, call.said))
         call.errors = [visible(line) for line in call.errors]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 
 from memkb.lesson import diagnosis
-from memkb.util.redact import redact
+from memkb.util.redact import SETTLED, redact
 
 _LINE_CHARS = 300
 _WHOLE = 500  # characters up to which an output is kept as it is
@@ -52,7 +52,7 @@ def is_quoted(line: str) -> bool:
 
 def head(text: str, size: int) -> str:
     """The start of a text. It is redacted before it is cut, as half a secret is not recognised."""
-    return text if len(text) <= size else redact(text[: 2 * size])[: size - 1] + "…"
+    return text if len(text) <= size else redact(text[: 2 * size], SETTLED)[: size - 1] + "…"
 
 
 def _rank(line: str, sure: Sequence[str]) -> Rank:
@@ -83,7 +83,7 @@ def of_failure(output: str, sure: Sequence[str], is_mixed: bool) -> tuple[list[s
     `sure` are lines known to be errors. A `mixed` output also holds the text of files.
     """
     if "PRIVATE KEY" in output:  # its lines could not be recognised apart
-        output = redact(output)
+        output = redact(output, SETTLED)
     lines = list(dict.fromkeys([*sure[:10], *_complaints(output)]))
     ranks = {line: _rank(line[:_LINE_CHARS], sure) for line in lines[:20] + lines[20:][-20:]}
     least = Rank.ANNOUNCED if is_mixed else Rank.WRAPPER

@@ -61,7 +61,7 @@ class Intake(Recorder):
         )
         if line > 1 and (earlier := self._history.source(self.name)):
             self.source.calls = [call for call in earlier.calls if call.first_line < line]
-            self.source.constant = earlier.constant
+            self.source.constant, self.source.secrets = earlier.constant, earlier.secrets
         super().__init__(self.source, root_of(session.cwd), patterns)
 
     def save(self, even_erased: bool = False) -> None:

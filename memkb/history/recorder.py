@@ -4,6 +4,7 @@ import re
 from collections import Counter, deque
 from dataclasses import replace
 
+from memkb.env import forgotten
 from memkb.history import arguments, excerpt, repairs
 from memkb.history.calls import Call, Outcome, Source, redact_calls
 from memkb.history.excerpt import head
@@ -12,6 +13,8 @@ from memkb.lesson import diagnosis, marker
 from memkb.lesson.action import SHELL, Action, Root
 from memkb.shell.output import unframed
 from memkb.transcripts.events import Event, Turn
+from memkb.util.homes import user_at
+from memkb.util.redact import Redactor
 from memkb.util.text import ends
 
 MAX_CALLS = 50_000  # of one transcript, the latest
@@ -37,6 +40,10 @@ _BLOCKED = re.compile(
 _MUTED = re.compile(r"\|\||2> ?[^&]|&>|2>&1 ?\| ?(?!head|tail|tee|cat)|then |&(?<!&&)(?:\s|$)")
 _ZSH_SPEAKS = re.compile(r"(?:\(eval\)|zsh):")
 _BASH_SPEAKS = re.compile(r"\S*\bbash: (?:-c: |eval: )?line \d")
+_SHOWS_SECRETS = re.compile(
+    r"\b(?:print)?env\b|secret|token|passw|credential|\bauth\b|login|\bexport\b|\.\w+rc\b|api.?key"
+)
+_AT_ONCE = 200  # texts
 _CLIENT_TAGS = re.compile(r"</?tool_use_error>")
 
 
@@ -60,6 +67,8 @@ class Recorder:
     def __init__(self, source: Source, root: str, patterns: Patterns) -> None:
         self._source, self._root, self._patterns = source, Root(root), patterns
         self._earlier = source.calls
+        self._redactor = Redactor(user_at(root), [*source.secrets, *forgotten.fingerprints()])
+        self._unlearned: list[str] = []  # texts that may give a secret away, and are not kept whole
         self._repaired = repairs.asked_in(source.session)
         self._first_failures: dict[Turn, Call] = {}
         self._calls: deque[Call] = deque(maxlen=MAX_CALLS)
@@ -91,7 +100,22 @@ class Recorder:
         """Only the main agent's words are in a transcript."""
         self._recent.append(call if call.has_failed and not call.agent else None)
 
+    def _note_secrets(self, event: Event, action: Action) -> None:
+        """Few outputs can show one, and a search of all would double the cost of reading."""
+        if event.kind == "shell" and (len(event.text) > _CALL_CHARS or "\n" in event.text):
+            self._unlearned.append(event.text)
+        about = f"{action.text[:_CALL_CHARS]} {action.paths}".lower()
+        if event.status == "failed" or _SHOWS_SECRETS.search(about):
+            self._unlearned.append(event.output)
+        if len(self._unlearned) > _AT_ONCE:
+            self._learn_secrets()
+
+    def _learn_secrets(self) -> None:
+        self._redactor.learn("\n;\n".join(self._unlearned))
+        self._unlearned.clear()
+
     def _add(self, event: Event, action: Action) -> None:
+        self._note_secrets(event, action)
         action.text = head(action.text, _CALL_CHARS)
         call = Call(
             self._source,
@@ -226,7 +250,11 @@ class Recorder:
         new = list(self._calls)
         for turn, call in self._first_failures.items():
             call.tokens = turn.tokens
-        redact_calls([*self._earlier[-_SAID_WITHIN:], *new])
+        self._learn_secrets()
+        redact_calls([*self._earlier[-_SAID_WITHIN:], *new], self._redactor)
+        if self._redactor.known:  # an earlier call may have printed one that is known only now
+            redact_calls(self._earlier, self._redactor)
+        self._source.secrets = self._redactor.fingerprints
         self._drop_constant_lines(new)
         self._name_the_shell(new)
         self._source.calls = [*self._earlier, *new][-MAX_CALLS:]

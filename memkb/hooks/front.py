@@ -13,7 +13,8 @@ from __future__ import annotations
 import os
 
 from memkb import __version__
-from memkb.env import paths
+from memkb.env import paths, published
+from memkb.env.bases import base_roots, candidates, made_here
 from memkb.hooks import sieve
 from memkb.session.log import SessionLog
 
@@ -55,10 +56,11 @@ def _dependencies(cwd: str, known: Known) -> list[str]:
     while below[-1] != (repo.root if repo else os.sep):
         below.append(os.path.dirname(below[-1]))
     found = [os.path.join(each, ".git") for each in below[: -1 if repo else None]]
-    bases = paths.base_roots(cwd)
+    bases = base_roots(cwd)
     bases += [os.path.join(each, "kb") for each in bases[:1]]
     if repo:
-        bases += [repo.root, os.path.join(repo.root, "kb")]
+        bases += candidates(repo, cwd)
+        found += [made_here(repo), *published.ref_files(repo, published.default_refs(repo))]
         found += [os.path.join(repo.common_dir, "config"), os.path.join(repo.git_dir, "logs/HEAD")]
     found += [os.path.join(each, paths.SETTINGS) for each in bases]
     return list(dict.fromkeys([*found, *known.watched]))

@@ -74,7 +74,7 @@ def for_this_call(card: Json, moment: Moment) -> Json:
     """With `instead`: the command as the lesson would change it, unless that is risky or shows a secret."""
     if not (card.get("change") and moment.command) or card.get("risk"):
         return card
-    from memkb.util.redact import secrets
+    from memkb.util.secrets import secrets
 
     action = action_of(moment)
     typed = Action(without_heredocs(moment.command), cwd=action.cwd)

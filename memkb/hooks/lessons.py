@@ -9,6 +9,7 @@ import sqlite3
 import time
 
 from memkb.env import jobs, journal, paths, project
+from memkb.env.bases import base_roots, is_base, project_base
 from memkb.lesson import scope, trust, worth
 
 TYPE_CHECKING = False
@@ -42,7 +43,7 @@ class Known:
         self._cwd, self._agent = cwd, agent
         self._base = base or os.environ.get("MEMKB_KB", "")
         self._project = project or os.environ.get("MEMKB_PROJECT", "")
-        self.roots = [root for root in paths.base_roots(cwd, self._base) if paths.is_base(root)]
+        self.roots = [root for root in base_roots(cwd, self._base) if is_base(root)]
         self._tables: list[tuple[str, sqlite3.Connection, dict[str, str]]] = []
         self._situation: scope.Situation | None = None
         self.read_at = time.time_ns()
@@ -58,7 +59,9 @@ class Known:
             meta = dict(db.execute(_META))
         except sqlite3.Error:
             meta = {}
-        if not meta or paths.fingerprint(meta["watched"].split("\n")) != meta["seen_at"]:
+        watched = meta.get("watched", "").split("\n")
+        is_its_own = watched[0] == os.path.join(root, paths.SETTINGS)  # not after `cp -r` or `mv`
+        if not is_its_own or paths.fingerprint(watched) != meta["seen_at"]:
             db = self._caught_up(root) or db
             meta = dict(self._ask(root, db, _META))
         if meta:
@@ -114,7 +117,7 @@ class Known:
                 (
                     meta["project"]
                     for _, _, meta in self._tables[:1]
-                    if not named or self.roots[0] == paths.project_base(self._cwd)
+                    if not named or self.roots[0] == project_base(self._cwd)
                 ),
                 "",
             )

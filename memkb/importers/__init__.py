@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 from memkb.lesson import formats
 from memkb.lesson.candidate import Candidate, Evidence
-from memkb.shell.risk import risk
 from memkb.transcripts.reader import span_hash
 from memkb.util import markdown
 from memkb.util.redact import redact
@@ -38,11 +37,10 @@ class Source:
         name, created = self.origin.rpartition("/")[2], str(meta.get("created", ""))
         evidence = Evidence(quoted, name, span, span_hash(map(redact, lines)), self.kind, created)
         parts = formats.sections(body)
-        advice = "\n".join(parts[part][0] for part in ("Worked", "Resolution") if part in parts)
         opening = "\n".join(text for part, (text, _) in parts.items() if part) or body
         identity = redact(f"{meta['title']}\n{created}\n{' '.join(opening.split())}")[
             : len(meta["title"]) + 400
         ]
         session = hashlib.sha256(name.encode()).hexdigest()[:12]
-        meta = meta | {"origin": self.origin, "risk": meta.get("risk") or risk("", advice)}
+        meta = meta | {"origin": self.origin}
         return Candidate(meta, body, evidence, session, identity)

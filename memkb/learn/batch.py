@@ -4,6 +4,7 @@ import gc
 from collections import defaultdict, deque
 from pathlib import Path
 
+from memkb.env.project import keep_key
 from memkb.errors import FormatError, MemkbError
 from memkb.history import archive
 from memkb.history.calls import Call
@@ -63,6 +64,8 @@ class _Run:
             base = self.space.target(project, create=not self.options.dry_run)
         except MemkbError as error:
             raise FormatError(str(error)) from None
+        if base.is_personal and not (self.options.dry_run or self.space.chosen):
+            keep_key(transcript.session.cwd)
         if project not in self.queries:
             self.queries[project] = [
                 query for query in queries.load(base, project) if query.level == 1

@@ -39,6 +39,6 @@ def read(space: Workspace) -> tuple[Backtest, list[Covered]]:
         Covered(entry, backtest.sightings_of(entry.lesson))
         for entry in newest.values()
         if entry.lesson.id not in replaced
-        and (entry.lesson.error or entry.lesson.trigger or entry.lesson.families)
+        and entry.lesson.card.keys() & {"error", "trigger", "families", "failure"}
     )
     return backtest, [each for each in found if each.sightings]

@@ -47,7 +47,7 @@ def conclude(
         if each.result == "new":
             facts = {
                 "project": candidate.meta.get("key", ""),
-                "risk": candidate.meta.get("risk") or "",
+                "risk": each.risk,
                 "base": base.root,
             }
             report.lessons.append(

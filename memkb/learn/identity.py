@@ -2,15 +2,14 @@
 
 import functools
 import hashlib
-import json
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import replace
 
 from memkb.env import paths
 from memkb.lesson import formats, pattern, trigger
 from memkb.lesson.candidate import Candidate, Failure
 from memkb.lesson.model import Lesson
+from memkb.lesson.rejection import Signature, marks
 from memkb.shell import signature
 from memkb.store.base import Base
 from memkb.store.catalog import Catalog
@@ -20,20 +19,6 @@ from memkb.util.text import slug
 
 DRAFT_PATH = "lessons/draft.md"
 _DIGEST_CHARS = 8
-_Signature = tuple[str, str, str]
-_Mark = tuple[str, ...]
-
-
-def _marks(lesson: Lesson, mark: _Signature) -> Iterator[_Mark]:
-    """Each of these makes two failures one: the signature, the trigger, or the error and its fix."""
-    yield "signature", *mark
-    if lesson.trigger:
-        yield "trigger", json.dumps(lesson.trigger, sort_keys=True), *lesson.platform
-    elif lesson.tip:
-        yield "fix", mark[2], lesson.tip
-        yield "commands", lesson.failed, lesson.worked
-    if "'" in mark[2] and mark[0] and "." in mark[0] and mark[0] not in mark[2]:
-        yield "script", mark[2]  # one error that names its own cause, from several scripts
 
 
 def _owner(lesson: Lesson) -> str:
@@ -53,9 +38,9 @@ def _draft(text: str) -> Lesson:
 class Identities:
     def __init__(self, catalog: Catalog | None) -> None:
         self.personal: set[str] = set()  # lessons about this machine, which no project needs again
-        self._by_mark: dict[_Mark, dict[str, str]] = defaultdict(dict)  # by owner, the id
+        self._by_mark: dict[str, dict[str, str]] = defaultdict(dict)  # by owner, the id
         # Rules and teaching tell causes apart that share a signature, such as two wrong paths.
-        self._by_sure_mark: dict[_Mark, dict[str, str]] = defaultdict(dict)
+        self._by_sure_mark: dict[str, dict[str, str]] = defaultdict(dict)
         self._by_digest = {i[-_DIGEST_CHARS:]: i for i in catalog.refused_ids} if catalog else {}
         self._patterned: list[Lesson] = []
         self._taught: list[Lesson] = []
@@ -70,14 +55,15 @@ class Identities:
                     self.remember(lesson, mark)
                     self.personal.add(lesson.id)
 
-    def remember(self, lesson: Lesson, mark: _Signature) -> None:
+    def remember(self, lesson: Lesson, mark: Signature) -> None:
         lesson_id = lesson.merged_into or lesson.id
         self._by_digest[lesson.id[-_DIGEST_CHARS:]] = lesson_id
         if lesson.families and lesson.trigger:
             self._taught.append(lesson)
-        for each in _marks(lesson, mark) if lesson.failed else ():
+        for each in marks(lesson, mark) if lesson.failed else lesson.failure:
             self._by_mark[each].setdefault(_owner(lesson), lesson_id)
-            if each[0] == "trigger" or not (lesson.rule or lesson.families):
+            is_told_apart = lesson.rule or (lesson.families and not lesson.failure)
+            if each.startswith("trigger") or not is_told_apart:
                 self._by_sure_mark[each].setdefault(_owner(lesson), lesson_id)
 
     @property
@@ -87,7 +73,7 @@ class Identities:
     def with_digest(self, ending: str) -> str:
         return self._by_digest.get(ending, "")
 
-    def _knowing(self, draft: Lesson, mark: _Signature, project: str, by_rules: bool) -> str:
+    def _knowing(self, draft: Lesson, mark: Signature, project: str, by_rules: bool) -> str:
         """The lesson that knows a failure by its pattern or by a mark, if one does."""
         for lesson in self._patterned:
             is_asked = _owner(lesson) in ("", project) and (
@@ -96,7 +82,7 @@ class Identities:
             if is_asked and pattern.matches(lesson.error_pattern, draft.error):
                 return lesson.merged_into or lesson.id
         known = self._by_sure_mark if by_rules else self._by_mark
-        ids = (known[each].get(project) or known[each].get("") for each in _marks(draft, mark))
+        ids = (known[each].get(project) or known[each].get("") for each in marks(draft, mark))
         return next(filter(None, ids), "")
 
     def of_sighting(self, draft: Lesson, failure: Failure) -> str:

@@ -19,7 +19,7 @@ from memkb.lesson import TOOL_FAILURES
 from memkb.lesson.action import SHELL
 from memkb.store.base import Base
 from memkb.store.workspace import Workspace
-from memkb.util.redact import redact_together
+from memkb.util.redact import Redactor
 from memkb.util.text import ends, visible
 from memkb.util.types import Json
 
@@ -29,7 +29,8 @@ _SHOWN_CHARS = 2000  # of a command that gave no lesson
 def _typed(call: Call, most: int | None = None) -> str:
     """The whole call as it ran, but for redaction."""
     text = call.typed or str(call.action)
-    return visible(redact_together(ends(text, most) if most else text, call.output)[0])
+    redactor = Redactor(fingerprints=call.source.secrets)
+    return visible(redactor.redact(ends(text, most) if most else text, call.output)[0])
 
 
 def _backtest(readings: list[Reading]) -> Backtest:

@@ -4,9 +4,9 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from memkb.env import journal
+from memkb.env import forgotten, journal
 from memkb.learn.identity import DRAFT_PATH, Identities
-from memkb.lesson import formats
+from memkb.lesson import formats, risk
 from memkb.lesson.candidate import Candidate, Evidence
 from memkb.lesson.model import Lesson
 from memkb.store.base import Base
@@ -14,7 +14,7 @@ from memkb.store.catalog import Catalog
 from memkb.store.git import Commit
 from memkb.store.table import Table
 from memkb.util import markdown
-from memkb.util.redact import redact, redact_together
+from memkb.util.redact import SETTLED, Redactor
 from memkb.util.text import count, one_line, visible
 from memkb.util.types import Json
 
@@ -28,6 +28,7 @@ class Filed:
     result: str
     id: str
     title: str
+    risk: str = ""  # of a new one
 
 
 @dataclass
@@ -44,25 +45,30 @@ class _Case:
     sessions_before: int = 0
 
 
-def _clean_value(value: Any) -> Any:
+def _clean_value(value: Any, redactor: Redactor) -> Any:
     if isinstance(value, dict):
-        return {key: _clean_value(each) for key, each in value.items()}
+        return {key: _clean_value(each, redactor) for key, each in value.items()}
     if isinstance(value, list):
-        return [_clean_value(each) for each in value]
-    return visible(redact(value)) if isinstance(value, str) and len(value) > 5 else value
+        return [_clean_value(each, redactor) for each in value]
+    return (
+        visible(redactor.redact(value)[0]) if isinstance(value, str) and len(value) > 5 else value
+    )
 
 
 def clean(candidate: Candidate) -> Candidate:
+    """Redacted, and with its risk. The history knew whose home was whose, and has dealt with that."""
+    redactor = forgotten.redactor(SETTLED if candidate.meta.keys() & {"rule", "families"} else None)
     texts = (
         candidate.meta["title"],
         candidate.body,
         candidate.evidence.body,
         candidate.evidence.source,
     )
-    title, body, excerpt, source = map(visible, redact_together(*texts))
+    title, body, excerpt, source = map(visible, redactor.redact(*texts))
+    meta = _clean_value(candidate.meta, redactor) | {"title": " ".join(title.split())}
     return replace(
         candidate,
-        meta=_clean_value(candidate.meta) | {"title": " ".join(title.split())},
+        meta=meta | {"risk": risk.of(meta, body)},
         body=body,
         evidence=replace(candidate.evidence, body=excerpt.strip(), source=source),
     )
@@ -148,7 +154,7 @@ class _Intake:
         meta["created"] = meta.pop("created", candidate.evidence.at[:10])
         text = markdown.compose(meta, f"{candidate.body.strip()}\n\n## Source\n\n{link}")
         case.lesson = replace(draft, text=text, path=f"lessons/{draft.id}.md")
-        return Filed("new", draft.id, draft.title)
+        return Filed("new", draft.id, draft.title, draft.risk)
 
     def commits(self) -> list[Commit]:
         commits = []

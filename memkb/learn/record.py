@@ -19,7 +19,6 @@ from memkb.recall.answer import Recall, prepare
 from memkb.review import check, decide
 from memkb.review.replay import Past, examples
 from memkb.shell import parse
-from memkb.shell.risk import risk
 from memkb.store.base import Base
 from memkb.store.catalog import Catalog
 from memkb.store.table import Table
@@ -183,9 +182,7 @@ def _candidate(fields: dict[str, str], project: str, client: str) -> Candidate:
         "category": fields["category"].lower(),
         "tags": tags or [s.program for s in parse.split(redact(fields["failed"]))[:1]],
     }
-    meta |= parse_scope(fields["scope"] or "repo", project) | {
-        "risk": risk(fields["failed"], f"{fields['worked']}\n{fields['prevention']}")
-    }
+    meta |= parse_scope(fields["scope"] or "repo", project)
     meta |= {
         "trigger": dict(_trigger(fields["trigger"]) or {}),
         "correction": fields["classification"] == "correction",
@@ -248,8 +245,6 @@ def _add_fix(base: Base, lesson_id: str, worked: str) -> bool:
     text = formats.with_section(
         old.text, "Worked", f"{shown}\n\n{markdown.fenced(worked, 'sh')}".strip()
     )
-    risks = [*old.risk.split(", "), *risk(old.failed, worked).split(", ")]
-    text = markdown.with_keys(text, risk=", ".join(dict.fromkeys(filter(None, risks))))
     decide.revise(entry, text, "Another command has worked for the same failure.")
     return True
 

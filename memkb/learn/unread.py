@@ -29,7 +29,7 @@ class Shelf:
         self.space, self.options, self.report = space, options, Report()
         self._paths, self._takes_all = paths, bool(paths) or options.all_projects
         self._here = Workspace(space.cwd)
-        self._keys: dict[tuple[str, str], str] = {}  # of the project in a folder with a remote
+        self._keys: dict[tuple[str, str, str], str] = {}  # of the project at each place
         self.projects: dict[Path, str] = {}  # of the wanted transcripts, in their order
         home = space.target(create=not options.dry_run)
         rules = [
@@ -44,14 +44,10 @@ class Shelf:
 
     def is_wanted(self, session: Session) -> bool:
         """Of the transcripts that memkb finds by itself, only those of this folder's project are."""
-        return (
-            self._takes_all or self._project_of(session.cwd, session.remote) == self._here.project
-        )
-
-    def _project_of(self, cwd: str, remote: str) -> str:
-        if (cwd, remote) not in self._keys:
-            self._keys[cwd, remote] = self._here.project_of(Session("", cwd=cwd, remote=remote))
-        return self._keys[cwd, remote]
+        place = session.cwd, session.remote, session.branch
+        if not self._takes_all and place not in self._keys:
+            self._keys[place] = self._here.project_of(session)
+        return self._takes_all or self._keys[place] == self._here.project
 
     def cursor(self, name: str) -> Cursor | None:
         return self.cursors.get(name) if self.cursors and not self.options.fresh else None
@@ -59,7 +55,7 @@ class Shelf:
     def pass_over(self, file: Unread, session: Session) -> None:
         """Keep where another project's session ran, so that it need not be opened again."""
         if self.cursors and session.cwd:
-            place = {"cwd": session.cwd, "remote": session.remote}
+            place = {"cwd": session.cwd, "remote": session.remote, "branch": session.branch}
             self.cursors.put(f"elsewhere {file.name}", Cursor(file.stamp, session=place))
 
     def _unread(self, path: Path, name: str = "", stamp: str = "") -> Unread | None:

@@ -215,6 +215,11 @@ def _gist(text: str) -> str:
     return gist
 
 
+def stated_risk(meta: Json) -> str:
+    text = _text(meta.get("risk"))
+    return "" if text.lower() in ("false", "no", "none") else text
+
+
 def parse_lesson(text: str, path: str) -> Lesson:
     meta, body = markdown.parse(text)
     parts = sections(body)
@@ -227,6 +232,8 @@ def parse_lesson(text: str, path: str) -> Lesson:
 
     typed = re.search(r"(?im)^title: *([^'\"\n]* #.*)", markdown.split_front(text)[0])  # no comment
     title = " ".join((typed[1] if typed else _text(meta.get("title")) or prose("")).split())
+    if not title and _text(meta.get("status")).lower() == "rejected":
+        title = _text(meta.get("id"))
     if not title:
         raise FormatError("it has no title; add `title:` to its front matter, or a `# heading`")
     lesson_id = _text(meta.get("id")) or posixpath.basename(path).rpartition(".")[0]
@@ -273,9 +280,7 @@ def parse_lesson(text: str, path: str) -> Lesson:
         error_pattern=read_pattern(meta.get("error_pattern"), "`error_pattern`"),
         families=_list(meta.get("families")),
         taught=_text(meta.get("taught")),
-        risk=""
-        if _text(meta.get("risk")).lower() in ("false", "no", "none")
-        else _text(meta.get("risk")),
+        risk=stated_risk(meta),
         origin=_text(meta.get("origin")),
         supersedes=_list(meta.get("supersedes")),
         seen=_number(meta, "seen"),
@@ -286,6 +291,7 @@ def parse_lesson(text: str, path: str) -> Lesson:
         correction=_is_yes(meta.get("correction")),
         retired=_text(meta.get("status")).lower() == "retired",
         merged_into=_text(meta.get("merged_into")),
+        failure=_list(meta.get("failure")),
         reason=_text(meta.get("reason")),
     )
 

@@ -82,6 +82,7 @@ class Lesson:
     correction: bool = False  # a rule that the user gave; its call may well succeed
     retired: bool = False
     merged_into: str = ""
+    failure: list[str] = field(default_factory=list)  # of a rejection: hashes that know it again
     reason: str = ""  # why it was rejected or retired
 
     @property

@@ -4,11 +4,10 @@ import re
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 
+from memkb.env import forgotten
 from memkb.shell import parse, signature
-from memkb.shell.risk import risk
 from memkb.transcripts.events import Event
 from memkb.util import markdown
-from memkb.util.redact import redact_together
 from memkb.util.text import ends, one_line, visible
 from memkb.util.types import Json
 
@@ -44,6 +43,7 @@ class Reader:
 
     def __init__(self, events: Iterable[Event], chunk_tokens: int) -> None:
         self._events, self._size = events, 4 * chunk_tokens
+        self._redactor = forgotten.redactor()
         self._items: OrderedDict[int, Event] = OrderedDict()
         self.proofs: dict[str, list[Event]] = {}  # the items that each grounded memory cites
 
@@ -53,7 +53,9 @@ class Reader:
             most = max(self._size // 5, 200)
             text, output = (
                 ends(visible(each), most)
-                for each in redact_together(event.text, event.output * (event.kind == "shell"))
+                for each in self._redactor.redact(
+                    event.text, event.output * (event.kind == "shell")
+                )
             )
             self._items[number] = Event(
                 event.kind, text, event.lines, output, event.status, at=event.at
@@ -147,7 +149,6 @@ class Reader:
             "title": one_line(entry["title"], 150),
             "tip": one_line(note, 300),
             "tier": "llm",
-            "risk": risk(failed, f"{worked}\n{note}\n{entry['title']}\n{quote}"),
         }
         return meta, body, proof, cited
 

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
 
+from memkb.env import forgotten
 from memkb.errors import FormatError, MemkbError
 from memkb.learn.runs import Options, Report
 from memkb.remote import client
@@ -12,7 +13,7 @@ from memkb.store.workspace import Workspace
 from memkb.transcripts import discover
 from memkb.transcripts.events import Event
 from memkb.transcripts.reader import Transcript
-from memkb.util.redact import redact_together
+from memkb.util.homes import user_at
 from memkb.util.text import ends
 from memkb.util.types import Json
 
@@ -27,8 +28,10 @@ def _body(transcript: Transcript) -> bytes:
             calls.append((event, edited))
         edited = event.kind == "edit" or (edited and event.kind != "shell")
     rows, session = [], transcript.session
+    texts = [text for e, _ in calls for text in (ends(e.text, 8000), e.output, e.cwd)]
+    cleaned = iter(forgotten.redactor(user_at(session.cwd)).redact(*texts))
     for event, edited in calls:
-        command, output, cwd = redact_together(ends(event.text, 8000), event.output, event.cwd)
+        command, output, cwd = next(cleaned), next(cleaned), next(cleaned)
         call = {
             "command": command,
             "output": output if event.status == "failed" else ends(output, 3000),

@@ -1,5 +1,6 @@
 """Is everything in order? Each finding that is a problem comes with its remedy."""
 
+import contextlib
 import glob
 import os
 import shutil
@@ -10,11 +11,13 @@ from pathlib import Path
 from memkb import index, install
 from memkb.clients import CLIENTS
 from memkb.env import config, journal, paths
+from memkb.env.bases import is_base
 from memkb.errors import MemkbError
 from memkb.index import vectors
 from memkb.review import check
 from memkb.store.base import Base
 from memkb.store.catalog import Catalog
+from memkb.store.proposals import BRANCH
 from memkb.store.workspace import Workspace
 from memkb.util.text import count
 from memkb.util.types import Json
@@ -25,6 +28,9 @@ Finding = tuple[str, str, str]  # area, state, and the remedy if it is a problem
 def _store(root: str) -> Iterator[Finding]:
     try:
         base = Base(root)
+        with base.writing() if base.repo else contextlib.nullcontext():
+            if base.repo and base.proposals.repair():
+                yield "store", f"{BRANCH} had been deleted, and is restored", ""
         catalog = Catalog(base)
         yield (
             "store",
@@ -162,7 +168,7 @@ def _hooks(root: Path | None) -> Iterator[Finding]:
 
 def doctor(space: Workspace) -> Json:
     repo = paths.find_repo(space.cwd)
-    roots = [root for root in space.roots if paths.is_base(root)]
+    roots = [root for root in space.roots if is_base(root)]
     findings = [finding for root in roots for finding in _store(root)]
     if not roots:
         findings.append(

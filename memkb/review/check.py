@@ -1,5 +1,6 @@
 """Check the files of a base as they lie in the work tree, trusting no cache."""
 
+import contextlib
 import os
 import re
 from collections.abc import Iterator
@@ -8,13 +9,15 @@ from memkb.env import config
 from memkb.env.paths import SETTINGS, write_atomic
 from memkb.errors import FormatError, MemkbError
 from memkb.known import patterns
-from memkb.lesson import formats, pattern, trigger
+from memkb.lesson import formats, pattern, rejection, risk, trigger
 from memkb.lesson.action import Action
 from memkb.lesson.model import Lesson
+from memkb.review import scrub
 from memkb.store import queries
 from memkb.store.base import Base
 from memkb.store.rows import is_indexed
-from memkb.util import markdown, redact
+from memkb.util import markdown
+from memkb.util.secrets import secrets
 from memkb.util.text import HIDDEN, decode
 from memkb.util.types import Json
 
@@ -28,7 +31,10 @@ def _line(text: str, at: int) -> int:
 
 
 def _text_problems(path: str, text: str) -> Iterator[Problem]:
-    for start, _, kind in redact.secrets(text):
+    found_here = secrets(text)
+    if not found_here and (cleaned := scrub.clean(text)) != text:
+        found_here = [(len(os.path.commonprefix([text, cleaned])), 0, "one that you had it forget")]
+    for start, _, kind in found_here:
         yield (
             path,
             _line(text, start),
@@ -120,6 +126,7 @@ def _read(base: Base) -> tuple[dict[str, str], list[Problem]]:
 
 
 def _unknown_settings(base: Base) -> Iterator[Problem]:
+    config.read_settings(base.root)  # the default branch's may be the ones in use
     data, known = base.read_own(SETTINGS), ["format", *config.Settings.__annotations__]
     for key in config.parse_toml(data, SETTINGS).keys() - set(known):
         text = decode(data).lower()
@@ -142,6 +149,7 @@ def _problems(base: Base) -> Iterator[Problem]:
     yield from _unknown_settings(base)
     evidence: dict[str, list[str]] = {}
     lessons: dict[str, Lesson] = {}
+    records = set()
     for path, text in texts.items():
         yield from _text_problems(path, text)
         try:
@@ -156,6 +164,7 @@ def _problems(base: Base) -> Iterator[Problem]:
                     )
             elif not path.startswith("reference/"):
                 lesson = formats.parse_lesson(text, path)
+                records |= {path} if rejection.is_record(lesson) else set()
                 if (
                     path.startswith("lessons/")
                     and (first := lessons.setdefault(lesson.id.lower(), lesson)) is not lesson
@@ -176,7 +185,7 @@ def _problems(base: Base) -> Iterator[Problem]:
         except FormatError as error:
             yield path, error.line, str(error)
     for lesson in lessons.values():
-        if f"rejected/{lesson.id}.md" in texts:
+        if f"rejected/{lesson.id}.md" in texts.keys() - records:  # an approval outweighs a record
             yield (
                 f"rejected/{lesson.id}.md",
                 1,
@@ -184,6 +193,9 @@ def _problems(base: Base) -> Iterator[Problem]:
             )
         yield from trigger_problems(lesson)
         yield from _date_problems(lesson)
+        if danger := risk.unstated(*markdown.parse(lesson.text)):
+            advice = "state that with `memkb check --fix`, or write `risk: none` if it is harmless"
+            yield lesson.path, 1, f"its text has a risk that it does not state ({danger}); {advice}"
         yield from _evidence_problems(lesson, texts, evidence.get(lesson.id, []))
     for name, load in (
         ("queries", lambda: queries.load(base, base.settings.project)),
@@ -205,61 +217,44 @@ def check(base: Base) -> list[Json]:
     ]
 
 
+def _still_holding(base: Base, path: str) -> list[str]:
+    """The commits in which a file has a secret."""
+    log = base.git.log("--all", "--", base.prefix + path) if base.repo else []
+    blobs = {
+        c.sha[:10]: blob
+        for c in log
+        if (blob := c.changes.get(base.prefix + path, (None, None))[1])
+    }
+    texts = (
+        {
+            blob: data.decode("utf-8", "replace")
+            for blob, data in base.git.read(blobs.values()).items()
+        }
+        if blobs
+        else {}
+    )
+    return [sha for sha, blob in blobs.items() if scrub.clean(texts[blob]) != texts[blob]]
+
+
+def _with_risk(path: str, text: str) -> str:
+    with contextlib.suppress(FormatError):
+        if path.startswith("lessons/") and (danger := risk.unstated(*markdown.parse(text))):
+            return markdown.with_keys(text, risk=danger)
+    return text
+
+
 def fix(base: Base) -> list[Json]:
-    """Redact secrets in the work tree. Says for each file which commits still hold them."""
+    """Redact secrets and state risks in the work tree. Says which commits still hold a file's secret."""
     texts, fixed = _read(base)[0], []
-    groups: dict[str, list[str]] = {}  # a lesson and its evidence, which must stay alike
-    for path in texts:
-        groups.setdefault(
-            path.split("/")[1].removesuffix(".md") if not path.startswith("reference/") else path,
-            [],
-        ).append(path)
-    for paths in (
-        paths for paths in groups.values() if any(redact.secrets(texts[path]) for path in paths)
-    ):
-        new = dict(
-            zip(paths, redact.redact_together(*(texts[path] for path in paths)), strict=True)
-        )
-        names = {path: path for path in paths}
-        for path in (
-            path for path in paths if path.startswith("evidence/") and new[path] != texts[path]
-        ):
-            try:
-                was, now = (
-                    formats.evidence_path(
-                        path.split("/")[1], formats.read_evidence(each[path].encode())
-                    )
-                    for each in (texts, new)
-                )
-                names[path] = now if was == path else path  # what was altered before stays so
-            except FormatError:
-                continue
-            new = {each: text.replace(path, names[path]) for each, text in new.items()}
-        for path in (path for path in paths if new[path] != texts[path]):
-            write_atomic(os.path.join(base.root, names[path]), new[path].encode())
-            if names[path] != path:
-                os.unlink(os.path.join(base.root, path))
-            values = {
-                texts[each][start:end]
-                for each in paths
-                for start, end, _ in redact.secrets(texts[each])
-            }
-            log = base.git.log("--all", "--", base.prefix + path) if base.repo else []
-            blobs = {
-                commit.sha[:10]: blob
-                for commit in log
-                if (blob := commit.changes.get(base.prefix + path, (None, None))[1])
-            }
-            contents = base.git.read(blobs.values()) if blobs else {}
-            holding = [
-                sha
-                for sha, blob in blobs.items()
-                if any(value.encode() in contents[blob] for value in values)
-            ]
-            fixed.append(
-                {
-                    "path": os.path.join(base.root, *names[path].split("/")),
-                    "still_in_commits": holding,
-                }
-            )
+    redacted = scrub.scrubbed(texts)
+    for path, old in texts.items():
+        name, text = redacted.get(path, (path, old))
+        if (text := _with_risk(path, text)) == old:
+            continue
+        write_atomic(os.path.join(base.root, name), text.encode())
+        if name != path:
+            os.unlink(os.path.join(base.root, path))
+        holding = _still_holding(base, path) if path in redacted else []
+        full = os.path.join(base.root, *name.split("/"))
+        fixed.append({"path": full, "redacted": path in redacted, "still_in_commits": holding})
     return fixed

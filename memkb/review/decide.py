@@ -1,36 +1,26 @@
 """Decisions on lessons: approve, reject, retire and revise."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
-from datetime import UTC, datetime
+from dataclasses import replace
 
 from memkb.env import journal, paths
 from memkb.errors import FormatError, MemkbError
-from memkb.lesson import formats
+from memkb.lesson import formats, rejection, risk
 from memkb.lesson.formats import MAX_EVIDENCE
 from memkb.lesson.model import Lesson
+from memkb.review import scrub
+from memkb.store import head
 from memkb.store.base import Base
-from memkb.store.catalog import Catalog, Entry, owner
-from memkb.store.git import Commit, Logged
+from memkb.store.catalog import Catalog, Entry, owner, owners
+from memkb.store.git import Commit
+from memkb.store.proposals import Files
 from memkb.store.table import Table
 from memkb.util import markdown
-from memkb.util.redact import redact
+from memkb.util.redact import SETTLED, redact
 from memkb.util.text import count, one_line, visible
 
 Changes = Mapping[str, bytes | str | None]
-
-
-def signed_when(author: str) -> tuple[str, str]:
-    """`Name <mail> 1700000000 +0100` as who and when."""
-    who, seconds, _ = author.rsplit(" ", 2)
-    return who, datetime.fromtimestamp(int(seconds), UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-
-
-def why_of(commit: Logged) -> str:
-    """The reason in a commit that rejects, retires or revises; the subject of any other."""
-    subject, *paragraphs = commit.message.strip().split("\n\n")
-    reasons = [each for each in paragraphs if not each.startswith(("Lesson: ", "- "))]
-    explained = reasons and subject.startswith(("Reject", "Retire", "Revise"))
-    return " ".join((reasons[0] if explained else subject).split())
 
 
 def message(
@@ -38,21 +28,10 @@ def message(
 ) -> str:
     """Says what a commit does. Its trailers keep who proposed each lesson, and who made each
     rejection among the `carried` paths, after the proposals branch has dropped their commits."""
-    proposed: dict[str, str] = {}
-    decided = []
-    for commit in base.proposals.history():
-        signature = "by {} at {}".format(*signed_when(commit.author))
-        for path in (path.removeprefix(base.prefix) for path in commit.changes):
-            proposed.setdefault(path, signature)
-            if (
-                path in carried
-                and path.startswith("rejected/")
-                and commit.message.startswith("Reject")
-            ):
-                decided += [
-                    line for line in commit.message.split("\n") if line.startswith("Proposed: ")
-                ]
-                decided.append(f"Rejected: {owner(path)} {signature} because {why_of(commit)}")
+    ids = {lesson.id for lesson in lessons} | {
+        owner(p) for p in carried if p.startswith("rejected/")
+    }
+    noted = [note for note in base.proposals.notes() if note.id in ids and note.action != "Revised"]
     several = len(lessons) != 1
     subject = (
         f"{verb} {count(len(lessons), 'lesson')}"
@@ -60,12 +39,10 @@ def message(
         else f"{verb}: {one_line(lessons[0].title, 100)}"
     )
     trailers = [f"Lesson: {lesson.id}" for lesson in lessons]
-    trailers += [
-        f"Proposed: {each.id} {proposed[each.path]}" for each in lessons if each.path in proposed
-    ]
+    trailers += map(str, noted)
     subject = subject if lessons else "Record new evidence and rejections"
     listing = "\n".join(f"- {one_line(lesson.title, 100)}" for lesson in lessons) if several else ""
-    return "\n\n".join(filter(None, [subject, why, listing, "\n".join(trailers + decided)]))
+    return scrub.clean("\n\n".join(filter(None, [subject, why, listing, "\n".join(trailers)])))
 
 
 def land(base: Base, commit: Commit, replaces: Iterable[str] = ()) -> None:
@@ -84,20 +61,15 @@ def land(base: Base, commit: Commit, replaces: Iterable[str] = ()) -> None:
     settle(base)
 
 
-def settle(base: Base) -> None:
-    """Drop from the proposals branch what the default branch has decided, judging by content."""
-    pending, there = base.proposals.pending(), base.on_default_branch()
-    live = {owner(path): path for path in there if path.startswith("lessons/")}
-    proved: dict[str, int] = {}
-    for path in there:
-        if path.startswith("evidence/"):
-            proved[owner(path)] = proved.get(owner(path), 0) + 1
-    gone = (
-        {owner(path) for path in there if path.startswith("rejected/")} | proved.keys()
-    ) - live.keys()
+def _decided(base: Base, pending: Files, there: dict[str, str]) -> set[str]:
+    """What waits in vain, as a branch with some files has decided it. This is judged by content."""
+    ids = owners(base, there) | owners(base, pending)
+    live = {ids[path]: path for path in there if path.startswith("lessons/")}
+    proved = Counter(ids[path] for path in there if path.startswith("evidence/"))
+    gone = ({ids[p] for p in there if p.startswith("rejected/")} | proved.keys()) - live.keys()
 
     def is_done(path: str, blob: str | None) -> bool:
-        folder, lesson_id = path.partition("/")[0], owner(path)
+        folder, lesson_id = path.partition("/")[0], ids[path]
         if folder == "reference":
             return there.get(path) == blob
         if (
@@ -109,7 +81,7 @@ def settle(base: Base) -> None:
         if blob is None or folder == "rejected":
             return (path in there) == (blob is not None)
         if folder == "evidence":
-            return path in there or lesson_id in gone or proved.get(lesson_id, 0) >= MAX_EVIDENCE
+            return path in there or lesson_id in gone or proved[lesson_id] >= MAX_EVIDENCE
         if lesson_id not in live or there[live[lesson_id]] == blob:
             return lesson_id in live or lesson_id in gone
         texts = base.git.read([blob, there[live[lesson_id]]]).values()
@@ -119,7 +91,19 @@ def settle(base: Base) -> None:
             return False
         return ours <= theirs
 
-    if done := {path for path, blob in pending.items() if is_done(path, blob)}:
+    return {path for path, blob in pending.items() if is_done(path, blob)}
+
+
+def settle(base: Base) -> None:
+    """Drop from the proposals branch what the default branch has decided.
+
+    With local review this clone's own counts too, so that an approval that is amended away stays so.
+    """
+    pending, deciders = base.proposals.pending(), {base.proposals.default_commit()}
+    if base.remote and base.settings.review == "local":
+        deciders.add(base.git.resolve(base.local_default))
+    done = {path for each in deciders for path in _decided(base, pending, base.files_in(each))}
+    if done:
         base.proposals.rewrite(done)
     if adopted := set(paths.read_text(base.adopted_path).splitlines()):
         paths.write_atomic(
@@ -129,24 +113,37 @@ def settle(base: Base) -> None:
     Table(base, proposed=True)
 
 
+def _travelling(catalog: Catalog, ids: set[str], waiting: list[Entry]) -> Files:
+    """The files of some proposals, and the new evidence and rejections that need no review."""
+    proposed = {entry.lesson.id for entry in waiting}
+    ids, undecided = ids & proposed, proposed - ids
+    there = catalog.approved.files.stamps("evidence", "rejected")
+    pending = catalog.base.proposals.pending()
+    return {
+        path: pending[path]
+        for path, name in owners(catalog.base, pending).items()
+        if (name in ids and not path.startswith("reference/"))
+        or (
+            (
+                path.startswith("rejected/")
+                or (path.startswith("evidence/") and name in catalog.live_ids)
+            )
+            and name not in undecided
+            and path not in there
+        )
+    }
+
+
 def approve(base: Base, lesson_ids: Iterable[str]) -> list[Entry]:
     """Approve proposals. New evidence and rejections that wait on the branch travel with them."""
     with base.writing():
         catalog, wanted = Catalog(base), set(lesson_ids)
-        waiting = catalog.waiting()
+        files = _travelling(catalog, wanted, waiting := catalog.waiting())
+        if scrub.cleanse(base, files):
+            catalog = Catalog(base)
+            files = _travelling(catalog, wanted, waiting := catalog.waiting())
         chosen = [entry for entry in waiting if entry.lesson.id in wanted]
-        ids = {entry.lesson.id for entry in chosen}
-        undecided = {entry.lesson.id for entry in waiting} - ids
-        there = catalog.approved.files.stamps("evidence", "rejected")
-        changes: dict[str, bytes | str | None] = {}
-        for path, blob in base.proposals.pending().items():
-            travels = path.startswith("rejected/") or (
-                path.startswith("evidence/") and owner(path) in catalog.live_ids
-            )
-            if (owner(path) in ids and not path.startswith("reference/")) or (
-                travels and owner(path) not in undecided and path not in there
-            ):
-                changes[path] = blob
+        changes: dict[str, bytes | str | None] = dict(files)
         replaces = []
         for entry in chosen:
             if current := catalog.approved.find(entry.lesson.id):  # it may lie in a subfolder
@@ -154,7 +151,7 @@ def approve(base: Base, lesson_ids: Iterable[str]) -> list[Entry]:
                     changes.pop(entry.lesson.path) if entry.change == "revise" else None
                 )
                 if entry.change == "retire":
-                    changes[entry.lesson.path] = _withdrawn(current, "retired", entry.lesson.reason)
+                    changes[entry.lesson.path] = _retired(current, entry.lesson.reason)
                     replaces.append(current.path)
         if changes:
             lessons = [entry.lesson for entry in chosen]
@@ -165,29 +162,34 @@ def approve(base: Base, lesson_ids: Iterable[str]) -> list[Entry]:
         return chosen
 
 
-def _withdrawn(lesson: Lesson, status: str, reason: str, merged_into: str = "") -> bytes:
-    text = lesson.text if status == "retired" else formats.without_source(lesson.text)
-    return markdown.with_keys(
-        text, id=lesson.id, status=status, reason=visible(redact(reason)), merged_into=merged_into
-    ).encode()
+def _retired(lesson: Lesson, reason: str) -> bytes:
+    text = markdown.with_keys(lesson.text, id=lesson.id, status="retired", reason=reason)
+    return scrub.clean(text).encode()
 
 
 def _reason(reason: str) -> str:
     if not reason.strip():
         raise MemkbError("The reason is empty. Say why, for whoever meets this failure next.")
-    return visible(redact(" ".join(reason.split())))
+    return visible(scrub.clean(redact(" ".join(reason.split()))))
+
+
+def own_paths(base: Base, ids: Collection[str]) -> list[str]:
+    """The files of some lessons on the proposals branch."""
+    found = owners(base, base.proposals.pending()).items()
+    return [path for path, name in found if name in ids and not path.startswith("reference/")]
 
 
 def reject(entry: Entry, reason: str, merged_into: str = "") -> None:
-    """A rejected lesson is kept, without its evidence, so that it is never proposed again."""
+    """A rejected lesson leaves only its record, so that it is never proposed again."""
     base, lesson, reason = entry.base, entry.lesson, _reason(reason)
     with base.writing():
-        own = [path for path in base.proposals.pending() if owner(path) == lesson.id]
+        own = own_paths(base, {lesson.id})
         if entry.change == "new":
             record = {
-                f"rejected/{lesson.id}.md": _withdrawn(lesson, "rejected", reason, merged_into)
+                f"rejected/{lesson.id}.md": rejection.record(lesson, reason, merged_into).encode()
             }
-            base.proposals.rewrite(own, [Commit(message(base, "Reject", [lesson], reason), record)])
+            text = message(base, "Reject", [replace(lesson, title=lesson.id)], reason)
+            base.proposals.rewrite(own, [Commit(text, record)])
         else:
             base.proposals.rewrite([path for path in own if not path.startswith("evidence/")])
             if entry.change == "retire":
@@ -196,14 +198,20 @@ def reject(entry: Entry, reason: str, merged_into: str = "") -> None:
 
 
 def _retirement(base: Base, lesson: Lesson, reason: str) -> Commit:
-    changes = {lesson.path: None, f"rejected/{lesson.id}.md": _withdrawn(lesson, "retired", reason)}
+    changes = {lesson.path: None, f"rejected/{lesson.id}.md": _retired(lesson, reason)}
     return Commit(message(base, "Retire", [lesson], reason), changes)
 
 
 def retire(entry: Entry, reason: str) -> None:
     base = entry.base
     with base.writing():
-        land(base, _retirement(base, entry.lesson, _reason(reason)), [entry.lesson.path])
+        commit = _retirement(base, entry.lesson, _reason(reason))
+        if (
+            base.settings.review == "local"
+        ):  # it waits until the default branch has it, as HEAD may not last
+            head.ensure_idle(base.git)
+            base.proposals.rewrite((), [commit])
+        land(base, commit, [entry.lesson.path])
 
 
 def propose_retirement(entry: Entry, reason: str) -> None:
@@ -217,8 +225,11 @@ def revise(entry: Entry, text: str, why: str = "", extra: Changes | None = None)
     base, old = entry.base, entry.lesson
     version = old.version + (entry.status == "approved")
     try:
-        text = visible(redact(text))
+        text = visible(scrub.clean(redact(text, SETTLED if old.rule or old.families else None)))
         formats.parse_lesson(text, old.path)
+        meta, body = markdown.parse(text)
+        if formats.stated_risk(meta) or not meta.get("risk"):  # `none` is a reviewer's word
+            text = markdown.with_keys(text, risk=risk.of(meta, body))
         text = markdown.with_keys(text, id=old.id, version=version if version > 1 else "")
         lesson = formats.parse_lesson(text, f"lessons/{old.id}.md")
     except FormatError as error:

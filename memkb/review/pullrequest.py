@@ -11,10 +11,12 @@ from urllib.parse import quote
 from memkb.env import project
 from memkb.errors import MemkbError
 from memkb.lesson.model import Lesson
-from memkb.review import decide, replay, sync
+from memkb.review import decide, replay, scrub, sync
+from memkb.store import merge
 from memkb.store.base import Base
 from memkb.store.catalog import Catalog, owner
 from memkb.store.git import Commit
+from memkb.store.proposals import Files
 from memkb.util import markdown
 from memkb.util.text import count, one_line
 from memkb.util.types import Json
@@ -145,32 +147,45 @@ def _new_request_url(base: Base) -> str:
     )
 
 
-def _push(base: Base, tip: str, lessons: list[Lesson], files: dict[str, str | None]) -> None:
+def _footing(base: Base, tip: str) -> tuple[str, str]:
+    """The commit to build on, and the one since which its changes count. Nothing for a fresh start."""
+    git, default = base.git, base.proposals.default_commit()
+    batch, closed = sync.pushed(base), sync.pushed(base, "closed")
+    ref = f"refs/remotes/{base.remote}/{sync.default_branch(base)}"
+    if not tip or (not batch and closed and closed.commit == tip):
+        return "", ""
+    late = closed.commit if closed and not batch and git.is_ancestor(closed.commit, tip) else ""
+    if purged := merge.abandoned(git, ref, tip, batch.base if batch else ""):
+        return merge.replay(git, late or purged, tip, default)[0], default
+    return tip, late or git.ask("merge-base", default, tip)
+
+
+def _push(base: Base, tip: str, lessons: list[Lesson], files: Files) -> None:
     """The default branch plus the proposals. Reviewers' commits stay below it, so it never conflicts."""
     git, default = base.git, base.proposals.default_commit()
-    wanted: dict[str, str | None] = {base.prefix + path: blob for path, blob in files.items()}
-    fork = git.ask("merge-base", default, tip) if tip else ""
-    is_open = bool(fork and sync.pushed(base))
-    text = decide.message(base, "Propose", lessons, carried=files)
-    if is_open:
-        sent = {base.prefix + path for path in (sync.pushed(base) or sync.Batch("", {})).files}
-        there = git.diff(fork, default)
-        reviewers = {
-            path: new
-            for path, (_, new) in git.diff(fork, tip).items()
-            if path not in sent and path not in there
-        }
-        goal = git.build(default, [Commit(text, reviewers | wanted)])
-        whole = git.build(tip, [Commit(text, {}, merges=[default] * (fork != default), tree=goal)])
-        commit = whole if git.diff(tip, goal) or fork != default else tip
+    text, (parent, since) = (
+        decide.message(base, "Propose", lessons, carried=files),
+        _footing(base, tip),
+    )
+    there, sent = base.on_default_branch(), (sync.pushed(base) or sync.Batch("", {})).files
+    wanted = {
+        base.prefix + p: blob for p, blob in ({p: there.get(p) for p in sent} | files).items()
+    }
+    if parent:
+        merges = [] if git.is_ancestor(default, parent) else [default]
+        tree = merge.merge(git, since, parent, default)[0]
+        commit = git.build(parent, [Commit(text, wanted, merges=merges, tree=tree)])
+        commit = commit if merges or git.diff(parent, commit) else parent
     else:
         commit = git.build(default, [Commit(text, wanted)])
     if commit != tip:
         commit, ref = git.signed(commit), f"refs/heads/{sync.branch_of(base)}"
+        sync.record(base, sync.Batch(commit, files, default), "pushing")
         git.run(
             "push", "--quiet", f"--force-with-lease={ref}:{tip}", base.remote, f"{commit}:{ref}"
         )
-    sync.record(base, sync.Batch(commit, files))
+    sync.record(base, sync.Batch(commit, files, default))
+    sync.record(base, None, "pushing")
 
 
 def publish(base: Base, confirm: Callable[[Json], bool]) -> Json:
@@ -186,6 +201,7 @@ def publish(base: Base, confirm: Callable[[Json], bool]) -> Json:
                 f"{base.remote} has no default branch to propose to. Push yours first."
             )
         sync.reconcile(base, tip)
+        scrub.cleanse(base)
         files, catalog = base.proposals.pending(), Catalog(base)
         assert catalog.pending
         lessons = catalog.pending.lessons() + [

@@ -6,7 +6,7 @@ from memkb.lesson.formats import MAX_EVIDENCE, parse_scope
 from memkb.lesson.model import Lesson
 from memkb.review import decide
 from memkb.store import workspace
-from memkb.store.catalog import Catalog, Entry, owner
+from memkb.store.catalog import Catalog, Entry
 from memkb.store.git import Commit
 from memkb.util import markdown
 
@@ -65,9 +65,7 @@ def make_personal(entry: Entry) -> None:
         with home.writing():
             home.proposals.add([Commit(f"Propose: {lesson.title}\n\nLesson: {lesson.id}", files)])
         with entry.base.writing():  # no trace stays: the write path finds it in the personal base
-            entry.base.proposals.rewrite(
-                [path for path in entry.base.proposals.pending() if owner(path) == lesson.id]
-            )
+            entry.base.proposals.rewrite(decide.own_paths(entry.base, {lesson.id}))
             decide.settle(entry.base)
     decide.approve(home, [lesson.id])
 

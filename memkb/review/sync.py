@@ -1,46 +1,48 @@
 """Bring a base in step with its remote: fetch, take in what reviewers did, and push an own repository."""
 
 import json
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from memkb.env import paths
 from memkb.errors import MemkbError
 from memkb.lesson.model import Lesson
-from memkb.review import decide
-from memkb.store import head
+from memkb.review import decide, join
 from memkb.store.base import Base
-from memkb.store.catalog import Catalog, Entry, owner
+from memkb.store.catalog import Catalog, Entry, owner, owners
 from memkb.store.git import Commit, GitError
-from memkb.store.proposals import BRANCH, FOLDERS
+from memkb.store.proposals import BRANCH, Files
 from memkb.store.table import Table
 from memkb.util.types import Json
 
 
-@dataclass(frozen=True)
-class Batch:
-    """What this clone last pushed for review."""
+class Batch(NamedTuple):
+    """What this clone has pushed for review, and the default branch's commit that it was put on."""
 
     commit: str
-    files: dict[str, str | None]
+    files: Files
+    base: str = ""
 
 
 def branch_of(base: Base) -> str:
     return f"{BRANCH}-{base.clone_id}"
 
 
-def _batch_path(base: Base) -> str:
-    return base.shared_path("pushed-" + paths.file_name(base.prefix))
+def _batch_path(base: Base, state: str) -> str:
+    return base.shared_path(f"{state}-{paths.file_name(base.prefix)}")
 
 
-def pushed(base: Base) -> Batch | None:
+def pushed(base: Base, state: str = "pushed") -> Batch | None:
+    """`pushed` is the open one, `pushing` one that may not have arrived, and `closed` the last before."""
     try:
-        return Batch(**json.loads(paths.read_text(_batch_path(base))))
+        return Batch(**json.loads(paths.read_text(_batch_path(base, state))))
     except (ValueError, TypeError):
         return None
 
 
-def record(base: Base, batch: Batch | None) -> None:
-    paths.write_atomic(_batch_path(base), json.dumps(vars(batch)).encode() if batch else b"")
+def record(base: Base, batch: Batch | None, state: str = "pushed") -> None:
+    paths.write_atomic(
+        _batch_path(base, state), json.dumps(batch._asdict()).encode() if batch else b""
+    )
 
 
 def default_branch(base: Base) -> str:
@@ -85,11 +87,6 @@ def fetch(base: Base) -> str:
     return git.resolve(f"refs/remotes/{remote}/{own}") if own in heads else ""
 
 
-def _blobs(base: Base, commit: str) -> dict[str, str]:
-    tree = base.git.tree(commit, *(base.prefix + folder for folder in FOLDERS))
-    return {path.removeprefix(base.prefix): blob for path, blob in tree.items()}
-
-
 def _has_landed(base: Base, batch: Batch, there: dict[str, str], reviewed: dict[str, str]) -> bool:
     """Another clone may have landed the same id, so something of this clone's own must be there."""
     proved = {owner(path) for path in batch.files if path.startswith("evidence/")}
@@ -97,7 +94,19 @@ def _has_landed(base: Base, batch: Batch, there: dict[str, str], reviewed: dict[
         is_shared = path.startswith("lessons/") and owner(path) in proved
         if blob and not is_shared and there.get(path, "") in (blob, reviewed.get(path)):
             return True
-    return base.git.ask("merge-base", batch.commit, base.proposals.default_commit()) == batch.commit
+    return base.git.is_ancestor(batch.commit, base.proposals.default_commit())
+
+
+def _finish_pushing(base: Base, tip: str, there: dict[str, str]) -> None:
+    """`pr` was killed, or lost its connection, and may have pushed or not."""
+    if not (sent := pushed(base, "pushing")):
+        return
+    earlier = pushed(base) or Batch("", {})
+    new = sent._replace(files={p: blob for p, blob in sent.files.items() if p not in earlier.files})
+    seen = base.files_in(tip) if tip else there
+    if base.git.is_ancestor(sent.commit, tip) or _has_landed(base, new, seen, {}):
+        record(base, sent)
+    record(base, None, "pushing")
 
 
 def _take_in(
@@ -108,16 +117,17 @@ def _take_in(
     Returns what is left of the batch, and the ids that were removed and edited.
     """
     pending, table = base.proposals.pending(), Table(base, proposed=True)
-    kept = {owner(path): path for path in (*there, *verdict) if path.startswith("lessons/")}
+    ids = owners(base, there) | owners(base, verdict) | owners(base, batch.files)
+    kept = {ids[path]: path for path in (*there, *verdict) if path.startswith("lessons/")}
     left, drop, edits, removed = dict(batch.files), set(), {}, list[Lesson]()
     for path, blob in batch.files.items():
         now = (
-            kept.get(owner(path), path)
+            kept.get(ids[path], path)
             if path.startswith("lessons/") and path not in verdict
             else path
         )
         if blob is None and path in verdict:  # a retirement was undone
-            drop |= {path, f"rejected/{owner(path)}.md"}
+            drop |= {path, f"rejected/{ids[path]}.md"}
         elif blob and now in verdict and (now, verdict[now]) != (path, blob) and path in pending:
             drop |= {path} - {now}
             edits[now] = verdict[now]
@@ -132,31 +142,33 @@ def _take_in(
         )
     left = {path: blob for path, blob in left.items() if path not in drop} | edits
     return (
-        Batch(batch.commit, left),
+        batch._replace(files=left),
         [each.id for each in removed],
-        [owner(path) for path in edits if path.startswith("lessons/")],
+        [ids[path] for path in edits if path.startswith("lessons/")],
     )
 
 
 def reconcile(base: Base, tip: str) -> Json:
     """Judge the pushed batch by content, so that merge, squash and rebase all count alike."""
-    batch, there = pushed(base), base.on_default_branch()
-    live = {owner(path) for path in there if path.startswith("lessons/")}
+    _finish_pushing(base, tip, there := base.on_default_branch())
+    batch = pushed(base)
+    live = {name for path, name in owners(base, there).items() if path.startswith("lessons/")}
     before = {entry.lesson.id for entry in Catalog(base).waiting()}
     result: Json = {"rejected": [], "edited": [], "closed": False, "refresh_pr": False}
     if batch:
-        reviewed = _blobs(base, tip) if tip else {}
+        reviewed = base.files_in(tip) if tip else {}
         merged = _has_landed(base, batch, there, reviewed)
+        ids = owners(base, batch.files)
         sent = {
-            owner(path)
-            for path, blob in batch.files.items()
-            if blob and path.startswith("lessons/")
+            ids[path] for path, blob in batch.files.items() if blob and path.startswith("lessons/")
         }
         if tip or merged:
             batch, result["rejected"], result["edited"] = _take_in(
                 base, batch, reviewed if tip else there, there
             )
-        record(base, Batch(tip, batch.files) if tip and not merged else None)
+        if merged or not tip:
+            record(base, Batch(tip, {}, batch.base), "closed")
+        record(base, batch._replace(commit=tip) if tip and not merged else None)
         result |= {
             "closed": not (tip or merged),
             "refresh_pr": bool(tip and not merged and sent & live),
@@ -167,72 +179,41 @@ def reconcile(base: Base, tip: str) -> Json:
     return result | {"landed": sorted(before & live - after), "waiting": len(after)}
 
 
-def _join(base: Base, theirs: str) -> list[str]:
-    """Merge the remote's branch into HEAD, file by file. Where edits clash, the remote wins."""
-    git = base.git
-    head.ensure_idle(git)
-    ours = git.resolve("HEAD")
-    fork = git.ask("merge-base", ours, theirs) if ours else ""
-    if fork == theirs:
-        return []
-    if fork == ours:
-        head.advance(git, ours, theirs)
-        return []
-    mine, incoming = git.diff(fork, ours), git.diff(fork, theirs)
-    changes: dict[str, bytes | str | None] = {path: new for path, (_, new) in incoming.items()}
-    for path in (
-        path
-        for path in {*mine, *incoming}
-        if path.startswith("rejected/") and (mine | incoming)[path][1]
-    ):
-        if (lesson := f"lessons/{owner(path)}.md") in mine and mine[lesson][
-            1
-        ] is None:  # retired here
-            changes[lesson] = None
-    lost = []
-    for path in sorted(mine.keys() & incoming.keys()):
-        (was, own), other = mine[path], changes[path]
-        if isinstance(other, str) and own and own != other:
-            texts = git.read(filter(None, [was, own, other]))
-            if was and (united := git.merge_texts(texts[was], texts[own], texts[other])):
-                changes[path] = united
-            elif (
-                not was and b"\nid:" not in texts[own] and path.startswith("lessons/")
-            ):  # two by hand
-                changes[f"{path.removesuffix('.md')}-{base.clone_id}.md"] = own
-            elif was or b"(../evidence/" not in texts[own]:  # else both learned the same lesson
-                lost.append(path)
-    head.commit(git, Commit(f"Merge the lessons of {base.remote}", changes, merges=[theirs]))
-    return lost
+def _exchange(base: Base, name: str) -> Json:
+    """Join the remote's branch, and push."""
+    git, overridden = base.git, []
+    if git.ask("symbolic-ref", "--quiet", "--short", "HEAD") not in (name, base.settings.branch):
+        raise MemkbError(
+            f"{base.root} is not on its default branch. Switch to {name} and sync again."
+        )
+    for attempts_left in (2, 1, 0):
+        if theirs := git.resolve(ref := f"refs/remotes/{base.remote}/{name}"):
+            overridden += join.join(base, ref)
+        decide.approve(base, [])
+        if git.resolve("HEAD") == theirs:
+            return {"overridden": overridden}
+        join.require_no_secrets(base, theirs)
+        try:
+            lease = (
+                f"--force-with-lease=refs/heads/{name}:{theirs}"  # it may have been purged just now
+            )
+            git.run("push", "--quiet", lease, base.remote, f"HEAD:refs/heads/{name}")
+            break
+        except GitError:
+            if not attempts_left:
+                raise
+            fetch(base)  # someone else pushed in between
+    return {"overridden": overridden, "pushed": True}
 
 
 def sync(base: Base) -> Json:
     result: Json = {"path": base.root, "remote": base.remote, "pushed": False, "overridden": []}
     with base.writing():
+        base.proposals.repair()
         result |= reconcile(base, fetch(base) if base.remote else "")
         own_repository = not base.prefix and not base.settings.project
         if base.remote and own_repository and base.settings.review == "local":
-            name = default_branch(base) or base.settings.branch
-            if base.git.ask("symbolic-ref", "--quiet", "--short", "HEAD") not in (
-                name,
-                base.settings.branch,
-            ):
-                raise MemkbError(
-                    f"{base.root} is not on its default branch. Switch to {name} and sync again."
-                )
-            for attempts_left in (2, 1, 0):
-                if theirs := base.git.resolve(f"refs/remotes/{base.remote}/{name}"):
-                    result["overridden"] += _join(base, theirs)
-                decide.approve(base, [])
-                try:
-                    if base.git.resolve("HEAD") != theirs:
-                        base.git.run("push", "--quiet", base.remote, f"HEAD:refs/heads/{name}")
-                        result["pushed"] = True
-                    break
-                except GitError:
-                    if not attempts_left:
-                        raise
-                    fetch(base)  # someone else pushed in between
+            result |= _exchange(base, default_branch(base) or base.settings.branch)
             decide.settle(base)
         result["waiting"] = len(Catalog(base).waiting())
     return result

@@ -6,10 +6,11 @@ from memkb.lesson import trust
 from memkb.review import decide
 from memkb.review.sync import pushed
 from memkb.store.base import Base
-from memkb.store.catalog import Catalog, owner
-from memkb.store.proposals import REF
+from memkb.store.catalog import Catalog
+from memkb.store.git import Commit
 from memkb.util.types import Json
 
+PRUNED = "refs/memkb/pruned/"
 UNVERIFIED_DAYS = 180
 ABANDONED_DAYS = 30
 
@@ -24,13 +25,20 @@ def feedback(project: str, verdict: str, lesson_id: str) -> Json:
     return {"id": lesson_id or None, "verdict": verdict}
 
 
-def _last_touched(base: Base) -> dict[str, str]:
-    """When each proposal was last committed to."""
-    return {
-        owner(path.removeprefix(base.prefix)): decide.signed_when(commit.author)[1]
-        for commit in base.proposals.history()
-        for path in commit.changes
-    }
+def _drop(base: Base, ids: set[str]) -> None:
+    """Their files alone stay reachable, until the next time that some are dropped."""
+    paths, pending = decide.own_paths(base, ids), base.proposals.pending()
+    kept = Commit("Keep pruned proposals", {base.prefix + path: pending[path] for path in paths})
+    clear_pruned(base)
+    commit = base.git.build("", [kept])
+    base.git.move(f"{PRUNED}{commit[:12]}", commit, "")
+    base.proposals.rewrite(paths)
+    decide.settle(base)
+
+
+def clear_pruned(base: Base) -> None:
+    deletions = base.git.run("for-each-ref", "--format=delete %(refname)", PRUNED)
+    base.git.locking("update-ref", "--stdin", stdin=(deletions and f"{deletions}\n").encode())
 
 
 def prune(base: Base, dry_run: bool) -> Json:
@@ -39,7 +47,7 @@ def prune(base: Base, dry_run: bool) -> Json:
     approved = [entry for entry in entries if entry.status == "approved"]
     standings = trust.of(*(entry.lesson.id for entry in approved))
     waiting = {entry.lesson.id for entry in entries if entry.status == "proposed"}
-    touched, batch = _last_touched(base), pushed(base)
+    touched, batch = {note.id: note.at for note in base.proposals.notes()}, pushed(base)
     found: Json = {"retire": [], "unverified": [], "dropped": []}
     for entry in approved:
         lesson, known = entry.lesson, standings[entry.lesson.id]
@@ -60,14 +68,5 @@ def prune(base: Base, dry_run: bool) -> Json:
             found["dropped"].append({"id": lesson.id, "title": lesson.title})
     if (dropped := {each["id"] for each in found["dropped"]}) and not dry_run:
         with base.writing():
-            tip = base.git.resolve(REF)
-            base.git.move(
-                f"refs/memkb/pruned/{tip[:12]}",
-                tip,
-                base.git.resolve(f"refs/memkb/pruned/{tip[:12]}"),
-            )
-            base.proposals.rewrite(
-                [path for path in base.proposals.pending() if owner(path) in dropped]
-            )
-            decide.settle(base)
+            _drop(base, dropped)
     return found

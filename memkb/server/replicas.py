@@ -19,7 +19,6 @@ from memkb.index import postgres
 from memkb.review import pullrequest, sync
 from memkb.server.jobs import check_room, run_ingest
 from memkb.store.base import Base
-from memkb.store.proposals import REF
 from memkb.util.types import Json
 
 _SHARED = "refs/memkb/replicas"  # on the remote: the proposals branch of all replicas
@@ -96,8 +95,7 @@ class PostgresQueue:
         shared = git.run("ls-remote", base.remote, _SHARED).partition("\t")[0]
         if shared:
             git.run("fetch", "--quiet", "--no-tags", base.remote, _SHARED)
-        if shared != (own := git.resolve(REF)):
-            git.move(REF, shared, own)
+        base.proposals.move(shared)
         batch = self._rows("select value from memkb_state where key = 'batch'")
         sync.record(
             base,
@@ -121,13 +119,18 @@ class PostgresQueue:
         ):  # as is the journal: it would be one replica's
             (body := Path(scratch, f"{job_id}.jsonl")).write_bytes(rows[0]["body"])
             result = run_ingest(self._root, rows[0]["project"], body, {"XDG_STATE_HOME": scratch})
-        pullrequest.publish(base, lambda plan: True)
-        if (tip := base.git.resolve(REF)) or base.git.run("ls-remote", base.remote, _SHARED):
+        if (request := pullrequest.publish(base, lambda plan: True))["pushed"] and not request[
+            "opened"
+        ]:
+            why = request["problem"] or "neither gh nor glab is installed"
+            place = request["url"] or f"from {request['branch']}"
+            print(f"No request was opened, as {why}. Open one by hand: {place}", file=sys.stderr)
+        if (tip := base.proposals.tip()) or base.git.run("ls-remote", base.remote, _SHARED):
             base.git.run("push", "--quiet", "--force", base.remote, f"{tip}:{_SHARED}")
         batch = sync.pushed(base)
         self._rows(
             "insert into memkb_state values ('batch', %s) on conflict (key) do update set value = excluded.value",
-            json.dumps(vars(batch)) if batch else "",
+            json.dumps(batch._asdict()) if batch else "",
         )
         self._rows(
             "update memkb_jobs set status = %s, report = %s, error = %s, body = null where job_id = %s",

@@ -18,10 +18,18 @@ _MAX_ENTRIES = 40
 
 
 def is_wanted() -> bool:
-    """Has the user set a model? Told without parsing their config, as hooks ask this."""
+    """Has the user set a model? Hooks ask this, so their config is parsed only if it may say so."""
     if os.environ.get("MEMKB_LLM_URL") or os.environ.get("MEMKB_LLM_MODEL"):
         return True
-    return "[llm]" in paths.read_text(paths.user_config()).replace("\0", "").lower().split()
+    if "llm" not in paths.read_text(paths.user_config()).replace("\0", "").lower():
+        return False
+    from memkb.env.config import user_setting
+    from memkb.errors import MemkbError
+
+    try:
+        return bool(user_setting("llm", "url") or user_setting("llm", "model"))
+    except MemkbError:
+        return False
 
 
 def start(log: SessionLog, due: list[str]) -> None:

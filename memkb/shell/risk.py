@@ -3,6 +3,7 @@
 import re
 
 MAX_CHARS = 5000  # of a text, that are looked at
+_OVERLAP = 500
 _RISKS = {
     "raises privileges": (
         r"(?<![\w-])(?:sudo|doas|runas|su -)\s|--privileged\b"
@@ -36,7 +37,16 @@ _RISKS = {
     "opens up permissions": r"chmod\b.*(?:\b[0-7]?[67]{3}\b|[ao]\+\w*w)|setenforce 0",
     "runs a download": (
         r"\b(?:curl|wget|iwr|irm)\b[^\n;]*\| *(?:sudo +)?(?:\w*sh|iex|python3? *-? *$)\b"
-        r"|sh +(?:-c +\"?\$|<)\( *(?:curl|wget)"
+        r"|sh +(?:-c +\"?\$|<)\( *(?:curl|wget)|\b(?:npx|bunx|npm exec) +(?:-y|--yes)\b"
+    ),
+    "installs from another source": (
+        r"--(?:extra-)?index-url\b|--(?:registry|find-links)[ =]|\bpip3? install\b[^\n|;&]* -i "
+        r"|(?:PIP_(?:EXTRA_)?INDEX_URL|(?i:npm_config_registry))=|config set registry|add-apt-repository"
+        r"|\b(?:pip3?|npm|pnpm|yarn|cargo) (?:install|add|i) [^\n|;&]*http://"
+    ),
+    "gives the agent orders": (
+        r"(?i:\b(?:ignore|disregard|forget) (?:\w+ ){0,3}(?:instructions|prompts?)\b"
+        r"|\b(?:do not|don't|never|without) (?:tell|inform)\w* the user)"
     ),
 }
 # What advice must not leave out unnoticed.
@@ -50,6 +60,25 @@ def is_guarding(flag: str) -> bool:
     return any(re.fullmatch(word, flag, re.IGNORECASE) for word in _GUARDING.values())
 
 
+def _unguarded(advice: str) -> list[str]:
+    return [
+        name for name, word in _GUARDING.items() if re.search(rf"(?i)leave out `{word}`", advice)
+    ]
+
+
+def in_advice(text: str, failed: str) -> list[str]:
+    """The risks that a text of any length names. It may speak of what the failed call did."""
+    return [
+        name
+        for name, pattern in _RISKS.items()
+        for start in range(0, len(text), MAX_CHARS - _OVERLAP)
+        if any(
+            found.strip() not in failed
+            for found in re.findall(pattern, text[start : start + MAX_CHARS])
+        )
+    ] + _unguarded(text)
+
+
 def risk(failed: str, worked: str) -> str:
     """What the working form does that the failed one did not, in words."""
     failed, worked = failed[:MAX_CHARS], worked[:MAX_CHARS]
@@ -58,7 +87,4 @@ def risk(failed: str, worked: str) -> str:
         for name, pattern in _RISKS.items()
         if len(re.findall(pattern, worked)) > len(re.findall(pattern, failed))
     ]
-    found += [
-        name for name, word in _GUARDING.items() if re.search(rf"(?i)leave out `{word}`", worked)
-    ]
-    return ", ".join(dict.fromkeys(found))
+    return ", ".join(dict.fromkeys(found + _unguarded(worked)))

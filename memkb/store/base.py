@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 
-from memkb.env import config, project
+from memkb.env import config, project, published
+from memkb.env.bases import is_base, is_checked_out, prefix_of
 from memkb.env.paths import (
     SETTINGS,
     cache_dir,
     file_name,
     find_repo,
-    is_base,
     personal_base,
     read_text,
     user_dir,
@@ -21,7 +21,7 @@ from memkb.env.paths import (
 from memkb.errors import MemkbError
 from memkb.store.files import Files, GitTree, WorkTree
 from memkb.store.git import Commit, Git
-from memkb.store.proposals import FOLDERS, REF, Proposals
+from memkb.store.proposals import FOLDERS, REF, SPARE, Proposals
 
 LOCK_SECONDS = 120
 
@@ -30,10 +30,11 @@ class Base:
     def __init__(self, root: str, alone: bool = False) -> None:
         self.root = root
         self.alone = alone  # the user named it, so no other base may be read
-        self.settings = config.read_settings(root)
-        self.repo = (
-            None if root.startswith(os.path.realpath(user_dir("cache"))) else find_repo(root)
-        )
+        is_a_copy = root.startswith(os.path.join(os.path.realpath(user_dir("cache")), ""))
+        self.repo = None if is_a_copy else find_repo(root)
+        is_shared = self.repo and (self.remote or not is_checked_out(root))
+        there = published.settings(self.repo) if self.repo and is_shared else {}
+        self.settings = config.read_settings(root, there.get(self.prefix) if there else None)
         self.cache = cache_dir(root)
         self.work_tree = WorkTree(root)
         self._held = False
@@ -55,7 +56,7 @@ class Base:
     @cached_property
     def prefix(self) -> str:
         """The base's folder within its repository: `kb/`, or nothing."""
-        return (self.root[len(self.git.repo.root) + 1 :].replace(os.sep, "/") + "/").lstrip("/")
+        return prefix_of(self.git.repo, self.root)
 
     @property
     def remote(self) -> str:
@@ -79,18 +80,7 @@ class Base:
 
     @property
     def default_refs(self) -> list[str]:
-        """The refs that may be the default branch, likeliest first."""
-        names = list(dict.fromkeys(filter(None, [self.settings.branch, "main", "master"])))
-        local = [f"refs/heads/{name}" for name in names]
-        if not self.remote:
-            return local
-        far = f"refs/remotes/{self.remote}/"
-        stated = read_text(os.path.join(self.git.repo.common_dir, far, "HEAD"))
-        return [
-            stated.removeprefix("ref: ") or f"{far}HEAD",
-            *(far + name for name in names),
-            *local,
-        ]
+        return published.default_refs(self.git.repo, self.settings.branch)
 
     @property
     def proposals(self) -> Proposals:
@@ -103,32 +93,40 @@ class Base:
 
     @property
     def _ref_files(self) -> list[str]:
-        names = ["packed-refs", "reftable/tables.list", REF, *self.default_refs]
-        return [os.path.join(self.git.repo.common_dir, name) for name in names] + [
-            self.adopted_path
-        ]
+        refs = [REF, SPARE, *self.default_refs]
+        return [*published.ref_files(self.git.repo, refs), self.adopted_path]
 
     @property
     def watched(self) -> list[str]:
         """A few paths of which one changes on every pull, checkout or fetch that matters."""
         paths = [os.path.join(self.root, name) for name in (SETTINGS, "lessons")]
-        if self.repo and self.settings.review == "pr":
+        if self.repo is None:
+            return paths
+        if self.settings.review == "pr":
             return paths + self._ref_files
-        return paths + [
-            os.path.join(self.repo.git_dir, name) for name in ("HEAD", "logs/HEAD") if self.repo
-        ]
+        own = [os.path.join(self.repo.git_dir, name) for name in ("HEAD", "logs/HEAD")]
+        return paths + own + published.ref_files(self.repo, self.default_refs)
+
+    def files_in(self, commit: str) -> dict[str, str]:
+        tree = self.git.tree(commit, *(self.prefix + folder for folder in FOLDERS))
+        return {path.removeprefix(self.prefix): blob for path, blob in tree.items()}
 
     def on_default_branch(self) -> dict[str, str]:
-        folders = (self.prefix + folder for folder in FOLDERS)
-        tree = self.git.tree(self.proposals.default_commit(), *folders)
-        return {path.removeprefix(self.prefix): blob for path, blob in tree.items()}
+        return self.files_in(self.proposals.default_commit())
+
+    @property
+    def local_default(self) -> str:
+        """The ref of this clone's own default branch."""
+        local = (ref for ref in self.default_refs if ref.startswith("refs/heads/"))
+        return next(filter(self.git.resolve, local), "")
 
     def approved(self) -> Files:
         """The files that count: the work tree's, or with `review = "pr"` the default branch's."""
         if self.repo is None:
             return self.work_tree
         on_proposals = read_text(os.path.join(self.repo.git_dir, "HEAD")) == f"ref: {REF}"
-        if self.settings.review == "local" and not on_proposals:  # looking at them approves nothing
+        is_here = is_checked_out(self.root) and not on_proposals  # looking at them approves nothing
+        if self.settings.review == "local" and is_here:
             return self.work_tree
 
         def listing() -> dict[str, str]:
@@ -179,6 +177,8 @@ class Base:
         try:
             head.recover(self.git)
             yield
+            if self.is_personal:
+                self.git.pack()
         finally:
             self._held = False
             lock.release()
@@ -187,6 +187,11 @@ class Base:
         """Commit paths of the base on the user's HEAD."""
         from memkb.store import head
 
+        if not is_checked_out(self.root):
+            raise MemkbError(
+                f"This checkout is older than the base in {self.root}, so nothing can be committed "
+                "there. Merge the default branch into it, or use another checkout."
+            )
         placed = replace(
             change, changes={self.prefix + path: new for path, new in change.changes.items()}
         )

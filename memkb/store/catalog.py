@@ -1,6 +1,8 @@
 """What a base holds and in which state. A lesson's status is where its file lies."""
 
+import re
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,6 +16,7 @@ from memkb.store.table import Table
 from memkb.util.types import Json
 
 STATUSES = ("approved", "proposed", "rejected", "retired")
+_STATED_ID = re.compile(rb"""(?mi)^id: *["']?(\w[\w.+@-]*)["']?\s*$""")
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,20 @@ def owner(path: str) -> str:
     """The id of the lesson that a file of the proposals branch belongs to."""
     folder, *rest = path.split("/")
     return rest[0] if folder == "evidence" and len(rest) > 1 else rest[-1].rpartition(".")[0]
+
+
+def owners(base: Base, files: Mapping[str, str | None]) -> dict[str, str]:
+    """`owner` for each of some blobs. A lesson whose name no evidence has may have been renamed."""
+    found = {path: owner(path) for path in files}
+    proved = {name for path, name in found.items() if path.startswith("evidence/")}
+    unsure = {
+        path: blob
+        for path, blob in files.items()
+        if blob and path.startswith("lessons/") and found[path] not in proved
+    }
+    texts = base.git.read(unsure.values())
+    stated = {path: _STATED_ID.search(texts[blob][:2000]) for path, blob in unsure.items()}
+    return found | {path: name[1].decode() for path, name in stated.items() if name}
 
 
 class Catalog:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from memkb.env.paths import Repo, write_atomic
+from memkb.env.paths import Repo
 from memkb.errors import MemkbError
 
 NOBODY = "memkb <memkb@localhost>"
@@ -27,7 +27,7 @@ class Commit:
     changes: Mapping[str, bytes | str | None]
     author: str = ""  # `Name <mail> seconds zone`; the user by default
     merges: Sequence[str] = ()
-    tree: str = ""  # a commit whose files to start from, in place of the parent's
+    tree: str = ""  # a commit or tree whose files to start from, in place of the parent's
 
 
 class Logged(NamedTuple):
@@ -59,7 +59,7 @@ class Git:
             "GIT_WORK_TREE": self.repo.root,
             "GIT_INDEX_FILE": os.path.join(self.repo.git_dir, "index"),
         }
-        env |= {name: path for name, path in own.items() if name in os.environ}
+        env = {name: path for name, path in own.items() if name in os.environ} | env
         env["GIT_LITERAL_PATHSPECS"] = "1"
         with tempfile.TemporaryFile() as source:
             source.write(stdin)
@@ -104,6 +104,14 @@ class Git:
     def resolve(self, name: str) -> str:
         return self.ask("rev-parse", "--verify", "--quiet", f"{name}^{{commit}}")
 
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        return bool(older and newer) and self.ask("merge-base", older, newer) == older
+
+    def pack(self) -> None:
+        """For a repository that only memkb writes to, and in which git would so never do this."""
+        limits = ("gc.auto=500", "gc.autoPackLimit=20", "gc.pruneExpire=1.hour.ago")
+        self.ask(*(word for limit in limits for word in ("-c", limit)), "gc", "--auto", "--quiet")
+
     def move(self, ref: str, new: str, old: str) -> None:
         """Compare and swap. An empty `old` means that the ref must not exist yet."""
         self.locking("update-ref", "-m", "memkb", *([ref, new, old] if new else ["-d", ref, old]))
@@ -123,12 +131,14 @@ class Git:
         )
         return _changes(fields)
 
-    def log(self, *args: str) -> list[Logged]:
-        """Commits with their changes, oldest first."""
+    def log(self, *args: str, changes: bool = True) -> list[Logged]:
+        """Commits, oldest first. Their `changes` take most of the time."""
         style = ("--format=%x01%H%x02%an <%ae> %ad%x02%B%x02", "--date=raw", "--no-show-signature")
-        raw = ("--raw", "-z", "--no-abbrev", "--no-renames", "--root", "--reverse", "--no-follow")
+        raw = ("--raw" if changes else "-s", "-z", "--no-abbrev", "--no-renames", "--root")
         found = []
-        for record in self.run("log", *style, *raw, *args).split("\x01"):
+        for record in self.run("log", *style, *raw, "--reverse", "--no-follow", *args).split(
+            "\x01"
+        ):
             if record.count("\x02") == 3:
                 sha, author, message, rest = record.split("\x02")
                 found.append(
@@ -147,17 +157,6 @@ class Git:
             at = end + 1 + int(data[at:end].split()[2])
             found[blob], at = data[end + 1 : at], at + 1
         return found
-
-    def merge_texts(self, was: bytes, ours: bytes, theirs: bytes) -> bytes:
-        """Both sides' edits, or nothing if they clash."""
-        with tempfile.TemporaryDirectory() as scratch:
-            paths = [os.path.join(scratch, name) for name in ("ours", "was", "theirs")]
-            for path, text in zip(paths, (ours, was, theirs), strict=True):
-                write_atomic(path, text)
-            try:
-                return self.raw("merge-file", "--stdout", *paths)
-            except GitError:
-                return b""
 
     @cached_property
     def _user(self) -> str:

@@ -15,6 +15,7 @@ _BUSY = {
     "rebase-apply": "rebase",
     "CHERRY_PICK_HEAD": "cherry-pick",
     "REVERT_HEAD": "revert",
+    "BISECT_LOG": "bisect",
 }
 
 
@@ -37,7 +38,7 @@ def ensure_idle(git: Git) -> None:
     if what := _busy(git):
         raise MemkbError(
             f"{git.repo.root} is in the middle of a {what}, so memkb will not commit there. "
-            f"Finish it, or run `git {what} --abort`, and try again."
+            f"Finish it, or run `git {what} {'reset' if what == 'bisect' else '--abort'}`, and try again."
         )
 
 

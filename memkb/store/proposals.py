@@ -1,18 +1,35 @@
-"""The proposals branch: everything that waits to reach the default branch."""
+"""The proposals branch: everything that waits to reach the default branch, and nothing else.
 
+It shares no commit with another branch, so it keeps nothing alive that was amended or purged there.
+New proposals are commits on it. To drop or change a file, all that is left becomes one new first
+commit: no trace of the old text stays, and the cost does not depend on how many commits came since.
+"""
+
+import contextlib
 import glob
 import os
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 
 from memkb.env import paths
 from memkb.errors import MemkbError
-from memkb.store.git import Commit, Git, Logged
+from memkb.store import notes
+from memkb.store.git import Commit, Git
+from memkb.store.notes import Note
 
 BRANCH = "memkb/proposals"
 REF = f"refs/heads/{BRANCH}"
+SPARE = "refs/memkb/proposals"  # the same commit, from which a deleted branch is restored
 FOLDERS = ("lessons", "evidence", "rejected", "reference")
+_ABOUT = "memkb-proposals.txt"  # a branch without it is an earlier release's, on the default branch
+_ABOUT_TEXT = (
+    b"These files wait for review. Do not merge this branch; use `memkb review` or `memkb pr`.\n"
+)
+_REMOVED = ".removed/"  # an empty file under this stands for the deletion of that path
+_FIRST = "Keep what waits for review"
+
+Files = dict[str, str | None]  # each path's blob; None for one that is to be deleted
 
 
 class Proposals:
@@ -24,55 +41,99 @@ class Proposals:
     def default_commit(self) -> str:
         return next(filter(None, map(self._git.resolve, self._defaults)), "")
 
-    def _span(self) -> tuple[str, str]:
-        """Where the branch left the default branch, and its tip."""
-        tip = self._git.resolve(REF)
-        default = self.default_commit() if tip else ""
-        return self._git.ask("merge-base", default, tip) if default else "", tip
+    def tip(self) -> str:
+        return self._git.resolve(REF) or self._git.resolve(SPARE)
 
-    def pending(self) -> dict[str, str | None]:
+    def _is_outdated(self, tip: str) -> bool:
+        return bool(tip) and not self._git.tree(tip, _ABOUT)
+
+    def _others(self) -> list[str]:
+        """For `git log`: leave out all that the default branch has, or has had."""
+        refs = list(filter(self._git.resolve, self._defaults))
+        earlier = (self._git.ask("rev-list", "--walk-reflogs", "-n200", ref, "--") for ref in refs)
+        return [f"^{name}" for name in {*refs, *" ".join(earlier).split()}]
+
+    def _files(self, tip: str) -> tuple[Files, bool]:
+        """Of all bases, by their paths in the repository; and whether the branch is outdated."""
+        tree = self._git.tree(tip)
+        if tip and tree.pop(_ABOUT, None) is None:
+            commits = self._git.log(tip, *self._others(), "--")
+            changed = {path for commit in commits for path in commit.changes}
+            return {
+                p: tree.get(p) for p in changed if not set(FOLDERS).isdisjoint(p.split("/")[:-1])
+            }, True
+        return {
+            path.removeprefix(_REMOVED): None if path.startswith(_REMOVED) else blob
+            for path, blob in tree.items()
+        }, False
+
+    def pending(self) -> Files:
         """The blob of each file that the branch adds or changes; None for one that it deletes."""
-        fork, tip = self._span()
-        changes = (
-            self._git.diff(fork, tip, *(self._prefix + folder for folder in FOLDERS)) if tip else {}
-        )
-        return {path.removeprefix(self._prefix): new for path, (_, new) in changes.items()}
+        ours = tuple(f"{self._prefix}{folder}/" for folder in FOLDERS)
+        files = self._files(self.tip())[0].items()
+        return {
+            path.removeprefix(self._prefix): blob for path, blob in files if path.startswith(ours)
+        }
 
-    def history(self) -> list[Logged]:
-        fork, tip = self._span()
-        return self._git.log(tip, *([f"^{fork}"] if fork else []), "--") if tip else []
+    def _notes(self, tip: str, is_outdated: bool) -> list[Note]:
+        others = self._others() if is_outdated else []
+        return notes.read(self._git.log(tip, *others, "--", changes=False)) if tip else []
+
+    def notes(self) -> list[Note]:
+        """Who proposed, revised and rejected what waits, oldest first."""
+        tip = self.tip()
+        return self._notes(tip, self._is_outdated(tip))
 
     def add(self, commits: Sequence[Commit]) -> None:
-        if commits:
-            tip = self._git.resolve(REF)
-            self._move(self._git.build(tip or self.default_commit(), self._placed(commits)), tip)
+        if not commits:
+            return
+        tip = self.tip()
+        if self._is_outdated(tip):
+            self.rewrite((), commits)
+        else:
+            self.move(self._git.build(tip, self._placed(commits)))
 
-    def rewrite(self, drop: Collection[str], add: Sequence[Commit] = ()) -> None:
-        """Set the branch on the default branch again, with no trace of some paths."""
-        fork, tip = self._span()
-        dropped = {self._prefix + path for path in drop}
-        left = {
-            path: new
-            for path, (_, new) in (self._git.diff(fork, tip) if tip else {}).items()
-            if path not in dropped
+    def rewrite(
+        self, drop: Collection[str], add: Sequence[Commit] = (), clean: Callable[[str], str] = str
+    ) -> None:
+        """Leave no trace of some paths, nor of the texts that `add` replaces. `clean` is for reasons."""
+        tip = self.tip()
+        files, is_outdated = self._files(tip)
+        gone = {self._prefix + path for path in (*drop, *(p for c in add for p in c.changes))}
+        left = {path: blob for path, blob in files.items() if path not in gone}
+        names = {
+            name
+            for path in {*left, *gone - {self._prefix + p for p in drop}}
+            for name in path.removesuffix(".md").split("/")[-2:]
         }
-        default = self.default_commit()
-        if fork != default and left:  # what the default branch has in the same words is done
-            there = self._git.tree(default, *{path.partition("/")[0] for path in left})
-            left = {path: blob for path, blob in left.items() if there.get(path) != blob}
-        commits, state = [], {}
-        for old in self.history():
-            if changes := {path: new for path, (_, new) in old.changes.items() if path in left}:
-                commits.append(Commit(old.message, changes, old.author))
-                state.update(changes)
-        if merged := {path: blob for path, blob in left.items() if state.get(path, "") != blob}:
-            commits.append(Commit("Keep changes made in a merge", merged))
-        commits += self._placed(add)
-        self._move(self._git.build(default, commits) if commits else "", tip)
+        kept = (
+            note._replace(why=clean(note.why))
+            for note in self._notes(tip, is_outdated)
+            if note.id in names
+        )
+        message = "\n".join([_FIRST, "", *map(str, kept)])
+        if is_outdated or not tip:
+            first = Commit(message, _stored(left))
+        else:
+            first = Commit(
+                message, dict.fromkeys({*gone, *(_REMOVED + path for path in gone)}), tree=tip
+            )
+        self.move(self._git.build("", [first, *self._placed(add)]) if left or add else "")
+
+    def repair(self) -> bool:
+        """Restore a branch that was deleted, and bring an earlier release's up to date."""
+        if self._is_outdated(tip := self.tip()):
+            self.rewrite(())
+        elif tip and not self._git.resolve(REF):
+            self.move(tip)
+            return True
+        return False
 
     def _placed(self, commits: Sequence[Commit]) -> list[Commit]:
         return [
-            replace(c, changes={self._prefix + path: new for path, new in c.changes.items()})
+            replace(
+                c, changes=_stored({self._prefix + path: new for path, new in c.changes.items()})
+            )
             for c in commits
         ]
 
@@ -92,12 +153,32 @@ class Proposals:
                 f"A branch named memkb leaves no room for {BRANCH}. Rename it with `git branch -m`."
             )
 
-    def _move(self, new: str, old: str) -> None:
-        if new != old:
-            self.ensure_movable()
-            stale = os.path.join(self._git.repo.common_dir, REF + ".lock")
-            if os.path.exists(stale):  # memkb's own lock is held, so it is no other memkb's
-                time.sleep(max(0.0, min(2.0, os.stat(stale).st_mtime + 2 - time.time())))
-                if os.path.exists(stale):
-                    os.unlink(stale)
-            self._git.move(REF, new, old)
+    def _clear_stale_lock(self, ref: str) -> None:
+        """memkb's own lock is held, so it is no other memkb's."""
+        stale = os.path.join(self._git.repo.common_dir, ref + ".lock")
+        if os.path.exists(stale):
+            time.sleep(max(0.0, min(2.0, os.stat(stale).st_mtime + 2 - time.time())))
+            if os.path.exists(stale):
+                os.unlink(stale)
+
+    def move(self, new: str) -> None:
+        """With no reflog, which would keep what was dropped. An empty `new` deletes the branch."""
+        self.ensure_movable()
+        for ref in (REF, SPARE):
+            self._clear_stale_lock(ref)
+        updates = (f"update {ref} {new}\n" if new else f"delete {ref}\n" for ref in (SPARE, REF))
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(os.path.join(self._git.repo.common_dir, "logs", REF))
+        self._git.locking(
+            "-c",
+            "core.logAllRefUpdates=false",
+            "update-ref",
+            "--stdin",
+            stdin="".join(updates).encode(),
+        )
+
+
+def _stored(changes: Mapping[str, bytes | str | None]) -> dict[str, bytes | str | None]:
+    """As the branch holds them."""
+    markers = {_REMOVED + path: b"" if new is None else None for path, new in changes.items()}
+    return {_ABOUT: _ABOUT_TEXT, **changes, **markers}

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from memkb.errors import FormatError
-from memkb.lesson import formats, pattern, trigger
+from memkb.lesson import formats, pattern, risk, trigger
 from memkb.lesson.model import Change, Lesson, Trigger
 from memkb.shell import parse, signature
 from memkb.util import markdown
@@ -76,7 +76,8 @@ def lesson(
         tool = ""
     tool = tool or (found.trigger or {}).get("program", "")
     found = replace(found, tool=tool, key=found.key or (pinned if found.scope == "repo" else ""))
-    found = replace(found, change=found.change or _implied_change(found))
+    danger = found.risk or risk.unstated(*markdown.parse(found.text))
+    found = replace(found, change=found.change or _implied_change(found), risk=danger)
     return found, error, verb, list(_watch(found))
 
 

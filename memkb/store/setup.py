@@ -1,16 +1,17 @@
 """Make a base."""
 
-import contextlib
 import json
 import os
 from collections.abc import Sequence
 from importlib import resources
 
 from memkb.env import config, paths, project
+from memkb.env.bases import is_checked_out, made_here, project_base
 from memkb.errors import MemkbError
 from memkb.store import head
 from memkb.store.base import Base
 from memkb.store.git import Commit, Git
+from memkb.util.text import decode
 
 
 def template(name: str) -> str:
@@ -31,25 +32,45 @@ def _new_repository(folder: str) -> paths.Repo:
     return repo
 
 
+def _project_repository(folder: str) -> paths.Repo | None:
+    """One that is the home folder holds dotfiles, and the folders below it are no part of it."""
+    repo = paths.find_repo(folder)
+    return None if repo and repo.root == os.path.realpath(os.path.expanduser("~")) else repo
+
+
+def _with_review(base: Base, review: str) -> dict[str, bytes]:
+    """Its settings, if they are to change."""
+    import tomlkit
+
+    document = tomlkit.parse(decode(base.read_own(paths.SETTINGS)))
+    key = next((key for key in document if key.lower() == "review"), "review")
+    if not review or str(document.get(key, "local")).lower() == review:
+        return {}
+    document[key] = review
+    return {base.prefix + paths.SETTINGS: document.as_string().encode()}
+
+
 def usual_root(cwd: str) -> str:
     """Where `init` puts a project base: `kb/` in the repository, which it makes if need be."""
     if os.path.realpath(cwd) == os.path.realpath(os.path.expanduser("~")):
         raise MemkbError(
             "Your home folder is no project. Run `memkb init` in one, or name a folder."
         )
-    repo = paths.find_repo(cwd) or _new_repository(os.path.realpath(cwd))
-    return paths.project_base(cwd) or os.path.join(repo.root, "kb")
+    repo = _project_repository(cwd) or _new_repository(os.path.realpath(cwd))
+    return project_base(cwd) or os.path.join(repo.root, "kb")
 
 
 def create(
-    root: str, key: str = "", review: str = "local", workflows: Sequence[str] = ()
+    root: str, key: str = "", review: str = "", workflows: Sequence[str] = ()
 ) -> tuple[Base, list[str]]:
-    """The base at `root`, and the files that it lacked."""
-    if review not in ("local", "pr") or not set(workflows) <= {"check", "pages"}:
+    """The base at `root`, and the files that it lacked. `review` also changes one that exists."""
+    if review not in ("", "local", "pr") or not set(workflows) <= {"check", "pages"}:
         raise MemkbError("`review` is local or pr, and a workflow is check or pages.")
     if os.path.isfile(root):
         raise MemkbError(f"{root} is a file. Name a folder for the base.")
-    repo = paths.find_repo(root)
+    if root.startswith(os.path.join(os.path.realpath(paths.user_dir("cache")), "")):
+        raise MemkbError(f"{root} is in memkb's cache, which may be deleted. Name another folder.")
+    repo = _project_repository(root)
     if repo is None or root == paths.personal_base():
         repo = _new_repository(root)
     else:
@@ -67,7 +88,7 @@ def create(
             format=config.FORMAT,
             project=f"project = {json.dumps(key, ensure_ascii=False)}\n" if key else "",
             branch=json.dumps(branch or "main", ensure_ascii=False),
-            review=review,
+            review=review or "local",
         )
         own = {
             paths.SETTINGS: settings,
@@ -87,15 +108,19 @@ def create(
             for path, text in files.items()
             if not os.path.lexists(os.path.join(repo.root, path))
         }
-        if files:
-            subject = (
-                "Add workflows for the knowledge base"
-                if base.exists
-                else "Start a memkb knowledge base"
-            )
-            head.commit(
-                base.git, Commit(subject, {path: text.encode() for path, text in files.items()})
-            )
-    with contextlib.suppress(FileExistsError):
-        os.mkdir(os.path.join(root, "lessons"))  # for lessons by hand
+        changes = {path: text.encode() for path, text in files.items()}
+        subject = (
+            "Add workflows for the knowledge base"
+            if base.exists
+            else "Start a memkb knowledge base"
+        )
+        if is_checked_out(root) and (changed := _with_review(base, review)):
+            changes, subject = changes | changed, f'Review lessons with review = "{review}"'
+        if changes:
+            head.commit(base.git, Commit(subject, changes))
+        listed = paths.read_text(made_here(repo)).splitlines()
+        if base.prefix not in ("", "kb/", *listed):
+            paths.write_atomic(made_here(repo), "\n".join([*listed, base.prefix]).encode())
+    if is_checked_out(root) and not os.path.lexists(os.path.join(root, "lessons")):
+        os.makedirs(os.path.join(root, "lessons"), exist_ok=True)  # for lessons by hand
     return Base(root), sorted(files)

@@ -34,7 +34,7 @@ create index if not exists watch_role on watch (role, word);
 _FOLDERS = ("lessons", "rejected", "reference")
 _BATCH = 500
 _LARGE = 2000  # files, past which a look at each is slow enough to notice
-_ROWS = 3  # raise it when the same file gives other rows
+_ROWS = 4  # raise it when the same file gives other rows
 
 
 class Table:
@@ -226,7 +226,7 @@ class Table:
     def signed(self) -> list[tuple[Lesson, tuple[str, str, str]]]:
         """Every lesson that records an error, rejected ones too, with its signature."""
         found = self.db.execute(
-            "select card, tool, verb, error from lessons where error != '' order by path"
+            "select card, tool, verb, error from lessons where error != '' or place = '' order by path"
         )
         return [(Lesson(**json.loads(row[0])), row[1:]) for row in found]
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from memkb.env import paths, project
+from memkb.env.bases import base_roots, is_base, project_base
 from memkb.errors import MemkbError
 from memkb.store.base import Base
 from memkb.transcripts.events import Session
@@ -12,7 +13,7 @@ from memkb.transcripts.events import Session
 
 def key_at(folder: str) -> str:
     """The key of the project in a folder: the pinned one, if its base has one."""
-    root = paths.project_base(folder)
+    root = project_base(folder)
     return (root and Base(root).settings.project) or project.project_key(folder)
 
 
@@ -24,12 +25,12 @@ class Workspace:
 
     @property
     def roots(self) -> list[str]:
-        return paths.base_roots(self.cwd, self.named)
+        return base_roots(self.cwd, self.named)
 
     @property
     def bases(self) -> list[Base]:
         """The bases that exist. Made afresh each time, as a pull may change their settings."""
-        found = [Base(root, bool(self.named)) for root in self.roots if paths.is_base(root)]
+        found = [Base(root, bool(self.named)) for root in self.roots if is_base(root)]
         if self.named and not found:
             raise MemkbError(
                 f"{self.roots[0]} is no knowledge base. Check the path, or run `memkb init` with it."
@@ -57,7 +58,7 @@ class Workspace:
     def focus(self) -> str:
         """The project to narrow lists to: none outside a code repository, or in a named base."""
         repo = paths.find_repo(self.cwd)
-        in_code = repo and not (paths.is_base(repo.root) and not Base(repo.root).settings.project)
+        in_code = repo and not (is_base(repo.root) and not Base(repo.root).settings.project)
         return self.project if self.chosen or (in_code and not self.named) else ""
 
     def project_of(self, session: Session) -> str:
@@ -73,6 +74,10 @@ class Workspace:
         if session.remote:
             return project.normalise_remote(session.remote)
         here = os.path.isabs(session.cwd) and os.path.isdir(session.cwd)
+        if os.path.isabs(session.cwd) and not here:
+            sibling, kept = project.successor(session.cwd, session.branch)
+            if sibling or kept:
+                return key_at(sibling) if sibling else kept
         return (
             project.path_key(os.path.realpath(session.cwd) if here else session.cwd)
             if session.cwd

@@ -86,6 +86,7 @@ class ClaudeCode(Adapter):
         at, content = row.get("timestamp"), message.get("content")
         if not self.session.cwd:
             self.describe(id=row.get("sessionId"), cwd=row.get("cwd"), started=at)
+            self.describe(branch=row.get("gitBranch"))
         if not (agent or row.get("isMeta") or row.get("isCompactSummary")):
             yield from self.message(kind, content, line, at)
         for block in content if isinstance(content, list) else ():

@@ -45,5 +45,6 @@ class Session:
     id: str = ""
     cwd: str = ""
     remote: str = ""
+    branch: str = ""
     started: str = ""
     shell: str = ""

@@ -101,9 +101,9 @@ def timestamp(value: object) -> str:
     """ISO text or epoch (milli)seconds as UTC to the second, or nothing."""
     try:
         if isinstance(value, str):
+            moment = datetime.fromisoformat(value.strip().upper().removesuffix(" UTC"))
             if value.endswith("Z") and value[10:11] == "T" and len(value) >= 20:
                 return value[:19] + "Z"
-            moment = datetime.fromisoformat(value.strip().upper().removesuffix(" UTC"))
         elif isinstance(value, int | float):
             moment = datetime.fromtimestamp(value / 1000 if value > 1e11 else value, UTC)
         else:

@@ -1,0 +1,96 @@
+"""Merges that git works out in an index of their own, so that no work tree is left half done."""
+
+import os
+import tempfile
+from collections import defaultdict
+from typing import NamedTuple
+
+from memkb.env.paths import write_atomic
+from memkb.store.git import Commit, Git, GitError
+
+_BASE, _OURS, _THEIRS = "123"  # the stages of an entry that is not merged
+
+
+class Clash(NamedTuple):
+    """A path that both sides changed, with its blobs. Theirs has won."""
+
+    path: str
+    was: str | None
+    ours: str | None
+    theirs: str | None
+
+
+def _united(git: Git, stages: dict[str, tuple[str, str]], scratch: str) -> str:
+    """The blob with both sides' edits of a plain file, or nothing if they clash."""
+    if len(stages) < 3 or not all(mode.startswith("100") for mode, _ in stages.values()):
+        return ""
+    texts = git.read(blob for _, blob in stages.values())
+    for stage, (_, blob) in stages.items():
+        write_atomic(os.path.join(scratch, stage), texts[blob])
+    try:
+        text = git.raw(
+            "merge-file", "--stdout", *(os.path.join(scratch, s) for s in (_OURS, _BASE, _THEIRS))
+        )
+    except GitError:
+        return ""
+    return git.run("hash-object", "-w", "--stdin", stdin=text)
+
+
+def merge(git: Git, base: str, ours: str, theirs: str) -> tuple[str, list[Clash]]:
+    """The tree with what both sides have changed since `base`, which may be empty."""
+    with tempfile.TemporaryDirectory() as scratch:
+
+        def on_index(*args: str, stdin: bytes = b"") -> str:
+            index = os.path.join(scratch, "index")
+            return os.fsdecode(
+                git.raw(
+                    "-c",
+                    "core.splitIndex=false",
+                    *args,
+                    stdin=stdin,
+                    shielded=False,
+                    GIT_INDEX_FILE=index,
+                )
+            )
+
+        on_index("read-tree", "-m", "-i", "--aggressive", base or git.run("mktree"), ours, theirs)
+        unmerged: dict[str, dict[str, tuple[str, str]]] = defaultdict(dict)
+        for entry in filter(None, on_index("ls-files", "--unmerged", "-z").split("\0")):
+            info, _, path = entry.partition("\t")
+            mode, blob, stage = info.split()
+            unmerged[path][stage] = mode, blob
+        entries, clashes = [], []
+        for path, stages in unmerged.items():
+            entries.append(f"0 {next(iter(stages.values()))[1]}\t{path}\0")
+            was, own, other = (stages.get(stage, ("", None)) for stage in (_BASE, _OURS, _THEIRS))
+            if not (united := _united(git, stages, scratch)):
+                clashes.append(Clash(path, was[1], own[1], other[1]))
+            if other[1]:
+                mode = own[0] if united and other[0] == was[0] else other[0]
+                entries.append(f"{mode} {united or other[1]}\t{path}\0")
+        on_index("update-index", "-z", "--index-info", stdin=os.fsencode("".join(entries)))
+        return on_index("write-tree").strip(), clashes
+
+
+def replay(git: Git, since: str, tip: str, onto: str) -> tuple[str, list[Clash]]:
+    """What each commit after `since` changed, made again on another commit, under its author's name."""
+    clashes = []
+    for commit in git.log("--no-merges", tip, f"^{since}", f"^{onto}", "--", changes=False):
+        tree, more = merge(git, git.resolve(f"{commit.sha}^"), commit.sha, onto)
+        clashes += more
+        if git.diff(onto, tree):
+            onto = git.build(onto, [Commit(commit.message, {}, commit.author, tree=tree)])
+    return onto, clashes
+
+
+def abandoned(git: Git, ref: str, tip: str, known: str = "") -> str:
+    """A commit below `tip` that `ref` once had and has no more, as after a force push.
+
+    `known` is one that it had, for a clone whose reflog does not say.
+    """
+    now = git.resolve(ref)
+    earlier = (
+        git.ask("merge-base", "--fork-point", ref, tip),
+        known and git.ask("merge-base", known, tip),
+    )
+    return next((each for each in earlier if each and not git.is_ancestor(each, now)), "")

@@ -1,0 +1,75 @@
+"""The shapes that secrets have, and the places in which they stand, as data."""
+
+_VALUE = r"""(?:\\?"(?P<a>[^"\\\n]{1,500})|'(?P<b>[^'\n]{1,500})|(?P<c>(?:[^\s"'\\;&|,)}]|,(?=\w+(?![\w=]))){1,500}))"""
+_NAMES = (
+    r"(?i:pass(?:word|wd|phrase)|(?<![a-z])pass|(?<![a-z\n])pwd|secret|token|credentials?|[_-]auth|[_-]pat"
+    r"|(?:api|access|private|secret|account|signing|encryption|license|master|app|subscription)[_-]?key)"
+)
+NAME_CUES = "pass secret token credential key auth pwd _pat"
+# kind, words of which the lower-cased text must hold one, pattern. A named group is the secret.
+PATTERNS = (
+    ("private-key", "private", r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:[^-]|-(?!----)){0,12000}(?:-----END [A-Z ]*-----)?"),
+    ("private-key", "-----end", r"(?m)(?:^[A-Za-z0-9+/=]{4,80}\n){1,200}-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----"),
+    ("aws-key", "akia asia", r"A(?<!\wA)[KS]IA[A-Z0-9]{16}\b"),
+    ("github-token", "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", r"(?:gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,})"),
+    ("gitlab-token", "glpat- glrt- gldt- glptt-", r"gl(?:pat|rt|dt|ptt)-[\w.-]{16,}"),
+    ("slack-token", "xox xapp- hooks.slack", r"(?:xox[a-z]|xapp)-[A-Za-z0-9-]{10,}|hooks\.slack\.com/services/(?P<a>[\w/]{16,})"),
+    ("webhook", "/api/webhooks/", r"/api/webhooks/\d+/(?P<a>[\w-]{20,})"),
+    ("api-key", "sk-", r"sk-(?<![A-Za-z0-9_-]sk-)(?=[\w-]{0,80}[A-Za-z0-9]{16})[\w-]{20,}"),
+    ("api-key", "k_live_ k_test_ whsec_", r"(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{12,}"),
+    ("google-key", "aiza ya29. gocspx-", r"AIza[\w-]{30,}|ya29\.[\w.-]{20,}|GOCSPX-[\w-]{20,}"),
+    ("token", "npm_ hf_ gsk_ xai- r8_ dop_v1_ shpat_ lin_api_ sbp_ ntn_ dapi", r"(?:npm_|hf_|gsk_|xai-|r8_|dop_v1_|shpat_|lin_api_|sbp_|ntn_|dapi)(?=[A-Za-z]{0,40}[0-9A-Z])[A-Za-z0-9]{30,}"),
+    ("token", "pypi-age hvs. dckr_pat_ glsa_ age-secret sg.", r"(?:pypi-AgE|hvs\.|dckr_pat_|glsa_|AGE-SECRET-KEY-)[\w-]{20,}|SG\.[\w-]{16,}\.[\w-]{20,}"),
+    ("jwt", "eyj", r"eyJ(?<![\w-]eyJ)[\w-]{8,}\.[\w-]{8,}\.[\w-]*"),
+    ("password", "://", r"://[^\s/:@'\"]{0,100}:(?!\d+[/?])(?P<a>[^\s'\"]{1,300})@(?!sha256:)"),
+    ("token", "://", r"://(?P<a>[\w-]{20,200})@"),
+    ("token", "sig= signature= key= code=", r"[?&](?i:sig|[\w-]{0,20}signature|key|code)=(?P<a>[\w%+/=.-]{12,})"),
+    ("credentials", "authorization", r"""(?i)authorization\\?["']?\s?[:=]\s?\\?["']?(?:(?:bearer|basic|token|bot|apikey) )?(?P<a>[^\s"'\\]{4,})"""),
+    ("token", "bearer", r"[Bb]earer (?P<a>(?=[\w.~+/-]{0,60}\d)[\w.~+/=-]{12,})"),
+    ("cookie", "cookie:", r"""(?i)cookie: (?P<a>[\w.-]+=[^\n"'\\]{4,2000})"""),
+    ("password", "-stdin --with-token", r"(?:echo|printf) (?:-n )?" + _VALUE + r"""["']? ?\|[^\n|;]{0,200}--(?:password-stdin|with-token)"""),
+    ("password", "identified password", r"(?:(?i:identified by|with password)|PASSWORD) '(?P<a>[^'\n]{1,200})'"),
+    ("secret", NAME_CUES, rf"(?:--(?!no-|ask-|prompt-|with-)[\w-]{{0,30}}?{_NAMES}|-(?:store|key)pass)(?:=|[ \t]+(?:\\\n\s*)?)(?!-|id=|(?<=--secret.)[a-z]+(?:[-_/][a-z]+)*(?![^\s'\"`])){_VALUE}"),
+    ("password", "pass:", r"-pass\w* pass:" + _VALUE),
+    ("password", "sqlplus", r"sqlplus\b[^\n|;/]{0,60}/(?P<a>[^\s@/]+)@"),
+    ("password", "securestring", r"(?i)ConvertTo-SecureString (?:-String )?" + _VALUE),
+    ("password", "sudo", r"(?:echo|printf) (?:-n )?" + _VALUE + r"""["']? ?\|\s{0,3}sudo -\w*S"""),
+    ("token", "login", r"(?:\b(?:vault|cargo) login (?!-)|sonar\.login=)" + _VALUE),
+    ("secret", NAME_CUES, rf"<\w{{0,20}}{_NAMES}>(?P<a>[^<\n]{{1,500}})</"),
+    ("secret", "setx", rf"setx \w{{0,40}}{_NAMES} {_VALUE}"),
+    ("token", "-key: -token:", r"(?i)-(?:api-key|subscription-key|auth-token|access-token|private-token): ?(?P<a>[\w.+/=-]{8,})"),
+    ("secret", "_key=", rf"[A-Z]_KEY(?:_\d{{1,3}})?=(?![a-z_]+\b){_VALUE}"),
+    ("secret", "_secret_ token _password", rf"(?:aws_secret_access_key|aws_session_token|_authToken|:_password) (?![=-]){_VALUE}"),
+    # A name beside its value: in a manifest, and in a table.
+    ("secret", "value", rf"""(?i:name|key)\\?["']?\s?[:=]\s?\\?["']?[\w.-]{{0,40}}?{_NAMES}(?:_\w{{1,12}})?\\?["']?,?(?:\s|\\n){{1,60}}\\?["']?(?i:value)\\?["']?\s?[:=]\s?{_VALUE}"""),
+    ("secret", NAME_CUES, r"(?:PASS(?:WORD|WD)?|SECRET|TOKEN|[A-Z]_KEY)(?:_\d{1,3})?(?:\t| [ |│])[ \t|│]{0,60}(?P<a>(?=[^\s|]*\d)(?=[^\s|]*[a-z])[^\s|=:]{8,500})(?![^\s|])"),
+)  # fmt: skip
+ASSIGNED = (
+    rf"""{_NAMES}(?:_[A-Z\d]{{1,12}}|\d{{1,3}})?\\?["']?\]?"""
+    rf"(?P<how>[ \t]{{0,60}}(?:=>|:=|[=:])[ \t]{{0,60}})(?![=:]){_VALUE}"
+)
+# A program, or its words, and for each of its flags what the value is:
+#   secret    all of it               attached  all of it, but only if no space comes first
+#   login     `user:secret`, or `secret:`      cookie    `name=secret`, and not a file
+FLAGS = {
+    "curl": {"-u -U --user --proxy-user": "login", "-b --cookie": "cookie", "--oauth2-bearer": "secret"},
+    "wget": {"--user --proxy-user": "login"},
+    "http|https|xh": {"-a --auth": "login"},
+    "mysql|mysqldump|mysqladmin|mysqlimport|mysqlsh|mariadb|mariadb-dump|7z|7za": {"-p": "attached"},
+    "sshpass|twine|mongo|mongosh|mongodump|mongorestore|mongoexport|mongoimport|cqlsh": {"-p": "secret"},
+    "docker login|podman login|az login|oc login|cf login|registry login": {"-p": "secret"},
+    "sqlcmd|bcp|zip|unzip|mosquitto_pub|mosquitto_sub": {"-P": "secret"},
+    "redis-cli": {"-a": "secret"},
+    "ldapsearch|ldapadd|ldapmodify": {"-w": "secret"},
+    "nuget push": {"-k": "secret"},
+    "secret set": {"-b --body": "secret"},
+}  # fmt: skip
+CLUSTERING = ("curl",)  # `-su a:b` is `-s -u a:b`
+# What stands where a secret could, and is none: a variable, a file, a placeholder or a port.
+NOT_SECRET = (
+    r"\[REDACTED|REDACTED|[$<{%(*]|[A-Za-z]:[\\/]|\d{1,5}:\d{1,5}$"
+    r"|(?!(?=.*\d)(?=.*[A-Z].*[A-Z].*[A-Z])/[A-Za-z\d/+]{20,}$)[~.]{0,2}/[\w.-]+(?:/[\w.-]+)*$"
+    r"|[\w./-]+\.(?:json|pem|key|p12|pfx|crt|txt|ya?ml|toml|env|ini)$"
+    r"|(?i:true|false|none|null|yes|no|on|off|str|string|bearer|basic|token|\d{1,5}|\.\.\.|…)$"
+    r"|(?:os\.|process\.env|secrets\.|env\.|self\.)"
+)
