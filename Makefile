@@ -31,9 +31,9 @@ lint: $(VENV)/all
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
 
-# 200 kills, and thousands of examples for each property.
+# 200 kills, 100 random team histories, and thousands of examples for each property.
 test-long: $(VENV)/all
-	TEST_KILLS=200 TEST_EXAMPLES=200 HYPOTHESIS_PROFILE=long $(PYTEST) -n auto -k 'faults or fuzz or shell or redact or round_trip or schemathesis'
+	TEST_KILLS=200 TEST_RUNS=50 TEST_EXAMPLES=200 HYPOTHESIS_PROFILE=long $(PYTEST) -n auto -k 'stateful or faults or fuzz or shell or redact or round_trip or schemathesis'
 
 test-semantic: $(VENV)/all
 	$(PYTEST) -m 'semantic and not postgres'

@@ -12,6 +12,7 @@ import local
 from history import history
 from measure import Bench, Row
 from service import service
+from years import years
 
 ALL = [
     local.start_up,
@@ -24,6 +25,7 @@ ALL = [
     local.first_run,
     local.notes,
     local.site,
+    years,
     service,
 ]
 PAGE = Path(__file__).parent.parent / "site" / "benchmarks.md"

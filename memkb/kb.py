@@ -335,6 +335,16 @@ class KnowledgeBase:
         decide.retire(entry, reason)
         return {"id": entry.lesson.id, "title": entry.lesson.title, "status": "retired"}
 
+    def forget(self, lesson_id: str = "", *, secret: str = "") -> Json:
+        """Take a lesson or a secret out of all that memkb alone controls, and say what remains."""
+        from memkb.review import forget, lookup
+
+        if bool(lesson_id) == bool(secret):
+            raise MemkbError("Say what to forget: a lesson's id, or --secret.")
+        if secret:
+            return forget.secret(self._space.bases, secret)
+        return forget.lesson(lookup.find(self._space, lesson_id), self.project)
+
     def replay(
         self,
         paths: Iterable[StrPath] | StrPath = (),

@@ -96,7 +96,7 @@ LESSONS = {
         pair("python3 seed.py", "KeyError: 'SHOP_DB'", "env SHOP_DB=dev.db python3 seed.py"),
         None,
     ),
-    "go test fails with “FAIL: TestClock”; set TZ=UTC": (
+    "go test sometimes needs TZ=UTC": (
         "variable",
         pair("go test ./...", "--- FAIL: TestClock", "TZ=UTC go test ./..."),
         None,
@@ -126,7 +126,7 @@ LESSONS = {
         ),
         {"program": "python3", "args": ["runtests.py"], "has": ["carts"]},
     ),
-    "deployer up fails with “refusing: a region must be chosen”; add --region eu": (
+    "deployer up sometimes needs --region eu": (
         "words",
         pair("deployer up web", "refusing: a region must be chosen", "deployer up web --region eu"),
         None,

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -49,6 +50,13 @@ PLAIN = [
     "docker build --secret id=npmrc,src=.npmrc .",
     "SORT_KEY=created_at git checkout sk-1234-fix-the-login-redirect-bug",
     "docker run -p 8080:80 --rm nginx",
+    "docker run -v $PWD:/home/node/app -v cache:/root/.cache -w /home/node/app node",
+    "scp a.txt web:/home/deploy/ && gh api /Users/octocat",
+    "gcloud secrets versions access latest --secret=db-url",
+    "GOOGLE_APPLICATION_CREDENTIALS=creds.json TLS_KEY=/etc/ssl/site TOKEN_FILE=./t run",
+    'curl -su "$USER:$PASS" -b cookies.txt api.test && sort -u a:b && mysql -p shop',
+    "API_TOKEN      not set",
+    "- name: DB_PASSWORD\n  valueFrom:\n    secretKeyRef: {name: db}",
 ]
 
 
@@ -56,6 +64,57 @@ PLAIN = [
 def test_secrets_go(text):
     assert "x7Kp2" not in redact(text) and "[REDACTED:" in redact(text)
     assert redact(redact(text)) == redact(text)
+
+
+NAMES = ["DB_PASSWORD", "api_token", "API_KEY_2", "clientSecret", "aws_secret_access_key"]
+PAIRS = [
+    *(
+        "{n}={v}",
+        "export {n}='{v}'",
+        "{n}: {v}",
+        '"{n}": "{v}"',
+        "'{n}' => '{v}'",
+        'env["{n}"] = "{v}"',
+    ),
+    *("{n}" + " " * 30 + "= {v}", "{n}:" + " " * 30 + "{v}", "{n} := {v}", "{n}\t=\t{v}"),
+    *("- name: {n}\n      value: {v}", '{{"Name": "{n}", "Value": "{v}"}}'),
+    *("\x1b[1;32m{n}\x1b[0m=\x1b[33m{v}\x1b[0m", '\x1b[34m"{n}"\x1b[0m: \x1b[32m"{v}"\x1b[m'),
+]
+FLAGS = [
+    *(
+        ("curl", flag)
+        for flag in ("-u admin:{v}", "-su a:{v}", "-u {v}:", "--user='a:{v}'", "-ua:'{v}'")
+    ),
+    *(
+        ("curl", flag)
+        for flag in ("--cookie 'sessionid={v}'", '-b "a=1; b={v}"', "-H 'Authorization: Basic {v}'")
+    ),
+    *(("mysql -h db", "-p{v}"), ("twine upload", "-p {v}"), ("docker login -u a", "-p {v}")),
+    *(("redis-cli", "-a {v}"), ("gh secret set A", "--body '{v}'"), ("deploy", "--password {v}")),
+]
+GAPS = [" ", " --verbose \\\n    ", " -d 'a;b|c' \\\n\t", " `\n  "]
+VALUES = [VALUE, "/wJal" + "x7Kp2XU" * 3 + "/K7MDENG"]
+
+
+def _is_hidden(text):
+    return all("x7Kp2" not in redact(each) for each in (text, json.dumps({"command": text})))
+
+
+@pytest.mark.parametrize("shape", PAIRS)
+def test_a_named_value_goes_in_any_shape(shape):
+    names = [case(name) for name in NAMES for case in (str, str.upper, str.lower)]
+    texts = [shape.format(n=name, v=value) for name in names for value in VALUES]
+    assert [text for text in texts if "x7Kp2" in redact(text)] == []
+    assert _is_hidden(f"API_TOKEN        {VALUE}")
+
+
+@pytest.mark.parametrize(("program", "flag"), FLAGS)
+def test_a_flags_value_goes_wherever_it_stands_in_its_command(program, flag):
+    lines = [f"cd a && {program}{gap}{flag.format(v=VALUE)} last" for gap in GAPS]
+    assert [
+        line for line in lines if "x7Kp2" in redact(line) or not redact(line).endswith(" last")
+    ] == []
+    assert _is_hidden(lines[0]) and _is_hidden(lines[1])
 
 
 @pytest.mark.parametrize("text", PLAIN)

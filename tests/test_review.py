@@ -222,10 +222,8 @@ def test_prune_lists_the_unverified_and_drops_the_abandoned(shop):
     [pods] = shop.learn(*t.PODS)["lessons"]
     old = shop.git(
         "commit-tree",
-        "-p",
-        "main",
         "-m",
-        "Propose",
+        f"Propose\n\nLesson: {pods['id']}",
         "memkb/proposals^{tree}",
         GIT_AUTHOR_DATE="2020-01-01T00:00:00Z",
     )

@@ -257,3 +257,49 @@ def test_a_peer_that_trickles_is_not_waited_for(shop):
         threading.Thread(target=trickle, args=[listener], daemon=True).start()
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         assert "timed out" in shop.run("memkb", "context", "pods", MEMKB_URL=url).stderr
+
+
+def test_a_token_for_one_project_files_no_record_of_another(base, home):
+    Folder(home).write(".config/memkb/config.toml", TOKENS)
+    with serve(base) as client:
+        statuses = [
+            client.post(
+                "/memory/ingest?project=x/y",
+                json={"version": 1, "records": [{"id": "a", "lesson": "Seed first.", **place}]},
+                headers={"Authorization": "Bearer other"},
+            ).status_code
+            for place in ({"scope": "global"}, {"scope": "repo", "key": "https://h.test/a/b"})
+        ]
+    assert statuses == [403, 403]
+
+
+def test_idle_connections_time_out_and_block_nothing(base):
+    headers = f"Host: localhost\r\nAuthorization: Bearer {TOKEN}\r\nContent-Length: 9"
+    half = f"POST /memory/ingest?project=a HTTP/1.1\r\n{headers}\r\n\r\nx"
+    with serve(base) as client, contextlib.ExitStack() as stack:
+        address = client.base_url.host, client.base_url.port
+        idlers = [stack.enter_context(socket.create_connection(address, 60)) for _ in range(130)]
+        for number, each in enumerate(idlers):
+            each.sendall(("", "GET /he", half)[number % 3].encode())
+        assert client.get("/health").status_code == 200
+        assert {each.recv(1) for each in idlers} == {b""}
+
+
+def test_a_job_done_again_reports_its_lessons_and_a_session_sent_twice_counts_once(base):
+    with serve(base) as client:
+        job = finished(client, post(client, t.claude(t.PODS)))
+        [record] = state("server").glob(f"*/{job['job_id']}.json")
+        record.write_text(json.dumps(job | {"status": "failed"}))
+        assert (
+            finished(client, post(client, t.claude(t.PODS)))["report"]["lessons"]
+            == job["report"]["lessons"]
+        )
+        finished(client, post(client, t.claude([*t.PODS, *t.DIFF])))
+    assert [each["seen"] for each in base.json("list")["lessons"]] == [1, 1]
+    assert [
+        (each["sessions"], each["calls"])
+        for each in base.json("history", "--all-projects")["projects"]
+    ] == [(1, 4)]
+    assert [(query["chunks"], query["updates"]) for query in base.json("stats")["queries"]] == [
+        (1, 1)
+    ]

@@ -62,11 +62,11 @@ def test_approval_refuses_in_the_middle_of(shop, operation):
     assert len(shop.ids("proposed")) == 1
 
 
-def test_proposals_sit_on_the_default_branch_and_outlive_an_abandoned_one(shop):
+def test_proposals_stand_alone_and_outlive_an_abandoned_branch(shop):
     shop.git("checkout", "-qb", "feature")
     shop.git("commit", "-q", "--allow-empty", "-m", "Secret work")
     [lesson] = shop.learn(*t.PODS, approve=True)["lessons"]
-    assert shop.git("rev-parse", "memkb/proposals^") == shop.git("rev-parse", "main")
+    assert shop.git("rev-list", "--count", "memkb/proposals") == "1"
     assert "Source: claude-code one.jsonl:2-5" in shop.git("log", "-1", "memkb/proposals")
     assert shop.ids("proposed") == []
     shop.git("checkout", "-q", "main")

@@ -57,6 +57,7 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "stats": ("keep", "Show whether the lessons help."),
         "history": ("teach", "Show or erase the private history of calls."),
         "prune": ("keep", "Find lessons and proposals that have gone stale."),
+        "forget": ("forget", "Take a secret or a lesson out of memkb's own records."),
         "rebuild": ("keep", "Make the indexes again from the files."),
         "semantic": ("keep", "Download the model for semantic recall."),
         "score-model": ("model", "Score your model on known cases."),
@@ -114,9 +115,11 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
     try:
         cli(prog_name="memkb")
-    except (MemkbError, OSError) as error:
+    except (MemkbError, OSError, MemoryError) as error:
         from memkb.util.text import visible
 
+        if isinstance(error, MemoryError):
+            error = MemkbError("There is not enough memory for this. Allow more, or give it less.")
         if isinstance(error, OSError):
             place = (
                 f"{os.fsdecode(error.filename)}: "

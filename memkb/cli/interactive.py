@@ -19,6 +19,7 @@ from memkb.store.workspace import Workspace
 from memkb.util import markdown
 from memkb.util.text import count, ends
 
+_REPLAYED = 200  # transcripts, so that the first screen is as quick after years
 _KEYS = "[a]pprove [r]eject [s]kip [e]dit [m]erge [w]iden [p]ersonal [v]iew [q]uit"
 
 
@@ -58,7 +59,7 @@ def _describe(entry: Entry, neighbours: list[Entry], twins: list[str], past: rep
     )
     counts = past.counts(lesson)
     replayed = (
-        "would have stopped {stopped} and blocked {blocked}".format(**counts)
+        "in recent sessions, would have stopped {stopped} and blocked {blocked}".format(**counts)
         if counts
         else "no history to try it on"
     )
@@ -173,7 +174,7 @@ def _act(space: Workspace, entry: Entry, key: str, neighbours: list[Entry]) -> s
 
 
 def _walk(space: Workspace, queue: list[Entry], everyone: list[Entry], done: Counter[str]) -> None:
-    past = replay.Past(space.project)
+    past = replay.Past(space.project, _REPLAYED)
     for number, first in enumerate(queue, 1):
         decision = ""
         while not decision and (

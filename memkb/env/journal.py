@@ -1,4 +1,8 @@
-"""The user's private, append-only record: one JSONL file per stream. It holds no prompt text."""
+"""The user's private, record: one JSONL file per stream. It holds no prompt text.
+
+Rows are only ever appended, until a stream has doubled and `compaction` folds it. A row may then
+stand for several, and says how many in `times`.
+"""
 
 from __future__ import annotations
 
@@ -10,9 +14,13 @@ from memkb.env import paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Iterator
 
     from memkb.util.types import Json
+
+_SMALL = 256 * 1024  # bytes
+_FEW = 30  # values that are quicker to look for one by one than to parse every row
+is_hurried = False  # a hook sets this, and leaves compaction to the worker
 
 
 def now(days_ago: float = 0) -> str:
@@ -21,6 +29,27 @@ def now(days_ago: float = 0) -> str:
 
 def path(stream: str) -> str:
     return paths.user_dir("state", "journal", stream + ".jsonl")
+
+
+def folded_size(stream: str) -> str:
+    """The file that has a stream's size when it was last compacted."""
+    return paths.user_dir("state", "journal", ".folded", paths.file_name(stream))
+
+
+def _tend(stream: str) -> None:
+    size = os.path.getsize(path(stream)) if os.path.isfile(path(stream)) else 0
+    if size < _SMALL or stream.startswith(("sessions/", "steps")):  # these are deleted whole
+        return
+    if size < 2 * int(last if (last := paths.read_text(folded_size(stream))).isdecimal() else 0):
+        return
+    if is_hurried:
+        from memkb.env import jobs
+
+        jobs.submit("compact", stream=stream)
+    else:
+        from memkb.env import compaction
+
+        compaction.compact(stream)
 
 
 def append(stream: str, rows: Iterable[Json]) -> None:
@@ -35,6 +64,7 @@ def append(stream: str, rows: Iterable[Json]) -> None:
             if file.read(1) != b"\n":  # a writer died in mid-line
                 data = b"\n" + data
         file.write(data)
+    _tend(stream)
 
 
 def note(stream: str, **row: object) -> bool:
@@ -55,17 +85,36 @@ def touch(name: str) -> None:
         return
 
 
+def parsed(lines: Iterable[str | bytes]) -> Iterator[Json]:
+    """Damaged lines are passed over."""
+    for line in lines:
+        try:
+            row = json.loads(line)
+        except (ValueError, RecursionError):
+            continue
+        if isinstance(row, dict) and isinstance(row.get("at"), str):
+            yield row
+
+
+def _holding(text: str, needles: set[str]) -> list[str]:
+    spans = set()
+    for needle in needles:
+        end = 0
+        while (at := text.find(needle, end)) >= 0:
+            end = text.find("\n", at)
+            spans.add((text.rfind("\n", 0, at) + 1, end))
+    return [text[start:end] for start, end in sorted(spans)]
+
+
 def read(stream: str, *mentioning: str) -> list[Json]:
-    """A stream's rows, or those that hold one of some values. Damaged lines are passed over."""
-    text = paths.read_text(path(stream))
-    needles = [needle for value in mentioning if (needle := json.dumps(value)) in text]
-    rows = []
-    for line in text.split("\n") if needles or not mentioning else ():
-        if not mentioning or any(needle in line for needle in needles):
-            try:
-                row = json.loads(line)
-            except (ValueError, RecursionError):
-                continue
-            if isinstance(row, dict) and isinstance(row.get("at"), str):
-                rows.append(row)
-    return rows
+    """A stream's rows. With some values, those that hold none of them may be left out."""
+    _tend(stream)
+    text = paths.read_text(path(stream)) + "\n"
+    is_picky = 0 < len(mentioning) <= _FEW
+    return list(
+        parsed(_holding(text, set(map(json.dumps, mentioning))) if is_picky else text.split("\n"))
+    )
+
+
+def times(row: Json) -> int:
+    return count if type(count := row.get("times")) is int else 1

@@ -5,7 +5,7 @@ import gzip
 import os
 import shutil
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from operator import attrgetter
 from pathlib import Path
@@ -90,15 +90,32 @@ class History:
         return in_order(list(self.sources()))
 
     def save(self, name: str, source: Source) -> None:
+        self._write(self._path(name), source)
+
+    def remove(self, choose: Callable[[list[Call]], set[Call]]) -> list[str]:
+        """Drop some of all the calls. Returns the files that changed."""
+        sources = {path: source for path in self._files() if (source := _load(path))}
+        gone = choose([call for source in sources.values() for call in source.calls])
+        changed = {
+            path: source for path, source in sources.items() if not gone.isdisjoint(source.calls)
+        }
+        for path, source in changed.items():
+            source.calls = [call for call in source.calls if call not in gone]
+            self._write(path, source)
+        return list(map(str, changed))
+
+    def _write(self, path: Path, source: Source) -> None:
         stored = {key: getattr(source, key) for key in (*_HEADER, "secrets")}
         rows = [_row(call) for call in source.calls]
         data = orjson.dumps({"format": _FORMAT, **stored, "calls": rows})
         for folder in (self.folder.parent, self.folder):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        write_atomic(self._path(name), gzip.compress(data, 4, mtime=0), 0o600)
-        with contextlib.suppress(ValueError, OSError):  # by this time the oldest is known
+        write_atomic(path, gzip.compress(data, 4, mtime=0), 0o600)
+        with contextlib.suppress(
+            ValueError, OSError, IndexError
+        ):  # by this time the oldest is known
             last = datetime.fromisoformat(source.calls[-1].at).timestamp()
-            os.utime(self._path(name), (last, last))
+            os.utime(path, (last, last))
 
     def trim(self) -> None:
         """Drop the oldest sessions that are past the limit. The newest always stays."""

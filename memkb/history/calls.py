@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from memkb.lesson.action import Action
-from memkb.util.redact import SETTLED, Redactor
+from memkb.util.homes import SETTLED
+from memkb.util.redact import Redactor
 from memkb.util.text import visible
 
 # `unsure` exited with 0, but may have failed in silence. `void` says nothing either way: the user

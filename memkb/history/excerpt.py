@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from enum import IntEnum
 
 from memkb.lesson import diagnosis
-from memkb.util.redact import SETTLED, redact
+from memkb.util.homes import SETTLED
+from memkb.util.redact import redact
 
 _LINE_CHARS = 300
 _WHOLE = 500  # characters up to which an output is kept as it is

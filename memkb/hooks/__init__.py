@@ -45,7 +45,9 @@ def main() -> None:
     silence = ""
     try:
         from memkb import clients
+        from memkb.env import journal
 
+        journal.is_hurried = True
         silence = "" if client == "shell" else clients.get(client).silence(event)
         _thread.start_new_thread(_watch, (silence,))
         payload = sys.stdin.buffer.read()

@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from memkb.env import jobs, journal
+from memkb.env import compaction, jobs, journal
 from memkb.env.paths import read_text, write_atomic
 from memkb.hooks import front
 from memkb.util.types import Json
@@ -40,6 +40,8 @@ def _do(job: Json) -> None:
 
     if job["kind"] == "ingest":
         _ingest(job)
+    elif job["kind"] == "compact":
+        compaction.compact(job["stream"])
     else:
         (index.rebuild if job.get("afresh") else index.refresh)(Base(job["root"]))
 

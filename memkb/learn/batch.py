@@ -121,6 +121,10 @@ def learn_from(shelf: Shelf, files: list[Unread]) -> None:
             run.read(file)
         except FormatError as error:
             _other_file(run.space, file.path, error, run.options, run.report)
+        except MemoryError:
+            run.report.skip(
+                file.path, FormatError("there is not enough memory for one of its lines")
+            )
         except OSError as error:
             run.report.skip(file.path, error)
         run.advance(before + file.size - run.done)
@@ -128,6 +132,8 @@ def learn_from(shelf: Shelf, files: list[Unread]) -> None:
             run.judge()
             gc.collect()  # calls and their sources refer to each other
     run.judge()
+    if shelf.cursors:
+        shelf.cursors.sweep()
     if run.recent:
         run.look_back()
 

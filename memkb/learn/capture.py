@@ -30,8 +30,10 @@ def path(project: str) -> Path:
 
 
 def statuses(project: str) -> list[object]:
-    """Of the recorded commands, oldest first."""
-    return [row.get("exit") for row in journal.read(_stream(project))]
+    """Of the latest recorded commands, oldest first."""
+    with path(project).open("rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - 32 * OUTPUT_CHARS))
+        return [row.get("exit") for row in journal.parsed(file)]
 
 
 def _edits(cwd: str) -> str:

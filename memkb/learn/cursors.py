@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 import zlib
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -12,6 +13,7 @@ from memkb.store.base import Base
 from memkb.util.types import Json
 
 FOLDER = "read"  # each of these transcripts is in the history too
+_MONTH = 30 * 86400 * 10**9  # nanoseconds
 
 
 @dataclass(frozen=True)
@@ -60,3 +62,20 @@ class Cursors:
 
     def put(self, name: str, cursor: Cursor) -> None:
         paths.write_atomic(self._path(name), json.dumps(asdict(cursor)).encode(), 0o600)
+
+    def sweep(self) -> None:
+        """Once a month, delete those of other settings, and those whose transcript is gone.
+
+        An exported session has no lasting file, so its cursor stays.
+        """
+        swept = f"{self._folder}.swept"
+        if time.time_ns() - paths.modified(swept) < _MONTH:
+            return
+        paths.write_atomic(swept, b"")
+        for path in Path(self._folder).parent.glob("*/*"):
+            if time.time_ns() - paths.modified(str(path)) > _MONTH:
+                cursor = load(str(path)) if str(path.parent) == self._folder else None
+                if not (
+                    cursor and (cursor.source.endswith(".json") or os.path.exists(cursor.source))
+                ):
+                    path.unlink(missing_ok=True)

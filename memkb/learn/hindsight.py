@@ -33,8 +33,9 @@ def _retest(lesson: Lesson, recent: Backtest, past: Past) -> None:
 
 def _count(lesson: Lesson, recent: Backtest, catalog: Catalog) -> None:
     """The rules count only failures whose fix they see, and may not know a taught one at all."""
-    known = {row["session"] for row in catalog.sightings.get(lesson.id, ())}
-    later = [call for call in recent.sightings_of(lesson) if call.at > lesson.taught]
+    seen = catalog.sightings.of(lesson.id)
+    known, since = {row["session"] for row in seen.rows}, max(lesson.taught, seen.until)
+    later = [call for call in recent.sightings_of(lesson) if call.at > since]
     rows = [
         {
             "base": catalog.base.identity,

@@ -81,7 +81,12 @@ def _note(base: Base, each: Reading, counts: Json) -> None:
     source, started = each.intake.source, each.transcript.session.started
     session = sightings.session_name(started[:10] if source.client == "shell" else source.session)
     where = {"base": base.identity, "project": each.project, "query": TOOL_FAILURES}
-    journal.note("decisions", **where, **counts, session=session, happened=started)
+    first = source.calls[0] if source.calls else None  # a sub-agent shares its parent's session
+    part = {
+        "part": first and f"{first.at} {first.agent}",
+        "afresh": len(each.calls) == len(source.calls),
+    }
+    journal.note("decisions", **where, **counts, **part, session=session, happened=started)
 
 
 def _cursor(each: Reading, verdicts: list[Verdict]) -> Cursor:

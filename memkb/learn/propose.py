@@ -14,7 +14,8 @@ from memkb.store.catalog import Catalog
 from memkb.store.git import Commit
 from memkb.store.table import Table
 from memkb.util import markdown
-from memkb.util.redact import SETTLED, Redactor
+from memkb.util.homes import SETTLED
+from memkb.util.redact import Redactor
 from memkb.util.text import count, one_line, visible
 from memkb.util.types import Json
 
@@ -43,6 +44,7 @@ class _Case:
     incidents: set[str] = field(default_factory=set)
     moments: set[tuple[str, str]] = field(default_factory=set)  # the session and time of each
     sessions_before: int = 0
+    counted_until: str = ""  # the journal has only a count of the incidents up to this time
 
 
 def _clean_value(value: Any, redactor: Redactor) -> Any:
@@ -100,7 +102,9 @@ class _Intake:
                     case.state = "personal"
                 case.evidence = catalog.evidence_paths(draft.id)
                 case.incidents = {path.rpartition("/")[2][:-3] for path in case.evidence}
-                for row in catalog.sightings.get(draft.id, ()):
+                seen = catalog.sightings.of(draft.id)
+                case.counted_until = seen.until if case.state != "new" else ""
+                for row in seen.rows:
                     case.sessions.add(row["session"])
                     if case.state != "new":
                         case.incidents.add(row["evidence"])
@@ -129,6 +133,7 @@ class _Intake:
         # The evidence of one failure differs once its fix has been seen, and between releases.
         moment = (candidate.session, candidate.evidence.at)
         is_counted = name in case.incidents or (candidate.failure and moment in case.moments)
+        is_counted = is_counted or "" < candidate.evidence.at <= case.counted_until
         if case.state == "refused":
             return Filed("refused", draft.id, case.lesson.title)
         if case.state == "personal" or is_counted:

@@ -9,7 +9,7 @@ def _found(meta: Json, body: str) -> list[str]:
     """The failed call and its error are quoted as data, and so advise nothing."""
     parts = formats.sections(body)
     failed, error, worked = (parts.get(name, ("", []))[1] for name in ("Failed", "Error", "Worked"))
-    prose = body
+    prose, error = body, [text for text in error if f"sh\n{text}\n" not in body]  # that is a script
     for quoted in sorted([*failed, *error, *worked], key=len, reverse=True):
         prose = prose.replace(f"\n{quoted}\n", "\n", 1)
     change = meta.get("change") if isinstance(meta.get("change"), dict) else {}

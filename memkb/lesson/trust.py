@@ -51,7 +51,7 @@ def of(*lesson_ids: str) -> dict[str, Standing]:
         outcome = str(row.get("outcome"))
         if (standing := found.get(str(row.get("lesson")))) is None:
             continue
-        standing.boost += _EFFECT.get(outcome, 0)
+        standing.boost += _EFFECT.get(outcome, 0) * journal.times(row)
         if outcome in ("false-positive", "useful", "recurred", "upheld"):
             standing.disputed = outcome == "false-positive"
         if outcome in ("misrepaired", "worked", "verified", "upheld"):

@@ -70,8 +70,8 @@ def _store(root: str) -> Iterator[Finding]:
 def _journal() -> Iterator[Finding]:
     folder = os.path.dirname(journal.path("any"))
     files = glob.glob(os.path.join(glob.escape(folder), "*.jsonl"))
+    rows = sum(len(journal.read(Path(path).stem)) for path in files)  # this compacts what is due
     lines = sum(len(paths.read_text(path).splitlines()) for path in files)
-    rows = sum(len(journal.read(Path(path).stem)) for path in files)
     yield (
         "journal",
         f"{folder}: {count(rows, 'row')}"

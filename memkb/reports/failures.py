@@ -200,7 +200,7 @@ def rows_of(space: Workspace) -> list[Row]:
             when = {path[-11:-3]: times.get(path, "") for path in catalog.evidence_paths(lesson.id)}
             when |= {
                 row["evidence"]: str(row.get("happened"))
-                for row in catalog.sightings.get(lesson.id, ())
+                for row in catalog.sightings.of(lesson.id).rows
             }
             rows.append(
                 Row(

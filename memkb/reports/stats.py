@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from statistics import median
 
-from memkb.env import journal
+from memkb.env import compaction, journal
 from memkb.history import repairs
 from memkb.lesson import trust
 from memkb.review import audit
@@ -31,7 +31,7 @@ def _rates(base: Base, decisions: list[Json]) -> list[Json]:
             row.get("happened") or row["at"]
         )
     for lesson in catalog.approved.lessons():
-        if (rows := catalog.sightings.get(lesson.id)) and lesson.id in approved:
+        if (rows := catalog.sightings.of(lesson.id).rows) and lesson.id in approved:
             sessions, failing = (
                 started[str(rows[0].get("project"))],
                 {row["session"] for row in rows},
@@ -72,11 +72,11 @@ def update_rates(decisions: list[Json]) -> list[Json]:
 def _feedback() -> Json:
     """Coverage is the share of recalled lessons that got feedback, or an outcome from a hook."""
     outcomes = journal.read("outcomes")
-    counts = Counter(str(row.get("outcome")) for row in outcomes)
-    recalls = [
-        row["selected"] for row in journal.read("recalls") if isinstance(row.get("selected"), list)
-    ]
-    given = {str(each) for selected in recalls for each in selected} | {
+    counts: Counter[str] = Counter()
+    for row in outcomes:
+        counts[str(row.get("outcome"))] += journal.times(row)
+    recalls = [row for row in journal.read("recalls") if isinstance(row.get("selected"), list)]
+    given = {str(each) for row in recalls for each in row["selected"]} | {
         str(r.get("lesson")) for r in outcomes if r.get("outcome") in ("denied", "cautioned")
     }
     judged = {
@@ -87,13 +87,13 @@ def _feedback() -> Json:
     rated = counts["useful"] + counts["false-positive"]
     return {
         "denied": counts["denied"],
-        "repaired": len(repairs.rows()),
+        "repaired": sum(map(journal.times, repairs.rows())),
         "outcomes": {
             name: counts[name]
             for name in ("worked", "verified", "regression", "stale", "recurred", "misrepaired")
         },
-        "recalls": len(recalls),
-        "answered": sum(map(bool, recalls)),
+        "recalls": sum(map(journal.times, recalls)),
+        "answered": sum(journal.times(row) for row in recalls if row["selected"]),
         "feedback_coverage": _share(len(given & judged), len(given)),
         "usefulness": _share(counts["useful"], rated),
         "false_positive_rate": _share(counts["false-positive"], rated),
@@ -116,7 +116,11 @@ def _steps() -> Json:
 
 
 def stats(bases: list[Base]) -> Json:
-    decisions = {base: journal.read("decisions", base.identity) for base in bases if base.repo}
+    decisions = {
+        base: list(compaction.decisions(journal.read("decisions", base.identity)))
+        for base in bases
+        if base.repo
+    }
     return {
         **_feedback(),
         "failures": [rate for base, rows in decisions.items() for rate in _rates(base, rows)],

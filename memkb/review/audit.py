@@ -48,12 +48,8 @@ def _events(base: Base, commit: Logged, ids: dict[str, str]) -> Iterator[Json]:
 
 
 def _waiting(base: Base) -> list[notes.Note]:
-    ids = set(
-        owners(
-            base,
-            {p: b for p, b in base.proposals.pending().items() if not p.startswith("evidence/")},
-        ).values()
-    )
+    files = owners(base, base.proposals.pending())
+    ids = {name for path, name in files.items() if not path.startswith("evidence/")}
     return [note for note in base.proposals.notes() if note.id in ids]
 
 

@@ -31,13 +31,14 @@ def _line(text: str, at: int) -> int:
 
 
 def _text_problems(path: str, text: str) -> Iterator[Problem]:
-    found_here = secrets(text)
-    if not found_here and (cleaned := scrub.clean(text)) != text:
-        found_here = [(len(os.path.commonprefix([text, cleaned])), 0, "one that you had it forget")]
-    for start, _, kind in found_here:
+    kinds = {_line(text, start): kind for start, _, kind in secrets(text)}
+    if not kinds:
+        pairs = enumerate(zip(text.split("\n"), scrub.clean(text).split("\n"), strict=False), 1)
+        kinds = {line: "one that was to be forgotten" for line, (was, now) in pairs if was != now}
+    for line, kind in kinds.items():
         yield (
             path,
-            _line(text, start),
+            line,
             f"it holds what looks like a secret ({kind}); run `memkb check --fix`, and revoke it",
         )
     for found in list(HIDDEN.finditer(text))[:3]:
@@ -219,21 +220,13 @@ def check(base: Base) -> list[Json]:
 
 def _still_holding(base: Base, path: str) -> list[str]:
     """The commits in which a file has a secret."""
-    log = base.git.log("--all", "--", base.prefix + path) if base.repo else []
-    blobs = {
-        c.sha[:10]: blob
-        for c in log
-        if (blob := c.changes.get(base.prefix + path, (None, None))[1])
-    }
-    texts = (
-        {
-            blob: data.decode("utf-8", "replace")
-            for blob, data in base.git.read(blobs.values()).items()
-        }
-        if blobs
-        else {}
-    )
-    return [sha for sha, blob in blobs.items() if scrub.clean(texts[blob]) != texts[blob]]
+    if base.repo is None:
+        return []
+    log = base.git.log("--all", "--", path := base.prefix + path)
+    blobs = {c.sha[:10]: blob for c in log if (blob := c.changes.get(path, (None, None))[1])}
+    contents = base.git.read(blobs.values())
+    texts = {sha: contents[blob].decode("utf-8", "replace") for sha, blob in blobs.items()}
+    return [sha for sha, text in texts.items() if scrub.clean(text) != text]
 
 
 def _with_risk(path: str, text: str) -> str:

@@ -124,9 +124,12 @@ def save(project: str, bases: Iterable[Base], backtest: Backtest) -> None:
 
 def prevented(lesson_ids: list[str]) -> dict[str, Json]:
     """How often each lesson has had a call denied, and repaired."""
-    outcomes = journal.read("outcomes", *lesson_ids)
-    denied = Counter(str(row.get("lesson")) for row in outcomes if row.get("outcome") == "denied")
-    repaired = Counter(str(name) for row in repairs.rows(*lesson_ids) for name in row["lessons"])
+    denied: Counter[str] = Counter()
+    repaired: Counter[str] = Counter()
+    for row in journal.read("outcomes", *lesson_ids):
+        denied[str(row.get("lesson"))] += journal.times(row) * (row.get("outcome") == "denied")
+    for row in repairs.rows(*lesson_ids):
+        repaired.update(dict.fromkeys(map(str, row["lessons"]), journal.times(row)))
     return {name: {"stopped": denied[name], "repaired": repaired[name]} for name in lesson_ids}
 
 

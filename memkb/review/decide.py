@@ -17,7 +17,8 @@ from memkb.store.git import Commit
 from memkb.store.proposals import Files
 from memkb.store.table import Table
 from memkb.util import markdown
-from memkb.util.redact import SETTLED, redact
+from memkb.util.homes import SETTLED
+from memkb.util.redact import redact
 from memkb.util.text import count, one_line, visible
 
 Changes = Mapping[str, bytes | str | None]

@@ -47,7 +47,7 @@ def join(base: Base, ref: str) -> list[str]:
     git = base.git
     head.ensure_idle(git)
     ours, theirs = git.resolve("HEAD"), git.resolve(ref)
-    purged = merge.abandoned(git, ref, ours) if ours else ""
+    purged = merge.abandoned(git, ref, ours) if ours else []
     fork = git.ask("merge-base", ours, theirs) if ours else ""
     if fork == theirs and not purged:
         return []

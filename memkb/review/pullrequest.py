@@ -156,7 +156,7 @@ def _footing(base: Base, tip: str) -> tuple[str, str]:
         return "", ""
     late = closed.commit if closed and not batch and git.is_ancestor(closed.commit, tip) else ""
     if purged := merge.abandoned(git, ref, tip, batch.base if batch else ""):
-        return merge.replay(git, late or purged, tip, default)[0], default
+        return merge.replay(git, [*purged, late] if late else purged, tip, default)[0], default
     return tip, late or git.ask("merge-base", default, tip)
 
 

@@ -1,5 +1,6 @@
 """Try lessons' triggers on past calls: which failures would they stop, and which good calls block?"""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -31,15 +32,19 @@ def examples(calls: Iterable[Call], most: int = 3) -> list[str]:
 
 
 class Past:
-    """The history of any project, read at most once. `project` is where wider lessons are tried."""
+    """The history of any project, read at most once. `project` is where wider lessons are tried.
 
-    def __init__(self, project: str = "") -> None:
-        self._project = project
+    With `latest`, only so many of its newest transcripts are read.
+    """
+
+    def __init__(self, project: str = "", latest: int | None = None) -> None:
+        self._project, self._latest = project, latest
         self._backtests: dict[str, Backtest] = {}
 
     def of(self, project: str) -> Backtest:
         if project.lower() not in self._backtests:
-            self._backtests[project.lower()] = Backtest(History(project).calls())
+            sources = itertools.islice(History(project).latest_first(), self._latest)
+            self._backtests[project.lower()] = Backtest(archive.in_order(list(sources)))
         return self._backtests[project.lower()]
 
     def counts(self, lesson: Lesson) -> Json | None:

@@ -10,7 +10,7 @@ from memkb.lesson import formats, rejection
 from memkb.store.base import Base
 from memkb.store.catalog import owner
 from memkb.store.git import Commit
-from memkb.util.redact import SETTLED
+from memkb.util.homes import SETTLED
 from memkb.util.text import decode
 
 

@@ -14,9 +14,11 @@ from memkb.env import paths
 from memkb.env.config import user_setting
 from memkb.errors import MemkbError
 from memkb.store.base import Base
+from memkb.store.catalog import Catalog
 from memkb.util.text import one_line
 from memkb.util.types import Json
 
+_KEEP_SECONDS = 30 * 86400  # the record of a job that is over
 _INTERRUPTED = (b"Aborted!", b"KeyboardInterrupt")
 
 
@@ -42,6 +44,17 @@ def check_room(waiting: int) -> None:
     limit = user_setting("server", "queue", "100")
     if waiting >= (int(limit) if limit.isdecimal() else 100):
         raise Full(f"The queue is full, with {waiting} jobs. Try again later.")
+
+
+def _filed_from(root: str, source: str) -> list[Json]:
+    """A job that is done again after a kill finds nothing new. Its lessons name it as their source."""
+    catalog = Catalog(Base(root))
+    new = [entry.lesson for entry in catalog.waiting() if entry.change == "new"]
+    linked = [each for each in new if source[-12:] in each.text.rpartition("## Source")[2]]
+    return [
+        {"id": e.id, "title": e.title, "status": "proposed", "project": e.key, "risk": e.risk}
+        for e in linked
+    ]
 
 
 def run_ingest(root: str, project: str, body: Path, env: dict[str, str] | None = None) -> Json:
@@ -87,6 +100,7 @@ def run_ingest(root: str, project: str, body: Path, env: dict[str, str] | None =
         }
     for lesson in report["lessons"]:
         del lesson["base"]
+    report["lessons"] = report["lessons"] or _filed_from(root, body.name)
     return {
         "status": "failed" if done.returncode else "done",
         "report": report,
@@ -140,6 +154,9 @@ class FolderQueue:
                     self._put(job | {"status": "running"})
                     return job
                 body.unlink()
+            for done in self.folder.glob("*.json"):
+                if time.time() - done.stat().st_mtime > _KEEP_SECONDS:
+                    done.unlink()
         return None
 
     def work(self) -> None:

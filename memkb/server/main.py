@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from memkb.env import config, paths
 from memkb.errors import MemkbError
 from memkb.review import sync
-from memkb.server import access, app
+from memkb.server import access, app, patience
 from memkb.server.jobs import FolderQueue, Queue
 from memkb.store.base import Base
 
@@ -76,6 +76,7 @@ def run(root: str, host: str, port: int, announce: Callable[[str], None]) -> Non
         announce(
             f"Serving {root} at http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         )
-        uvicorn.Server(uvicorn.Config(service, log_level="warning", access_log=False)).run(
-            [listener]
+        settings = uvicorn.Config(
+            service, http=patience.Protocol, log_level="warning", access_log=False
         )
+        uvicorn.Server(settings).run([listener])

@@ -12,7 +12,8 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPBearer
 
-from memkb.errors import MemkbError
+from memkb.errors import FormatError, MemkbError
+from memkb.importers import artifacts
 from memkb.lesson.model import Lesson
 from memkb.lesson.scope import Situation
 from memkb.recall import export
@@ -173,6 +174,8 @@ def _add_jobs(router: APIRouter, held: memory.Memory, queue: Queue, spool: Path)
                 raise HTTPException(
                     422, "The body is empty. Send a transcript or lesson artifacts."
                 )
+            if grant.projects is not None:
+                await run_in_threadpool(_require_own_scope, body, key)
             await run_in_threadpool(queue.submit, digest.hexdigest()[:24], key, body)
         return {"job_id": digest.hexdigest()[:24]}
 
@@ -230,6 +233,18 @@ def _add_jobs(router: APIRouter, held: memory.Memory, queue: Queue, spool: Path)
         if (found := statuses(grant).get(grant.admit(project).lower())) is None:
             raise HTTPException(404, "This project has no lessons and no jobs.")
         return found
+
+
+def _require_own_scope(body: Path, project: str) -> None:
+    """The records of a memory store name their own scope, whatever the request says."""
+    try:
+        found = artifacts.read(body, project)
+    except FormatError:
+        return  # the job will say what is wrong
+    for meta in (each.meta for each in found.candidates) if found else ():
+        if meta.get("scope") != "repo" or str(meta.get("key")).lower() != project.lower():
+            place = f"{meta.get('scope')} {meta.get('key') or ''}".strip()
+            raise HTTPException(403, f"A record is for {place}, and this token only for {project}.")
 
 
 def router(held: memory.Memory, queue: Queue, spool: Path) -> APIRouter:

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from memkb.env import journal
 from memkb.errors import FormatError
 from memkb.lesson import formats
 from memkb.lesson.candidate import Evidence
 from memkb.lesson.model import Lesson
 from memkb.store.base import Base
+from memkb.store.sightings import Sightings
 from memkb.store.table import Table
 from memkb.util.types import Json
 
@@ -133,16 +133,10 @@ class Catalog:
         return [problem for table in self.tables for problem in table.problems()]
 
     @cached_property
-    def sightings(self) -> dict[str, list[Json]]:
-        """Each incident that this user's transcripts showed, by lesson; evidence keeps only five."""
-        found = defaultdict(list)
-        for row in journal.read("sightings", self.base.identity) if self.base.repo else ():
-            if {"lesson", "evidence", "session"} <= row.keys():
-                found[str(row["lesson"])].append(row)
-        return found
+    def sightings(self) -> Sightings:
+        return Sightings(self.base)
 
     def seen(self, lesson: Lesson) -> int:
         """Sessions that showed the failure, before its approval and since."""
-        rows = self.sightings.get(lesson.id, [])
-        later = {row["session"] for row in rows if row.get("after_approval")}
-        return max(lesson.seen + len(later), len({row["session"] for row in rows}))
+        found = self.sightings.of(lesson.id)
+        return max(lesson.seen + found.late_sessions, found.sessions)

@@ -9,6 +9,7 @@ from memkb.env.paths import write_atomic
 from memkb.store.git import Commit, Git, GitError
 
 _BASE, _OURS, _THEIRS = "123"  # the stages of an entry that is not merged
+_REFLOG_ENTRIES = 500
 
 
 class Clash(NamedTuple):
@@ -41,17 +42,8 @@ def merge(git: Git, base: str, ours: str, theirs: str) -> tuple[str, list[Clash]
     with tempfile.TemporaryDirectory() as scratch:
 
         def on_index(*args: str, stdin: bytes = b"") -> str:
-            index = os.path.join(scratch, "index")
-            return os.fsdecode(
-                git.raw(
-                    "-c",
-                    "core.splitIndex=false",
-                    *args,
-                    stdin=stdin,
-                    shielded=False,
-                    GIT_INDEX_FILE=index,
-                )
-            )
+            index, whole = os.path.join(scratch, "index"), ("-c", "core.splitIndex=false")
+            return os.fsdecode(git.raw(*whole, *args, stdin=stdin, GIT_INDEX_FILE=index))
 
         on_index("read-tree", "-m", "-i", "--aggressive", base or git.run("mktree"), ours, theirs)
         unmerged: dict[str, dict[str, tuple[str, str]]] = defaultdict(dict)
@@ -72,10 +64,10 @@ def merge(git: Git, base: str, ours: str, theirs: str) -> tuple[str, list[Clash]
         return on_index("write-tree").strip(), clashes
 
 
-def replay(git: Git, since: str, tip: str, onto: str) -> tuple[str, list[Clash]]:
-    """What each commit after `since` changed, made again on another commit, under its author's name."""
+def replay(git: Git, since: list[str], tip: str, onto: str) -> tuple[str, list[Clash]]:
+    """What each commit that is below none of `since` changed, made again on another commit, under its author's name."""
     clashes = []
-    for commit in git.log("--no-merges", tip, f"^{since}", f"^{onto}", "--", changes=False):
+    for commit in git.log("--no-merges", tip, "--not", *since, onto, "--", changes=False):
         tree, more = merge(git, git.resolve(f"{commit.sha}^"), commit.sha, onto)
         clashes += more
         if git.diff(onto, tree):
@@ -83,14 +75,15 @@ def replay(git: Git, since: str, tip: str, onto: str) -> tuple[str, list[Clash]]
     return onto, clashes
 
 
-def abandoned(git: Git, ref: str, tip: str, known: str = "") -> str:
-    """A commit below `tip` that `ref` once had and has no more, as after a force push.
+def abandoned(git: Git, ref: str, tip: str, known: str = "") -> list[str]:
+    """Where `ref` has been, if `tip` has a commit that it has since lost, as by a force push.
 
-    `known` is one that it had, for a clone whose reflog does not say.
+    `known` is one such place, for a clone whose reflog does not say.
     """
-    now = git.resolve(ref)
-    earlier = (
-        git.ask("merge-base", "--fork-point", ref, tip),
-        known and git.ask("merge-base", known, tip),
-    )
-    return next((each for each in earlier if each and not git.is_ancestor(each, now)), "")
+    logged = git.ask("rev-list", "--walk-reflogs", f"-n{_REFLOG_ENTRIES}", ref, "--").split()
+    first = git.ask(
+        "merge-base", "--fork-point", ref, tip
+    )  # this also knows where the reflog began
+    places = sorted({*logged, first, known and git.resolve(known)} - {""})
+    ahead, own = (git.run("rev-list", tip, "--not", ref, *more, "--") for more in ([], places))
+    return places if ahead != own else []

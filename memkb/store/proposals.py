@@ -20,7 +20,7 @@ from memkb.store.notes import Note
 
 BRANCH = "memkb/proposals"
 REF = f"refs/heads/{BRANCH}"
-SPARE = "refs/memkb/proposals"  # the same commit, from which a deleted branch is restored
+SPARE = "refs/memkb/spare"  # the same commit, from which a deleted branch is restored
 FOLDERS = ("lessons", "evidence", "rejected", "reference")
 _ABOUT = "memkb-proposals.txt"  # a branch without it is an earlier release's, on the default branch
 _ABOUT_TEXT = (
@@ -99,12 +99,11 @@ class Proposals:
         """Leave no trace of some paths, nor of the texts that `add` replaces. `clean` is for reasons."""
         tip = self.tip()
         files, is_outdated = self._files(tip)
-        gone = {self._prefix + path for path in (*drop, *(p for c in add for p in c.changes))}
+        added = {self._prefix + path for commit in add for path in commit.changes}
+        gone = added | {self._prefix + path for path in drop}
         left = {path: blob for path, blob in files.items() if path not in gone}
         names = {
-            name
-            for path in {*left, *gone - {self._prefix + p for p in drop}}
-            for name in path.removesuffix(".md").split("/")[-2:]
+            name.removesuffix(".md") for path in {*left, *added} for name in path.split("/")[-2:]
         }
         kept = (
             note._replace(why=clean(note.why))

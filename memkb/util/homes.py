@@ -2,6 +2,7 @@
 
 import re
 
+SETTLED = ""  # as the user of a text whose home folders have been dealt with
 _HOME = re.compile(
     r"(?:\b[A-Za-z]:|/mnt/[a-z]|(?<![\w.])/[a-z](?=/Users)|/var(?=/home)|(?<![\w.~)}-])|(?<=\\[nt]))"
     r"(?:/|\\{1,4})(?:(?:Users|home)(?:/|\\{1,4})(?!Shared\b|linuxbrew\b)"
@@ -33,7 +34,7 @@ def _is_own(found: re.Match[str], user: str | None) -> bool:
 
 def without_homes(text: str, user: str | None) -> str:
     """With no `user`, any home may be theirs, unless the text shows that it is somewhere else."""
-    if "Users" not in text and "home" not in text and "root" not in text:
+    if user == SETTLED or ("Users" not in text and "home" not in text and "root" not in text):
         return text
     parts, done = [], 0
     for cue in _CUE.finditer(text):

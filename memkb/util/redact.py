@@ -8,7 +8,6 @@ from collections.abc import Iterable, Sequence
 from memkb.util.homes import without_homes
 from memkb.util.secrets import secrets
 
-SETTLED = ""  # as the user of a text whose home folders have been dealt with
 _FEW = 8  # texts that are searched one by one
 _MAX_KNOWN = 1000
 _MASK = "[REDACTED:secret]"

@@ -5,6 +5,7 @@ _NAMES = (
     r"(?i:pass(?:word|wd|phrase)|(?<![a-z])pass|(?<![a-z\n])pwd|secret|token|credentials?|[_-]auth|[_-]pat"
     r"|(?:api|access|private|secret|account|signing|encryption|license|master|app|subscription)[_-]?key)"
 )
+PLAIN_NAME = r"[a-z]+(?:[-_/][a-z]+)*"  # after `--secret`, this names one
 NAME_CUES = "pass secret token credential key auth pwd _pat"
 # kind, words of which the lower-cased text must hold one, pattern. A named group is the secret.
 PATTERNS = (
@@ -29,7 +30,7 @@ PATTERNS = (
     ("cookie", "cookie:", r"""(?i)cookie: (?P<a>[\w.-]+=[^\n"'\\]{4,2000})"""),
     ("password", "-stdin --with-token", r"(?:echo|printf) (?:-n )?" + _VALUE + r"""["']? ?\|[^\n|;]{0,200}--(?:password-stdin|with-token)"""),
     ("password", "identified password", r"(?:(?i:identified by|with password)|PASSWORD) '(?P<a>[^'\n]{1,200})'"),
-    ("secret", NAME_CUES, rf"(?:--(?!no-|ask-|prompt-|with-)[\w-]{{0,30}}?{_NAMES}|-(?:store|key)pass)(?:=|[ \t]+(?:\\\n\s*)?)(?!-|id=|(?<=--secret.)[a-z]+(?:[-_/][a-z]+)*(?![^\s'\"`])){_VALUE}"),
+    ("secret", NAME_CUES, rf"(?:--(?!no-|ask-|prompt-|with-)[\w-]{{0,30}}?{_NAMES}|-(?:store|key)pass)(?:=|[ \t]+(?:\\\n\s*)?)(?!-|id=|(?<=--secret.){PLAIN_NAME}(?![^\s'\"`])){_VALUE}"),
     ("password", "pass:", r"-pass\w* pass:" + _VALUE),
     ("password", "sqlplus", r"sqlplus\b[^\n|;/]{0,60}/(?P<a>[^\s@/]+)@"),
     ("password", "securestring", r"(?i)ConvertTo-SecureString (?:-String )?" + _VALUE),

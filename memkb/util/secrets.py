@@ -77,7 +77,11 @@ def _by_name(text: str, lower: str) -> Iterator[Span]:
             and "{" not in value
             and "[" not in value
         )
-        names_one = text[max(0, found.start() - 8) : found.start()].lower() == "existing"
+        before = text[max(0, found.start() - 8) : found.start()].lower()
+        is_plain_flag = before.endswith("--") and found[0].startswith("secret=")
+        names_one = before == "existing" or (
+            is_plain_flag and re.fullmatch(shapes.PLAIN_NAME, value)
+        )
         if literal or (
             ((password and found["c"] is None) or not wordy)
             and not (names_one or _NOT_SECRET.match(value))
