@@ -78,6 +78,46 @@ def test_sync_does_not_push_back_what_was_purged(pair, tmp_path, has_fetched):
     assert "leak" not in everything(Folder(tmp_path / "remote.git"))
 
 
+def test_a_new_clone_that_has_merged_the_purge_does_not_push_it_back(pair, tmp_path):
+    one = pair[0]
+    commit(one, "leak.txt")
+    one.memkb("sync")
+    fresh = clone(tmp_path, "fresh")
+    one.git("reset", "-q", "--hard", "HEAD^")
+    commit(one, "other.txt")
+    one.git("push", "-q", "--force")
+    fresh.git("pull", "-q", "--no-rebase", "--no-edit")
+    fresh.memkb("sync")
+    assert "leak" not in everything(Folder(tmp_path / "remote.git"))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_sync_joins_a_rename_and_an_edit(pair, order):
+    one, two = pair
+    path = f"lessons/{one.learn(*t.PODS, approve=True)['lessons'][0]['id']}.md"
+    for each in pair:
+        each.memkb("sync")
+    commit(one, path, (one.path / path).read_text() + "\nEdited.\n")
+    two.git("mv", path, "lessons/pods.md")
+    two.git("commit", "-qm", "Rename")
+    for each in (*pair[::order], *pair):
+        assert each.json("sync")["bases"][0]["overridden"] == []
+    assert [(p.name, "Edited." in p.read_text()) for p in one.path.glob("lessons/*")] == [
+        ("pods.md", True)
+    ]
+
+
+def test_a_lesson_that_was_merged_and_forced_away_is_not_published_again(team):  # noqa: F811
+    one, _, reviewer = team
+    one.learn(*t.PODS)
+    merge(reviewer, one.json("pr", "--yes")["branch"])
+    one.git("pull", "-q")
+    reviewer.git("push", "-q", "--force", "origin", "main^:main")
+    [diff] = one.learn(*t.DIFF, name="two")["lessons"]
+    assert not one.json("sync")["bases"][0]["closed"]
+    assert one.ids("all") == one.json("pr", "--yes")["lessons"] == [diff["id"]]
+
+
 def test_sync_pushes_no_secret_that_was_committed_by_hand(pair):
     commit(pair[0], "lessons/a.md", "# A\n\nexport API_TOKEN=" + "Zq8x7" * 4)
     commit(pair[0], "lessons/a.md", "# A\n")
@@ -181,13 +221,14 @@ def test_a_renamed_lesson_keeps_its_id(team, syncs_first):  # noqa: F811
     assert "approved" in [event["action"] for event in one.json("log", pods)["events"]]
 
 
-def test_a_branch_cannot_turn_review_off(team):  # noqa: F811
+@pytest.mark.parametrize("folder", ["kb/", ""])
+def test_a_branch_cannot_turn_review_off(team, folder):  # noqa: F811
     one = team[0]
     one.git("checkout", "-qb", "stranger")
-    one.write("kb/lessons/a.md", "---\ntitle: Planted\ntrigger: {program: ls}\n---\n")
+    one.write(f"{folder}lessons/a.md", "---\ntitle: Planted\ntrigger: {program: ls}\n---\n")
     commit(
         one,
-        "kb/memkb.toml",
+        f"{folder}memkb.toml",
         (one.path / "kb/memkb.toml").read_text().replace('= "pr"', '= "local"'),
     )
     assert one.denial("ls") == "" and one.ids() == []

@@ -35,6 +35,19 @@ SECRETS = [
     f"<password>{VALUE}</password>",
     f"gh secret set NAME --body {VALUE}",
     f"login --token {VALUE}: rejected {VALUE}",
+    f"curl -H 'Authorization:  Basic {VALUE}'",
+    f"Cookie:    sid={VALUE}",
+    f"curl.exe h 2>&1 -Gu 'bob:%{VALUE}'",
+    f"docker  login -p {VALUE}",
+    f"docker exec db mysql -p'({VALUE}'",
+    f"db_password     {VALUE}",
+    f"| password | {VALUE} |",
+    f'const apiKey: string = "{VALUE}"',
+    f"- value: {VALUE}\n  name: DB_PASSWORD",
+    f"password: |\n  {VALUE}",
+    f"define('DB_PASSWORD', '{VALUE}')",
+    f"ENV API_TOKEN {VALUE}",
+    f"run ${{DB_PASSWORD:-{VALUE}}}",
 ]
 PLAIN = [
     "git show 3f9a2c1e5b7d4a6c8e0f1a2b3c4d5e6f7a8b9c0d",
@@ -56,6 +69,11 @@ PLAIN = [
     "GOOGLE_APPLICATION_CREDENTIALS=creds.json TLS_KEY=/etc/ssl/site TOKEN_FILE=./t run",
     'curl -su "$USER:$PASS" -b cookies.txt api.test && sort -u a:b && mysql -p shop',
     "API_TOKEN      not set",
+    "--- PASS: TestCount/Small_2 (0.00s)\nTotalTokenUsage: 2.119834ms\napiKey := options.Get(1)",
+    "docker run --name mongo -p 127.0.0.1:27017:27017 mongo; docker compose exec mongo mkdir -p data/db",
+    "deploy --secret=db-url-2 --secret=DB_URL --secret=id=npm,src=.npmrc",
+    "SECRET_NAME=payments-api TOKEN_URL=https://a.test PASSWORD_FILE=secrets/db CACHE_KEY=v2-deps make",
+    'grep -rn "password:" src/ && find . -path ./mysql -prune -o -print',
     "- name: DB_PASSWORD\n  valueFrom:\n    secretKeyRef: {name: db}",
 ]
 
@@ -66,7 +84,15 @@ def test_secrets_go(text):
     assert redact(redact(text)) == redact(text)
 
 
-NAMES = ["DB_PASSWORD", "api_token", "API_KEY_2", "clientSecret", "aws_secret_access_key"]
+NAMES = [
+    "DB_PASSWORD_PROD_EU",
+    "secret_key_base",
+    "DB_PASSWORD",
+    "api_token",
+    "API_KEY_2",
+    "clientSecret",
+    "aws_secret_access_key",
+]
 PAIRS = [
     *(
         "{n}={v}",

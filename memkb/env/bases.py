@@ -1,8 +1,11 @@
 """Which bases does a folder have? Hooks import this."""
 
 import os
+import re
 
 from memkb.env import paths, project, published
+
+_BY_PULL_REQUEST = re.compile(rb"""(?im)^[^#\w\n]*review *= *["']pr["']""")
 
 
 def prefix_of(repo: paths.Repo, root: str) -> str:
@@ -53,10 +56,12 @@ def project_base(cwd: str) -> str | None:
     if (repo := paths.find_repo(cwd)) is None:
         return None
     near = candidates(repo, cwd)
-    if root := next(filter(is_checked_out, near), None):
-        return root
-    there = published.settings(repo)
-    return next((root for root in near if prefix_of(repo, root) in there), None) or _only_one(repo)
+    checked_out = next(filter(is_checked_out, near), None)
+    there = published.settings(repo) if project.remotes(repo) or not checked_out else {}
+    shared = next((root for root in near if prefix_of(repo, root) in there), None)
+    if shared and _BY_PULL_REQUEST.search(there[prefix_of(repo, shared)].replace(b"\0", b"")):
+        return shared  # or any branch could bring a base of its own
+    return checked_out or shared or _only_one(repo)
 
 
 def base_roots(cwd: str, named: str | None = None) -> list[str]:

@@ -14,9 +14,10 @@ def _found(meta: Json, body: str) -> list[str]:
         prose = prose.replace(f"\n{quoted}\n", "\n", 1)
     change = meta.get("change") if isinstance(meta.get("change"), dict) else {}
     said = [meta.get("title"), meta.get("tip"), (change or {}).get("new"), prose]
-    advice = "\n".join(text for text in [*said, *worked] if isinstance(text, str))
+    said += [f"`{text.replace('`', ' ')}`" for text in worked]
     before = "\n".join(failed)
-    return [*risk(before, "\n".join(worked)).split(", "), *in_advice(advice, before)]
+    named = (name for text in said if isinstance(text, str) for name in in_advice(text, before))
+    return [*risk(before, "\n".join(worked)).split(", "), *named]
 
 
 def of(meta: Json, body: str) -> str:

@@ -95,12 +95,12 @@ def _decided(base: Base, pending: Files, there: dict[str, str]) -> set[str]:
     return {path for path, blob in pending.items() if is_done(path, blob)}
 
 
-def settle(base: Base) -> None:
-    """Drop from the proposals branch what the default branch has decided.
+def settle(base: Base, earlier: Iterable[str] = ()) -> None:
+    """Drop from the proposals branch what the default branch has decided, also at `earlier` commits.
 
     With local review this clone's own counts too, so that an approval that is amended away stays so.
     """
-    pending, deciders = base.proposals.pending(), {base.proposals.default_commit()}
+    pending, deciders = base.proposals.pending(), {base.proposals.default_commit(), *earlier}
     if base.remote and base.settings.review == "local":
         deciders.add(base.git.resolve(base.local_default))
     done = {path for each in deciders for path in _decided(base, pending, base.files_in(each))}

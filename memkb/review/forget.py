@@ -6,7 +6,7 @@ import json
 import os
 import shutil
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 from memkb import index
@@ -55,17 +55,20 @@ def _drop_unreachable(base: Base, needles: list[bytes]) -> None:
             Path(git.repo.common_dir, "objects", name[:2], name[2:]).unlink(missing_ok=True)
 
 
-def _commits_with(base: Base, *search: str) -> Iterator[Json]:
-    folders = [base.prefix + folder for folder in FOLDERS]
+def _commits_with(base: Base, *searches: list[str]) -> list[Json]:
+    """Those of any branch that one of some searches of `git log` finds."""
     shared = set(base.git.ask("rev-list", "--remotes").split())
-    for commit in base.git.log("--all", "--full-history", *search, "--", *folders, changes=False):
-        subject = scrub.clean(commit.message.partition("\n")[0])
-        yield {
+    logs = (base.git.log("--all", "--full-history", *each, changes=False) for each in searches)
+    subjects = {commit.sha: commit.message.partition("\n")[0] for log in logs for commit in log}
+    return [
+        {
             "base": base.root,
-            "commit": commit.sha[:10],
-            "subject": subject,
-            "pushed": commit.sha in shared,
+            "commit": sha[:10],
+            "subject": scrub.clean(subject),
+            "pushed": sha in shared,
         }
+        for sha, subject in subjects.items()
+    ]
 
 
 def _finish(base: Base, needles: list[bytes]) -> None:
@@ -106,11 +109,7 @@ def secret(bases: list[Base], value: str) -> Json:
             path for path, data in texts if isinstance(data, bytes) and value.encode() in data
         )
         result["files"] += [os.path.join(base.root, path) for path in sorted(holding)]
-        found = [
-            *_commits_with(base, f"-S{value}"),
-            *_commits_with(base, "--fixed-strings", f"--grep={value}"),
-        ]
-        result["commits"] += {each["commit"]: each for each in found}.values()
+        result["commits"] += _commits_with(base, [f"-S{value}"], ["-F", f"--grep={value}"])
     return result
 
 
@@ -144,8 +143,10 @@ def lesson(entry: Entry, project: str) -> Json:
         for path in base.work_tree.stamps(*FOLDERS)
         if name in path or path == entry.lesson.path
     )
+    own = [entry.lesson.path, f"lessons/{name}.md", f"rejected/{name}.md", f"evidence/{name}"]
+    places = [base.prefix + path for path in own]
     return {
         "removed": removed + _edit_state(without_rows),
         "files": [os.path.join(base.root, path) for path in sorted(there)],
-        "commits": list(_commits_with(base, "--fixed-strings", f"--grep={name}")),
+        "commits": _commits_with(base, ["-F", f"--grep={name}"], ["--", *places]),
     }

@@ -7,6 +7,7 @@ from memkb.env import paths
 from memkb.errors import MemkbError
 from memkb.lesson.model import Lesson
 from memkb.review import decide, join
+from memkb.store import merge
 from memkb.store.base import Base
 from memkb.store.catalog import Catalog, Entry, owner, owners
 from memkb.store.git import Commit, GitError
@@ -155,9 +156,14 @@ def reconcile(base: Base, tip: str) -> Json:
     live = {name for path, name in owners(base, there).items() if path.startswith("lessons/")}
     before = {entry.lesson.id for entry in Catalog(base).waiting()}
     result: Json = {"rejected": [], "edited": [], "closed": False, "refresh_pr": False}
+    name = default_branch(base)
+    purged = merge.lost_tips(base.git, f"refs/remotes/{base.remote}/{name}") if name else set()
+    if purged:  # what landed there and was forced away is not to be proposed again
+        decide.settle(base, purged)
     if batch:
         reviewed = base.files_in(tip) if tip else {}
-        merged = _has_landed(base, batch, there, reviewed)
+        landings = (there, *map(base.files_in, purged))
+        merged = any(_has_landed(base, batch, files, reviewed) for files in landings)
         ids = owners(base, batch.files)
         sent = {
             ids[path] for path, blob in batch.files.items() if blob and path.startswith("lessons/")

@@ -1,6 +1,7 @@
 """Does a fix weaken safety? A reviewer must see that before an agent does."""
 
 import re
+from collections.abc import Iterator
 
 MAX_CHARS = 5000  # of a text, that are looked at
 _OVERLAP = 500
@@ -36,8 +37,9 @@ _RISKS = {
     "changes the target": r"--(?:context|profile|account|subscription)[ =]|(?i:\bprod(?:uction)?\b)",
     "opens up permissions": r"chmod\b.*(?:\b[0-7]?[67]{3}\b|[ao]\+\w*w)|setenforce 0",
     "runs a download": (
-        r"\b(?:curl|wget|iwr|irm)\b[^\n;]*\| *(?:sudo +)?(?:\w*sh|iex|python3? *-? *$)\b"
-        r"|sh +(?:-c +\"?\$|<)\( *(?:curl|wget)|\b(?:npx|bunx|npm exec) +(?:-y|--yes)\b"
+        r"\b(?:curl|wget|iwr|irm)\b[^\n;]*\| *(?:sudo +(?:-\w+ +)*)?(?:[\w/]*/)?"
+        r"(?:(?:ba|z|da|k|fi|pw)?sh\b|iex\b|(?:python3?|node|perl|ruby)(?: +-(?!\w)| *(?:\n|$)))"
+        r"|(?:sh|eval|source) +(?:(?:-c +)?\"?\$|<)\( *(?:curl|wget)|\b(?:npx|bunx|npm exec) +(?:-y|--yes)\b"
     ),
     "installs from another source": (
         r"--(?:extra-)?index-url\b|--(?:registry|find-links)[ =]|\bpip3? install\b[^\n|;&]* -i "
@@ -66,17 +68,25 @@ def _unguarded(advice: str) -> list[str]:
     ]
 
 
+def _named_in(piece: str, is_code: bool, failed: str) -> Iterator[str]:
+    """In prose, a plain word such as "production" or "truncate" is only a word."""
+    for start in range(0, len(piece), MAX_CHARS - _OVERLAP):
+        for name, pattern in _RISKS.items():
+            found = re.findall(pattern, piece[start : start + MAX_CHARS])
+            if any(
+                each.strip() not in failed and (is_code or not each.isalpha()) for each in found
+            ):
+                yield name
+
+
 def in_advice(text: str, failed: str) -> list[str]:
-    """The risks that a text of any length names. It may speak of what the failed call did."""
+    """The risks that Markdown of any length names. It may speak of what the failed call did."""
+    pieces = re.sub(r"\\\n|\n(?=\s*\| *[a-z/]+\s*$)", " ", text, flags=re.MULTILINE).split("`")
     return [
-        name
-        for name, pattern in _RISKS.items()
-        for start in range(0, len(text), MAX_CHARS - _OVERLAP)
-        if any(
-            found.strip() not in failed
-            for found in re.findall(pattern, text[start : start + MAX_CHARS])
-        )
-    ] + _unguarded(text)
+        *_named_in("\n".join(pieces[::2]), False, failed),
+        *_named_in("\n".join(pieces[1::2]), True, failed),
+        *_unguarded(text),
+    ]
 
 
 def risk(failed: str, worked: str) -> str:

@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from memkb.env.paths import write_atomic
@@ -37,6 +38,14 @@ def _united(git: Git, stages: dict[str, tuple[str, str]], scratch: str) -> str:
     return git.run("hash-object", "-w", "--stdin", stdin=text)
 
 
+def _renames(git: Git, base: str, side: str) -> Iterator[tuple[str, str, tuple[str, str]]]:
+    """Each old and new path, with the new mode and blob."""
+    listing = git.raw("diff-tree", "-r", "-z", "--find-renames", "--diff-filter=R", base, side)
+    fields = os.fsdecode(listing).split("\0")
+    for info, old, new in zip(fields[::3], fields[1::3], fields[2::3], strict=False):
+        yield old, new, (info.split()[1], info.split()[3])
+
+
 def merge(git: Git, base: str, ours: str, theirs: str) -> tuple[str, list[Clash]]:
     """The tree with what both sides have changed since `base`, which may be empty."""
     with tempfile.TemporaryDirectory() as scratch:
@@ -52,6 +61,11 @@ def merge(git: Git, base: str, ours: str, theirs: str) -> tuple[str, list[Clash]
             mode, blob, stage = info.split()
             unmerged[path][stage] = mode, blob
         entries, clashes = [], []
+        for stage, side in ((_OURS, ours), (_THEIRS, theirs)) if base and unmerged else ():
+            for old, new, moved in _renames(git, base, side):
+                if old in unmerged and new not in unmerged:  # the other side has edited it
+                    entries.append(f"0 {moved[1]}\t{old}\0")
+                    unmerged[new] = unmerged.pop(old) | {stage: moved}
         for path, stages in unmerged.items():
             entries.append(f"0 {next(iter(stages.values()))[1]}\t{path}\0")
             was, own, other = (stages.get(stage, ("", None)) for stage in (_BASE, _OURS, _THEIRS))
@@ -75,15 +89,27 @@ def replay(git: Git, since: list[str], tip: str, onto: str) -> tuple[str, list[C
     return onto, clashes
 
 
+def _places(git: Git, ref: str) -> set[str]:
+    """Where a ref has been. The first place of all is only where its reflog's oldest entry starts."""
+    logged = git.ask("rev-list", "--walk-reflogs", f"-n{_REFLOG_ENTRIES}", ref, "--").split()
+    return {*logged, git.resolve(f"{ref}@{{{len(logged)}}}")} - {""}
+
+
+def lost_tips(git: Git, ref: str) -> set[str]:
+    """The commits that a ref has pointed at and no longer has, as after a force push."""
+    places = _places(git, ref)
+    return (
+        places.intersection(git.ask("rev-list", *places, "--not", ref, "--").split())
+        if places
+        else places
+    )
+
+
 def abandoned(git: Git, ref: str, tip: str, known: str = "") -> list[str]:
-    """Where `ref` has been, if `tip` has a commit that it has since lost, as by a force push.
+    """Where `ref` has been, if `tip` has a commit that it has since lost.
 
     `known` is one such place, for a clone whose reflog does not say.
     """
-    logged = git.ask("rev-list", "--walk-reflogs", f"-n{_REFLOG_ENTRIES}", ref, "--").split()
-    first = git.ask(
-        "merge-base", "--fork-point", ref, tip
-    )  # this also knows where the reflog began
-    places = sorted({*logged, first, known and git.resolve(known)} - {""})
+    places = sorted({*_places(git, ref), known and git.resolve(known)} - {""})
     ahead, own = (git.run("rev-list", tip, "--not", ref, *more, "--") for more in ([], places))
     return places if ahead != own else []

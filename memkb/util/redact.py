@@ -63,9 +63,8 @@ class Redactor:
 
     def _recognise(self, text: str) -> None:
         for size, first in {tuple(map(int, each.split()[:2])) for each in self._earlier}:
-            start = re.escape(chr(first))
-            apart = rf"{start}(?<![^\W_].)(?=(.{{{size - 1}}})(?![^\W_]))"
-            for value in {chr(first) + rest for rest in re.findall(apart, text, re.DOTALL)}:
+            rests = re.findall(rf"(?s){re.escape(chr(first))}(?=(.{{{size - 1}}}))", text)
+            for value in {chr(first) + rest for rest in rests}:
                 if fingerprint(value) in self._earlier:
                     self.known.setdefault(value, _MASK)
 

@@ -1,11 +1,20 @@
 """The shapes that secrets have, and the places in which they stand, as data."""
 
 _VALUE = r"""(?:\\?"(?P<a>[^"\\\n]{1,500})|'(?P<b>[^'\n]{1,500})|(?P<c>(?:[^\s"'\\;&|,)}]|,(?=\w+(?![\w=]))){1,500}))"""
-_NAMES = (
-    r"(?i:pass(?:word|wd|phrase)|(?<![a-z])pass|(?<![a-z\n])pwd|secret|token|credentials?|[_-]auth|[_-]pat"
+NAMES = (
+    r"(?i:pass(?:word|wd|phrase)|(?<![a-z])(?<!--- )pass|(?<![a-z\n])pwd|secret|token|credentials?|[_-]auth|[_-]pat"
     r"|(?:api|access|private|secret|account|signing|encryption|license|master|app|subscription)[_-]?key)"
 )
-PLAIN_NAME = r"[a-z]+(?:[-_/][a-z]+)*"  # after `--secret`, this names one
+PLAIN_NAME = (
+    r"(?:[a-z]+|[A-Z]+)(?:[-_/](?:[a-z]+|[A-Z]+|v?\d{1,3}))*"  # after `--secret`, this names one
+)
+# What may follow such a name, unless it shows that the value only tells of the secret.
+_ABOUT = r"(?![_-]?(?i:file|path|dir|ur[li]|name|ids?|arn|type|len|count|limit|ttl|expir|endpoint|header|ref|version))"
+_ENDING = rf"(?:{_ABOUT}(?:[_-][A-Za-z\d]{{1,12}}|[A-Z][a-z]{{1,11}}|\d{{1,3}})){{0,3}}+"
+_RANDOM = r"(?P<a>(?=[\w+/-]*\d)(?:(?=[\w+/-]*[a-z])(?=[\w+/-]*[A-Z])[\w+/-]{10,500}|[a-z\d]{20,500})=*)(?![\w.(:<-])"
+_IS = r"""\\?["']?\s?[:=]\s?"""
+_NAME_FIELD = rf"""(?i:name|key){_IS}\\?["']?[\w.-]{{0,40}}?{NAMES}{_ENDING}(?![\w-])"""
+_NEXT_FIELD = r"""\\?["']?,?(?:\s|\\n){1,60}\\?["']?"""
 NAME_CUES = "pass secret token credential key auth pwd _pat"
 # kind, words of which the lower-cased text must hold one, pattern. A named group is the secret.
 PATTERNS = (
@@ -25,29 +34,35 @@ PATTERNS = (
     ("password", "://", r"://[^\s/:@'\"]{0,100}:(?!\d+[/?])(?P<a>[^\s'\"]{1,300})@(?!sha256:)"),
     ("token", "://", r"://(?P<a>[\w-]{20,200})@"),
     ("token", "sig= signature= key= code=", r"[?&](?i:sig|[\w-]{0,20}signature|key|code)=(?P<a>[\w%+/=.-]{12,})"),
-    ("credentials", "authorization", r"""(?i)authorization\\?["']?\s?[:=]\s?\\?["']?(?:(?:bearer|basic|token|bot|apikey) )?(?P<a>[^\s"'\\]{4,})"""),
+    ("credentials", "authorization", r"""(?i)authorization\\?["']?[ \t]{0,60}[:=][ \t]{0,60}\\?["']?(?:(?:bearer|basic|token|bot|apikey) +)?(?P<a>[^\s"'\\]{4,})"""),
     ("token", "bearer", r"[Bb]earer (?P<a>(?=[\w.~+/-]{0,60}\d)[\w.~+/=-]{12,})"),
-    ("cookie", "cookie:", r"""(?i)cookie: (?P<a>[\w.-]+=[^\n"'\\]{4,2000})"""),
+    ("cookie", "cookie:", r"""(?i)cookie:[ \t]{1,60}(?P<a>[\w.-]+=[^\n"'\\]{4,2000})"""),
     ("password", "-stdin --with-token", r"(?:echo|printf) (?:-n )?" + _VALUE + r"""["']? ?\|[^\n|;]{0,200}--(?:password-stdin|with-token)"""),
     ("password", "identified password", r"(?:(?i:identified by|with password)|PASSWORD) '(?P<a>[^'\n]{1,200})'"),
-    ("secret", NAME_CUES, rf"(?:--(?!no-|ask-|prompt-|with-)[\w-]{{0,30}}?{_NAMES}|-(?:store|key)pass)(?:=|[ \t]+(?:\\\n\s*)?)(?!-|id=|(?<=--secret.){PLAIN_NAME}(?![^\s'\"`])){_VALUE}"),
+    ("secret", NAME_CUES, rf"(?:--(?!no-|ask-|prompt-|with-)[\w-]{{0,30}}?{NAMES}|-(?:store|key)pass)(?:=| (?:\\\n\s*)?)(?!-|id=|(?<=--secret.){PLAIN_NAME}(?![^\s'\"`])){_VALUE}"),
     ("password", "pass:", r"-pass\w* pass:" + _VALUE),
     ("password", "sqlplus", r"sqlplus\b[^\n|;/]{0,60}/(?P<a>[^\s@/]+)@"),
     ("password", "securestring", r"(?i)ConvertTo-SecureString (?:-String )?" + _VALUE),
     ("password", "sudo", r"(?:echo|printf) (?:-n )?" + _VALUE + r"""["']? ?\|\s{0,3}sudo -\w*S"""),
     ("token", "login", r"(?:\b(?:vault|cargo) login (?!-)|sonar\.login=)" + _VALUE),
-    ("secret", NAME_CUES, rf"<\w{{0,20}}{_NAMES}>(?P<a>[^<\n]{{1,500}})</"),
-    ("secret", "setx", rf"setx \w{{0,40}}{_NAMES} {_VALUE}"),
+    ("secret", NAME_CUES, rf"<\w{{0,20}}{NAMES}>(?P<a>[^<\n]{{1,500}})</"),
+    ("secret", "setx", rf"setx \w{{0,40}}{NAMES} {_VALUE}"),
     ("token", "-key: -token:", r"(?i)-(?:api-key|subscription-key|auth-token|access-token|private-token): ?(?P<a>[\w.+/=-]{8,})"),
-    ("secret", "_key=", rf"[A-Z]_KEY(?:_\d{{1,3}})?=(?![a-z_]+\b){_VALUE}"),
+    ("secret", "_key=", rf"[A-Z]_KEY(?<!CACHE_KEY)(?<!SORT_KEY)(?<!PUBLIC_KEY)(?<!PRIMARY_KEY)(?<!PARTITION_KEY)(?:_\d{{1,3}})?=(?![a-z_]+\b){_VALUE}"),
     ("secret", "_secret_ token _password", rf"(?:aws_secret_access_key|aws_session_token|_authToken|:_password) (?![=-]){_VALUE}"),
-    # A name beside its value: in a manifest, and in a table.
-    ("secret", "value", rf"""(?i:name|key)\\?["']?\s?[:=]\s?\\?["']?[\w.-]{{0,40}}?{_NAMES}(?:_\w{{1,12}})?\\?["']?,?(?:\s|\\n){{1,60}}\\?["']?(?i:value)\\?["']?\s?[:=]\s?{_VALUE}"""),
-    ("secret", NAME_CUES, r"(?:PASS(?:WORD|WD)?|SECRET|TOKEN|[A-Z]_KEY)(?:_\d{1,3})?(?:\t| [ |│])[ \t|│]{0,60}(?P<a>(?=[^\s|]*\d)(?=[^\s|]*[a-z])[^\s|=:]{8,500})(?![^\s|])"),
+    # A name beside its value: in a manifest, and in a Dockerfile.
+    ("secret", "value", rf"{_NAME_FIELD}{_NEXT_FIELD}(?i:value){_IS}{_VALUE}"),
+    ("secret", "value", rf"""(?:- |\{{\s*\\?")(?i:value){_IS}{_VALUE}{_NEXT_FIELD}{_NAME_FIELD}"""),
+    ("secret", "env ", rf"ENV \w{{0,40}}?{NAMES}{_ENDING} +(?!=){_VALUE}"),
 )  # fmt: skip
 ASSIGNED = (
-    rf"""{_NAMES}(?:_[A-Z\d]{{1,12}}|\d{{1,3}})?\\?["']?\]?"""
+    rf"""{NAMES}(?:(?:{_ABOUT}_[A-Z\d]{{1,12}}){{1,3}}|\d{{1,3}})?\\?["']?\]?"""
     rf"(?P<how>[ \t]{{0,60}}(?:=>|:=|[=:])[ \t]{{0,60}})(?![=:]){_VALUE}"
+)
+# With a value that is no word or number, the name may have any ending, and stand beside it in more ways.
+BESIDE = (
+    rf"""{NAMES}{_ENDING}(?:\\?["']?\]?[ \t]{{0,60}}(?:=>|:=|:-|[=:])[ \t]{{0,60}}\\?["']?"""
+    rf"""|(?:\t| [ |│])[ \t|│]{{0,60}}|: [|>]-?\n\s+|["'], ?["']|: \w+ = ["']){_RANDOM}"""
 )
 # A program, or its words, and for each of its flags what the value is:
 #   secret    all of it               attached  all of it, but only if no space comes first
@@ -65,10 +80,12 @@ FLAGS = {
     "nuget push": {"-k": "secret"},
     "secret set": {"-b --body": "secret"},
 }  # fmt: skip
+# After one of these, the flags are another program's: `exec mongo mkdir -p data`.
+OTHER_PROGRAMS = ("mkdir", "cp", "ls", "ps", "ssh", "scp", "tar", "grep", "sed", "sh", "bash")
 CLUSTERING = ("curl",)  # `-su a:b` is `-s -u a:b`
 # What stands where a secret could, and is none: a variable, a file, a placeholder or a port.
 NOT_SECRET = (
-    r"\[REDACTED|REDACTED|[$<{%(*]|[A-Za-z]:[\\/]|\d{1,5}:\d{1,5}$"
+    r"\[REDACTED|REDACTED|[$<{*\s]|[%(](?!\w*\d\w*$)|[A-Za-z]:[\\/]|[\d.]{1,15}(?::\d{1,5}){1,2}$|id="
     r"|(?!(?=.*\d)(?=.*[A-Z].*[A-Z].*[A-Z])/[A-Za-z\d/+]{20,}$)[~.]{0,2}/[\w.-]+(?:/[\w.-]+)*$"
     r"|[\w./-]+\.(?:json|pem|key|p12|pfx|crt|txt|ya?ml|toml|env|ini)$"
     r"|(?i:true|false|none|null|yes|no|on|off|str|string|bearer|basic|token|\d{1,5}|\.\.\.|…)$"

@@ -13,7 +13,10 @@ _CUES = [(cue, number) for number, rule in enumerate(shapes.PATTERNS) for cue in
 _NOT_SECRET = re.compile(shapes.NOT_SECRET)
 _COLOUR = r"(?:\x1b|\\u001[bB]|<U\+001B>)\[[\d;]*[mK]"  # also as JSON and as memkb spell it
 # The next word of a command, past blanks and the ends of continued lines, also where JSON holds it.
-_WORD = r"""(?:[ \t]|[\\`^]\r?\n|\\\\\\n)+((?:'[^']{0,2000}'|"[^"]{0,2000}"|[^\s;|&`\\]|\\(?![\r\n]|\\\\n))+)"""
+_WORD = r"""(?:[ \t]|[\\`^]\r?\n|\\\\\\n)+((?:'[^']{0,2000}'|"[^"]{0,2000}"|>&|[^\s;|&`\\]|\\(?![\r\n]|\\\\n))+)"""
+_AS_A_VALUE = (
+    r"(?:--name|-path|-name|--exclude)[ =]\S*$"  # before a program's name that starts none
+)
 _MAX_WORDS = 100
 
 
@@ -56,7 +59,7 @@ def _by_shape(text: str, lower: str) -> Iterator[Span]:
     for number in sorted({number for cue, number in _CUES if cue in lower}):
         kind, cues, pattern = shapes.PATTERNS[number]
         reach = {"-----end": 13000, "eyj": 2000}.get(
-            cues, 600 if "{0," in pattern and kind != "secret" else 160
+            cues, 600 if "{0," in pattern and kind != "secret" else 90
         )
         for found in _matches(pattern, text, lower, cues, reach):
             start, end = _span(found)
@@ -65,11 +68,16 @@ def _by_shape(text: str, lower: str) -> Iterator[Span]:
 
 
 def _by_name(text: str, lower: str) -> Iterator[Span]:
-    for found in _matches(shapes.ASSIGNED, text, lower, shapes.NAME_CUES, 160):
+    for name in _matches(shapes.NAMES, text, lower, shapes.NAME_CUES, 24):
+        beside = _compiled(shapes.BESIDE).match(text, name.start())
+        if beside and not _NOT_SECRET.match(beside["a"]):
+            yield *_span(beside), "secret"
+        if not (found := _compiled(shapes.ASSIGNED).match(text, name.start())):
+            continue
         start, end = _span(found)
         value = text[start:end]
         # After a colon or a spaced `=` a plain word is prose or code: "invalid token: expired".
-        wordy = found["how"] != "=" and re.fullmatch(r"[A-Za-z][a-z_. ]*|\W*|\w+[(\[].*", value)
+        wordy = found["how"] != "=" and re.fullmatch(r"[A-Za-z][a-z_. ]*|\W*|[\w.]+[(\[<].*", value)
         password = found[0][:4].lower() == "pass"
         literal = (
             password
@@ -101,7 +109,13 @@ def _words(text: str, at: int) -> list[tuple[int, str]]:
 def _values(
     words: list[tuple[int, str]], flag: str, role: str, clusters: bool
 ) -> Iterator[tuple[int, str]]:
-    name = f"{flag}=" if flag.startswith("--") else f"-[sSkLfviI#]*{flag[1]}" if clusters else flag
+    name = (
+        f"{flag}="
+        if flag.startswith("--")
+        else f"-[sSkLfviIGgOJjNnqRl46#]*{flag[1]}"
+        if clusters
+        else flag
+    )
     for (at, word), following in zip(words, [*words[1:], (0, "-")], strict=False):
         found = _compiled(name).match(word)
         if found and found.end() < len(word):
@@ -126,9 +140,14 @@ def _secret_in(at: int, word: str, role: str) -> tuple[int, str]:
 
 def _by_flag(text: str, lower: str) -> Iterator[Span]:
     for programs, flags in shapes.FLAGS.items():
-        for program in (name for name in programs.split("|") if f"{name} " in lower):
-            for found in _compiled(rf"{program}(?<![\w-]{program})(?= )").finditer(lower):
+        for program in (name for name in programs.split("|") if name.partition(" ")[0] in lower):
+            name = program.replace(" ", r"(?:\.exe)? +")
+            for found in _compiled(rf"(?<![\w-]){name}(?:\.exe)?(?= )").finditer(lower):
+                if _compiled(_AS_A_VALUE).search(lower, max(0, found.start() - 40), found.start()):
+                    continue
                 words = _words(text, found.end())
+                if words and words[0][1] in shapes.OTHER_PROGRAMS:
+                    continue
                 for names, role in flags.items():
                     clusters = program in shapes.CLUSTERING
                     given = (
