@@ -8,6 +8,7 @@ import zlib
 from memkb.hooks import guard
 from memkb.lesson import marker, pattern, trigger
 from memkb.lesson.action import shell_name
+from memkb.lesson.card import name_of
 from memkb.session import model_step
 from memkb.shell import signature
 from memkb.shell.output import complaints, is_clean, refusals, unframed
@@ -167,7 +168,7 @@ def after(moment: Moment, known: Known, log: SessionLog) -> list[Json] | None:
         found += _by_signature(moment, known, _errors(moment, []), {moment.tool})
     if found is None:
         return None
-    unique = {guard.name_of(card): card for card in found}
+    unique = {name_of(card): card for card in found}
     for card in (card for card in unique.values() if "id" in card):
         guard.outcome(log, card["id"], "recurred")
     heard = log.remembered("warned")

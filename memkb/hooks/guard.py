@@ -7,6 +7,7 @@ import os
 from memkb.env import journal, paths
 from memkb.lesson import change, marker, trigger, trust
 from memkb.lesson.action import Action, Root, shell_name
+from memkb.lesson.card import name_of
 from memkb.session import bank
 from memkb.shell.words import rough_words, without_heredocs
 
@@ -41,10 +42,6 @@ def own_fixes(log: SessionLog, words: set[str]) -> list[Json]:
         for name, entry in log.bank.items()
         if "card" in entry
     ]
-
-
-def name_of(card: Json) -> str:
-    return str(card.get("id") or card["own"])
 
 
 def root_of(moment: Moment) -> Root:

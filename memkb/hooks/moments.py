@@ -8,11 +8,10 @@ import time
 from memkb.clients.protocol import Answer, Moment
 from memkb.env import jobs, journal
 from memkb.env.paths import user_dir, write_atomic
-from memkb.hooks import guard, quick_whoosh
+from memkb.hooks import quick_whoosh
 from memkb.hooks.lessons import Known
 from memkb.lesson import marker, trust
-from memkb.lesson.card import forms
-from memkb.session import bank, model_step
+from memkb.lesson.card import forms, name_of
 from memkb.session.log import SessionLog
 
 TYPE_CHECKING = False
@@ -29,14 +28,14 @@ _WEEK = 7 * 86400
 def _tell(log: SessionLog, kind: str, cards: list[Json], most: int) -> list[str]:
     """As many lessons as fit, each marked as said."""
     texts: list[str] = []
-    standings = trust.of(*map(guard.name_of, cards[:most]))
+    standings = trust.of(*map(name_of, cards[:most]))
     for card in cards[:most]:
-        wordings = forms(card, standings[guard.name_of(card)], failed=False)
+        wordings = forms(card, standings[name_of(card)], failed=False)
         if text := next(
             (each for each in wordings if len(each) + sum(map(len, texts)) <= _BUDGET), ""
         ):
             texts.append(text)
-            log.mark(kind, id=guard.name_of(card))
+            log.mark(kind, id=name_of(card))
     return texts
 
 
@@ -138,6 +137,8 @@ def _notice(known: Known) -> str:
 
 def _step(moment: Moment, log: SessionLog, due: list[str], quiet: bool = False) -> list[str]:
     """By rules, at once; or with a model set, detached, for the next hook to deliver."""
+    from memkb.session import bank, model_step
+
     if not due:
         return []
     if "post_compaction" not in due and model_step.is_wanted():
@@ -175,15 +176,17 @@ def _repaired(moment: Moment, cards: list[Json], known: Known, log: SessionLog) 
 
 
 def _before(moment: Moment, known: Known, log: SessionLog) -> Answer:
+    from memkb.hooks import guard
+
     cards, heard = guard.before(moment, known, log), log.remembered("warned")
     if repaired := _repaired(moment, cards, known, log):
         return repaired
-    cards = [guard.for_this_call(c, moment) for c in cards if guard.name_of(c) not in heard]
+    cards = [guard.for_this_call(c, moment) for c in cards if name_of(c) not in heard]
     deny = any(card["guard"] in ("deny", "fix") for card in cards)
     texts = _tell(log, "warned", cards, 2)
     for card in cards if texts else ():
-        log.mark("warned", id=guard.name_of(card))  # also those that did not fit: once is once
-        guard.outcome(log, guard.name_of(card), "denied" if deny else "cautioned")
+        log.mark("warned", id=name_of(card))  # also those that did not fit: once is once
+        guard.outcome(log, name_of(card), "denied" if deny else "cautioned")
     if texts and not deny and not moment.is_heard:
         log.owe("\n\n".join(texts))
         return Answer()
@@ -198,6 +201,7 @@ def _before(moment: Moment, known: Known, log: SessionLog) -> Answer:
 
 def _after(moment: Moment, known: Known, log: SessionLog) -> list[str]:
     from memkb.hooks import aftermath
+    from memkb.session import bank
 
     if (cards := aftermath.after(moment, known, log)) is None:
         return []

@@ -1,13 +1,20 @@
 """Load Whoosh for a hook without the modules that it imports and memkb never has it use.
 
-They are a fifth of a prompt's cost. This swaps entries of `sys.modules` for a moment, which is safe
+They are a quarter of a prompt's cost. This swaps entries of `sys.modules` for a moment, which is safe
 in a hook's own process, and is why the index itself does not do it.
 """
 
 import sys
 import types
+import warnings
 
-_UNUSED = {"urllib.request": ["urlretrieve"], "html": ["escape"], "queue": []}
+_UNUSED = {
+    "urllib.request": ["urlretrieve"],
+    "html": ["escape"],
+    "queue": [],
+    "decimal": ["Decimal"],  # these two are for fields of numbers and dates
+    "calendar": [],
+}
 
 
 def preload() -> None:
@@ -16,7 +23,8 @@ def preload() -> None:
         vars(module).update(dict.fromkeys(_UNUSED[name]))
     sys.modules.update(stand_ins)
     try:
-        import whoosh.compat  # noqa: F401
+        with warnings.catch_warnings(action="ignore"):  # see `index.analyzer`
+            import whoosh.fields  # noqa: F401
     finally:
         for name in stand_ins:
             del sys.modules[name]

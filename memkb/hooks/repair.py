@@ -9,8 +9,8 @@ import time
 from memkb.env import journal
 from memkb.history import repairs
 from memkb.hooks import guard
-from memkb.lesson import card as cards
 from memkb.lesson import diagnosis, marker, rewrite, trigger, trust
+from memkb.lesson.card import name_of, problem
 from memkb.shell import programs, signature
 from memkb.shell.output import complaints, unframed
 
@@ -62,7 +62,7 @@ def _note(card: Json, changed: rewrite.Rewrite) -> str:
         "add": f"`{new}` was added",
         "quote": f"quotes were put around {' '.join(quoted)[:_NOTE_CHARS]}",
     }
-    why = " ".join(cards.problem(card["title"], fix).split())[:_NOTE_CHARS]
+    why = " ".join(problem(card["title"], fix).split())[:_NOTE_CHARS]
     return f"Repaired before it ran: {done[fix['kind']]}. Why: {why} (memkb show {card['id']})"
 
 
@@ -75,7 +75,7 @@ def attempt(moment: Moment, fitting: list[Json], known: Known, log: SessionLog) 
     used: list[Json] = []
     changes: list[tuple[Step, Step]] = []
     while True:
-        unused = (card for card in fitting if guard.name_of(card) not in notes)
+        unused = (card for card in fitting if name_of(card) not in notes)
         tries = ((card, _rewritten(card, call, known, deadline)) for card in unused)
         if not (found := next(((card, changed) for card, changed in tries if changed), None)):
             break
@@ -84,7 +84,7 @@ def attempt(moment: Moment, fitting: list[Json], known: Known, log: SessionLog) 
         used.append(found[0])
         fitting = guard.before(call, known, log)
     heard = log.remembered("warned") - notes.keys()
-    if not notes or any(guard.name_of(card) not in heard for card in fitting):
+    if not notes or any(name_of(card) not in heard for card in fitting):
         return "", ""
     row = repairs.note(log.id, known.situation.project, list(notes), moment.command, call.command)
     if row:

@@ -8,6 +8,7 @@ import tempfile
 import warnings
 from array import array
 from collections.abc import Collection, Iterator, Sequence
+from itertools import accumulate, compress, islice
 from typing import Any
 
 from memkb.env import journal, paths
@@ -20,6 +21,8 @@ with warnings.catch_warnings():  # see `analyzer`
     import whoosh.index
     from whoosh import analysis, fields
     from whoosh.filedb.filestore import FileStorage
+
+Postings = tuple[Sequence[int], Sequence[float]]
 
 _BLOCK = 8192  # postings; every one of a term is read, so small blocks would skip nothing
 
@@ -41,19 +44,21 @@ def is_current(table: Table) -> bool:
     return paths.read_text(os.path.join(table.base.cache, "whoosh", "token")) == _token(table)
 
 
-def _postings(reader: Any, name: str, term: str) -> Iterator[tuple[int, float]]:
-    """A segment's documents that hold a term, deleted ones too, and its weight in each.
+def _postings(segments: list[tuple[Any, int]], name: str, term: str) -> Postings:
+    """The documents that hold a term, deleted ones too, and its weight in each.
 
-    Whoosh is pinned, so its blocks can be read whole, which is five times as fast as its matcher.
+    Whoosh is pinned, so its blocks can be read whole, which is ten times as fast as its matcher.
     """
-    if (name, term) not in reader:
-        return
-    blocks = reader._terms.matcher(name, term.encode(), reader.schema[name].format)
-    while blocks.is_active():
-        blocks._read_ids()
-        blocks._read_weights()
-        yield from zip(blocks._ids, blocks._weights, strict=True)
-        blocks._next_block()
+    numbers, found = array("I"), array("f")
+    for reader, offset in (segment for segment in segments if (name, term) in segment[0]):
+        blocks = reader._terms.matcher(name, term.encode(), reader.schema[name].format)
+        while blocks.is_active():
+            blocks._read_weights()
+            gaps = blocks._data[0]  # between one document's number and the next
+            numbers.extend(islice(accumulate(gaps, initial=offset), 1, None))
+            found.extend(blocks._weights)
+            blocks._next_block()
+    return numbers, found
 
 
 class _Snapshot:
@@ -71,26 +76,20 @@ class _Snapshot:
         wanted = places - {REFERENCE} if allowed is None else places & allowed
         if wanted == places and not self.reader.has_deletions():
             return range(self.reader.doc_count())
-        return {
-            offset + number
-            for reader, offset in self._segments
-            for place in wanted
-            for number, _ in _postings(reader, "place", place)
-            if not reader.is_deleted(number)
+        held = {
+            number for place in wanted for number in _postings(self._segments, "place", place)[0]
+        }
+        return held - {
+            offset + n for each, offset in self._segments for n in each.segment().deleted_docs()
         }
 
-    def _read_weights(
-        self, term: str, allowed: frozenset[str] | None
-    ) -> tuple[Sequence[int], Sequence[float]]:
-        """The documents that hold a term, and its weight in each."""
+    def _read_weights(self, term: str, allowed: frozenset[str] | None) -> Postings:
         visible = self._visible(allowed)
-        found = {
-            offset + number: weight
-            for reader, offset in (self._segments if visible else ())
-            for number, weight in _postings(reader, "terms", term)
-            if offset + number in visible
-        }
-        return array("I", found), array("f", found.values())
+        numbers, found = _postings(self._segments if visible else [], "terms", term)
+        if isinstance(visible, range):  # all are
+            return numbers, found
+        is_kept = list(map(visible.__contains__, numbers))
+        return array("I", compress(numbers, is_kept)), array("f", compress(found, is_kept))
 
     def lookup(self, terms: Collection[str], allowed: Collection[str] | None) -> Matches:
         found, within = Matches(), None if allowed is None else frozenset(allowed)

@@ -14,6 +14,11 @@ TIP_CHARS = 400
 _LONG = 600  # characters past which commands are left to `memkb show`
 
 
+def name_of(card: Json) -> str:
+    """A lesson's id, or the name of a session's own fix."""
+    return str(card.get("id") or card["own"])
+
+
 def _cut(text: str, size: int) -> str:
     return text if len(text) <= size else text[: size - 1] + "…"
 

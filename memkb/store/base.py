@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import cached_property
 
 from memkb.env import config, project, published
@@ -192,7 +191,7 @@ class Base:
                 f"This checkout is older than the base in {self.root}, so nothing can be committed "
                 "there. Merge the default branch into it, or use another checkout."
             )
-        placed = replace(
-            change, changes={self.prefix + path: new for path, new in change.changes.items()}
+        placed = change._replace(
+            changes={self.prefix + path: new for path, new in change.changes.items()}
         )
         return head.commit(self.git, placed, frozenset(self.prefix + path for path in replaces))

@@ -4,7 +4,6 @@ import os
 import tempfile
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -19,8 +18,7 @@ class GitError(MemkbError):
     """git said no."""
 
 
-@dataclass(frozen=True)
-class Commit:
+class Commit(NamedTuple):
     """A commit to make. A path maps to new content, to a blob's id, or to None for deletion."""
 
     message: str

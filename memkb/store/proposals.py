@@ -10,7 +10,6 @@ import glob
 import os
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import replace
 
 from memkb.env import paths
 from memkb.errors import MemkbError
@@ -130,8 +129,8 @@ class Proposals:
 
     def _placed(self, commits: Sequence[Commit]) -> list[Commit]:
         return [
-            replace(
-                c, changes=_stored({self._prefix + path: new for path, new in c.changes.items()})
+            c._replace(
+                changes=_stored({self._prefix + path: new for path, new in c.changes.items()})
             )
             for c in commits
         ]
