@@ -90,7 +90,10 @@ def learned(bench: Bench, project: Path) -> tuple[Path, dict[str, object]]:
 
 
 def real_calls(bench: Bench) -> Iterator[Row]:
-    """The made-up lessons are the personal base, beside each project's own."""
+    """The made-up lessons are the personal base, beside each project's own.
+
+    A session's start comes first, as in real use, and writes the front's rules. It is not counted.
+    """
     if not CORPUS.is_dir():
         return
     costs: dict[tuple[str, int], list[tuple[float, float]]] = {}
@@ -102,8 +105,13 @@ def real_calls(bench: Bench) -> Iterator[Row]:
             if not (home / "base").exists():
                 (home / "base").symlink_to(bench.base(lessons))
             payloads = [call[when] for call in calls for when in EVENTS]
-            both = _costs(
-                bench, payloads, XDG_DATA_HOME=home.parent, XDG_STATE_HOME=home.parent, **env
+            start = {"hook_event_name": "SessionStart", "session_id": "start", "cwd": str(app)}
+            _, *both = _costs(
+                bench,
+                [start, *payloads],
+                XDG_DATA_HOME=home.parent,
+                XDG_STATE_HOME=home.parent,
+                **env,
             )
             for number, when in enumerate(EVENTS):
                 costs.setdefault((when, lessons), []).extend(both[number::2])

@@ -43,7 +43,8 @@ def _rule(key: str, conditions: Iterable[Sequence[str]], unlike: str = _UNLIKE_I
     sure = [
         [max(re.split(unlike, text.lower()), key=len) for text in texts] for texts in conditions
     ]
-    return key, "\x1e".join("\x1f".join(texts) for texts in sure if texts and all(texts))
+    telling = (texts for texts in sure if texts and all(texts) and texts != [key])
+    return key, "\x1e".join("\x1f".join(texts) for texts in telling)
 
 
 def _key(word: str) -> str:
