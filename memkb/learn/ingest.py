@@ -1,7 +1,7 @@
 """Learn from transcripts: read each through the gate, and hand the result to the write path."""
 
-import tempfile
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 from memkb.learn import backfill
@@ -24,8 +24,8 @@ def ingest(
     if not options.dry_run:
         backfill.catch_up(space)
     shelf.report.chunks[TOOL_FAILURES, "rules"] = 0
-    with tempfile.TemporaryDirectory() as scratch:
-        if files := list(shelf.unread(Path(scratch))):
+    with ExitStack() as cleanup:
+        if files := list(shelf.unread(cleanup)):
             from memkb.learn import batch  # only now, as most runs find nothing new
 
             batch.learn_from(shelf, files)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
@@ -77,7 +78,7 @@ class Shelf:
             return None
         return Unread(path, name, stamp, status.st_size)
 
-    def _exports(self, folder: Path) -> Iterator[tuple[Path, str, str]]:
+    def _exports(self, cleanup: ExitStack) -> Iterator[tuple[Path, str, str]]:
         for session, cwd, changed in discover.opencode_sessions():
             old = self.cursor(session)
             is_new = self.options.tier == "llm" or not (old and old.stamp == str(changed))
@@ -86,13 +87,16 @@ class Shelf:
                 and is_new
                 and self.is_wanted(Session("opencode", cwd=cwd))
             ):
+                import tempfile
+
+                folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
                 yield discover.opencode_export(session, folder), session, str(changed)
 
-    def unread(self, scratch: Path) -> Iterator[Unread]:
-        """Sessions that lie in a database are written to `scratch`."""
+    def unread(self, cleanup: ExitStack) -> Iterator[Unread]:
+        """Sessions that lie in a database are written to files, which last until `cleanup` ends."""
         found = dict.fromkeys(discover.walk(self._paths)) if self._paths else discover.usual_files()
         files = [(path, "", "") for path in found]
-        for path, name, stamp in files + ([] if self._paths else list(self._exports(scratch))):
+        for path, name, stamp in files + ([] if self._paths else list(self._exports(cleanup))):
             try:
                 if file := self._unread(path, name, stamp):
                     yield file

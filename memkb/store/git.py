@@ -1,7 +1,6 @@
 """The few git operations that memkb needs. None of them touches the index or the work tree."""
 
 import os
-import tempfile
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
@@ -47,6 +46,8 @@ class Git:
 
     def raw(self, *args: str, stdin: bytes = b"", shielded: bool = False, **env: str) -> bytes:
         """Run git. A `shielded` run outlives a kill of memkb, so it leaves no lock file behind."""
+        import tempfile
+
         try:
             import git
         except ImportError:

@@ -1,7 +1,6 @@
 """Find transcripts: under the paths that the user names, or where each client keeps them."""
 
 import os
-import shutil
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing
@@ -48,6 +47,7 @@ def opencode_sessions() -> list[tuple[str, str, float]]:
 
 def opencode_export(session: str, folder: Path) -> Path:
     """Have OpenCode write out one session. If it cannot, the file is empty and reported as such."""
+    import shutil
     import subprocess
 
     path = folder / f"{file_name(session)}.json"
