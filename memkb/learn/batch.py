@@ -1,5 +1,6 @@
 """Read the transcripts that have changed, put them through the gate, and file what it finds."""
 
+import errno
 import gc
 from collections import defaultdict, deque
 from pathlib import Path
@@ -23,6 +24,7 @@ from memkb.store import queries
 from memkb.store.workspace import Workspace
 from memkb.transcripts.reader import Transcript
 
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _RECENT = 20_000  # the latest calls of a run, by which lessons are judged
 _BATCH = 60_000  # calls that are held in memory before the rules see them
 
@@ -126,6 +128,8 @@ def learn_from(shelf: Shelf, files: list[Unread]) -> None:
                 file.path, FormatError("there is not enough memory for one of its lines")
             )
         except OSError as error:
+            if error.errno in _NO_ROOM:  # for the history, which is no fault of the transcript's
+                raise
             run.report.skip(file.path, error)
         run.advance(before + file.size - run.done)
         if run.held >= _BATCH:
