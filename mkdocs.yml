@@ -21,6 +21,7 @@ markdown_extensions:
   - toc: {permalink: true}
 validation: {anchors: warn}
 plugins: [search, memkb]
+extra_javascript: [assets/search.js]
 nav:
   - Getting started: index.md
   - Use:

@@ -26,6 +26,10 @@ def _paths(paths: Iterable[StrPath] | StrPath) -> list[Path]:
     return [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
 
 
+def _ids(given: Iterable[str]) -> list[str]:
+    return [given] if isinstance(given, str) else list(given)
+
+
 class KnowledgeBase:
     """The bases in reach of `cwd`, or the one at `path`. Bad input raises `MemkbError`.
 
@@ -66,18 +70,28 @@ class KnowledgeBase:
         return scope.Situation(self.project, {**scope.detect(self._space.cwd), **given}, platform)
 
     def init(
-        self, folder: StrPath | None = None, *, review: str = "", workflows: Sequence[str] = ()
+        self,
+        folder: StrPath | None = None,
+        *,
+        review: str = "",
+        workflows: Sequence[str] = (),
+        source: str = "",
     ) -> Json:
-        """Make a base, or change its `review`. `workflows` may name GitHub's `check` and `pages`."""
+        """Make a base, or change its `review`. `workflows` may name GitHub's `check` and `pages`.
+
+        `source` is where they install memkb from; by default, where this one came from.
+        """
         from memkb.store import setup
+        from memkb.store.workflows import public_source
 
         space = self._space
         named = os.fspath(folder) if folder else space.named
         root = base_roots(space.cwd, named)[0] if named else setup.usual_root(space.cwd)
-        base, created = setup.create(root, clean_key(space.chosen), review, workflows)
+        source = public_source(source) if workflows else ""
+        base, created = setup.create(root, clean_key(space.chosen), review, workflows, source)
         self._tables()
         facts = {"project": base.settings.project, "review": base.settings.review}
-        return {"path": base.root, **facts, "created": created}
+        return {"path": base.root, **facts, "created": created, "source": source}
 
     def ingest(
         self,
@@ -159,9 +173,7 @@ class KnowledgeBase:
         """Keep families out of the backlog until they grow."""
         from memkb.learn import backlog
 
-        return backlog.dismiss(
-            self._space, [family_ids] if isinstance(family_ids, str) else family_ids
-        )
+        return backlog.dismiss(self._space, _ids(family_ids))
 
     def teach(self, lessons: object, *, dry_run: bool = False) -> Json:
         """Backtest a list of lessons for the backlog's families, and propose them."""
@@ -251,25 +263,8 @@ class KnowledgeBase:
     def lessons(self, status: str = "", *, all_projects: bool = False) -> Json:
         """What `list` shows: by default, approved and proposed lessons."""
         from memkb.review import lookup
-        from memkb.store.catalog import Catalog
 
-        statuses = () if status == "all" else (status,) if status else ("proposed", "approved")
-        catalogs = {base.root: Catalog(base) for base in self._space.bases}
-        found = lookup.entries(self._space, *statuses)
-        shown = [entry for entry in found if all_projects or lookup.is_local(self._space, entry)]
-        return {
-            "lessons": [
-                lookup.summary(entry, catalogs[entry.base.root].seen(entry.lesson))
-                for entry in shown
-            ],
-            "elsewhere": len(found) - len(shown),
-            "warnings": [
-                w
-                for catalog in catalogs.values()
-                for table in catalog.tables
-                for w in table.warnings()
-            ],
-        }
+        return lookup.listing(self._space, status, all_projects)
 
     def show(self, lesson_id: str, *, source: Iterable[StrPath] | None = None) -> Json:
         """One lesson with its evidence. `source` names more places to look for the originals in."""
@@ -302,30 +297,38 @@ class KnowledgeBase:
             chosen = [entry for entry in waiting if not any(entry is other for other in held)]
         else:
             known = lookup.entries(space)
-            ids = [lesson_ids] if isinstance(lesson_ids, str) else lesson_ids
+            ids = _ids(lesson_ids)
             chosen = [lookup.pick(space, known, each, "proposed", "approved") for each in ids]
         done = []
         for base in space.bases:
             ids = [entry.lesson.id for entry in chosen if entry.base.root == base.root]
             if ids or (lesson_ids is None and base.root == space.roots[0]):
-                done += decide.approve(base, ids)
+                done += decide.approve(base, ids, with_counts=lesson_ids is None)
         approved = [
             lookup.summary(e) | {"status": "retired" if e.change == "retire" else "approved"}
             for e in done
         ]
         return {"lessons": approved, "held": [lookup.summary(entry) for entry in held]}
 
-    def reject(self, lesson_id: str, reason: str) -> Json:
-        """Turn a proposal down for good."""
+    def edit(self, lesson_id: str, text: str) -> Json:
+        """Give a proposal or an approved lesson a new text, if that passes the check."""
+        from memkb.review import edit
+
+        return edit.edit(edit.find(self._space, lesson_id), text, self.project)
+
+    def reject(self, lesson_id: str | Iterable[str], reason: str) -> Json:
+        """Turn one proposal or several down for good. The result's own keys are the first one's."""
         from memkb.review import decide, lookup
 
-        entry = lookup.find(self._space, lesson_id, "proposed")
-        decide.reject(entry, reason)
-        return {
-            "id": entry.lesson.id,
-            "title": entry.lesson.title,
-            "status": "rejected" if entry.change == "new" else "approved",
-        }
+        known, done = lookup.entries(self._space), []
+        chosen = [lookup.pick(self._space, known, each, "proposed") for each in _ids(lesson_id)]
+        if not chosen:
+            raise MemkbError("Say which proposals to reject: give their ids.")
+        for entry in {entry.lesson.id: entry for entry in chosen}.values():
+            decide.reject(entry, reason)
+            status = "rejected" if entry.change == "new" else "approved"
+            done.append({"id": entry.lesson.id, "title": entry.lesson.title, "status": status})
+        return done[0] | {"lessons": done}
 
     def retire(self, lesson_id: str, reason: str) -> Json:
         """Withdraw an approved lesson."""
@@ -365,11 +368,18 @@ class KnowledgeBase:
         backfill.catch_up(self._space)
         return replay.replay(self._space, list(lessons.values()), _paths(paths), all_projects)
 
-    def pr(self, confirm: Callable[[Json], bool]) -> Json:
-        """Push the proposals for review, if `confirm` agrees to what it is shown."""
+    def pr(
+        self,
+        confirm: Callable[[Json], bool | list[str]],
+        lesson_ids: Iterable[str] = (),
+        *,
+        counts: bool = False,
+        to: str = "",
+    ) -> Json:
+        """Push proposals for review. `confirm` is shown them, and says yes, no, or which ids."""
         from memkb.review import pullrequest
 
-        return pullrequest.publish(self._space.first_base(), confirm)
+        return pullrequest.publish(self._space.first_base(), confirm, _ids(lesson_ids), counts, to)
 
     def sync(self) -> Json:
         """Fetch and reconcile each base, and push one that is a repository of its own."""
@@ -377,25 +387,30 @@ class KnowledgeBase:
 
         return {"bases": [sync.sync(base) for base in self._space.bases]}
 
-    def check(self, *, fix: bool = False) -> Json:
-        """Check the base's files. `fix` first redacts secrets that were missed."""
+    def check(self, *, fix: bool = False, summary: bool = False) -> Json:
+        """Check the base's files. `fix` first redacts secrets that were missed.
+
+        `summary` adds, as Markdown, what this checkout does to the default branch's lessons.
+        """
         from memkb.review import check
+        from memkb.review.summary import of_checkout
 
         base = self._space.first_base()
         fixed = check.fix(base) if fix else []
-        return {"problems": check.check(base), "fixed": fixed}
+        found = {"problems": check.check(base), "fixed": fixed}
+        return found | ({"summary": of_checkout(base)} if summary else {})
 
-    def feedback(self, verdict: str, lesson_id: str = "") -> Json:
+    def feedback(self, verdict: str, lesson_id: str = "", *, note: str = "") -> Json:
         """Record that a lesson was `useful`, a `false-positive`, or `missed`."""
         from memkb.review import lookup, upkeep
 
         if self._server:
             from memkb.remote import client
 
-            return client.feedback(self.project, verdict, lesson_id)
+            return client.feedback(self.project, verdict, lesson_id, note)
         if lesson_id and not any(table.find(lesson_id) for table in self._tables()):
             lesson_id = lookup.find(self._space, lesson_id, "approved").lesson.id
-        return upkeep.feedback(self.project, verdict, lesson_id)
+        return upkeep.feedback(self.project, verdict, lesson_id, note)
 
     def prune(self, *, dry_run: bool = False) -> Json:
         """Propose to retire what is contradicted, list what is unverified, drop stale proposals."""
@@ -409,31 +424,22 @@ class KnowledgeBase:
 
     def report(self) -> Json:
         """What keeps going wrong in this project, and what would end it."""
-        from memkb.env import journal
         from memkb.reports import failures
 
         repo = find_repo(self._space.cwd)
-        root = repo.root if repo else self._space.cwd
-        return failures.report(failures.rows_of(self._space), root, journal.now()[:10])
+        return failures.of_project(self._space, repo.root if repo else self._space.cwd)
 
-    def stats(self) -> Json:
-        """Whether the lessons help, from this user's journal."""
+    def stats(self, *, all_projects: bool = False) -> Json:
+        """Whether this project's lessons help: by the team's counts, and this user's journal."""
         from memkb.reports import stats
 
-        return stats.stats(self._space.bases)
+        return stats.stats(self._space, all_projects)
 
-    def log(self, lesson_id: str = "") -> Json:
-        """The audit trail of one lesson or of all, oldest first."""
-        from memkb.review import audit, lookup
+    def log(self, lesson_id: str = "", *, all_projects: bool = False) -> Json:
+        """The audit trail of one lesson or of all this project's, oldest first."""
+        from memkb.review import lookup
 
-        events = [event for base in self._space.bases for event in audit.trail(base)]
-        if lesson_id and not any(event["id"] == lesson_id for event in events):
-            lesson_id = lookup.find(self._space, lesson_id).lesson.id
-        return {
-            "events": sorted(
-                (e for e in events if lesson_id in ("", e["id"])), key=lambda e: e["at"]
-            )
-        }
+        return {"events": lookup.events(self._space, lesson_id, all_projects)}
 
     def context(
         self,

@@ -171,7 +171,7 @@ def server(open_kb: Opener, teaches: bool = True) -> MCPServer:
     @made.tool(annotations=_ADDS, structured_output=False)
     def record_failure(
         ctx: Context,
-        title: Annotated[str, _field("title")],
+        title: Annotated[str, _field("title")] = "",
         expectation: Annotated[str, _field("expectation")] = "",
         mismatch: Annotated[str, _field("mismatch")] = "",
         impact: Annotated[str, _field("impact")] = "",
@@ -204,11 +204,12 @@ def server(open_kb: Opener, teaches: bool = True) -> MCPServer:
             Literal["useful", "false-positive", "missed"], Field(description="What came of it.")
         ],
         id: Annotated[str, Field(description="The lesson's id; optional for missed.")] = "",
+        note: Annotated[str, Field(description="What was missed, in a sentence.")] = "",
         project: Project = "",
     ) -> str:
         """Say whether a recalled lesson helped, was off the point, or should have been recalled."""
         with _plainly():
-            open_kb(ctx, project, True).feedback(verdict, id)
+            open_kb(ctx, project, True).feedback(verdict, id, note=note)
         return "Recorded."
 
     @made.tool(annotations=_READS, structured_output=False)

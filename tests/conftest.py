@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 import transcripts as t
+from browser import page  # noqa: F401 (a fixture)
 from hypothesis import settings
 
 from memkb import KnowledgeBase
@@ -19,6 +20,7 @@ settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 BIN = Path(sys.executable).parent
 ROOT = Path(__file__).parent.parent
+CORPUS = ROOT.parent / "shared/corpus"
 KEY = "github.com/acme/shop"
 _KEPT = (
     "PATH",

@@ -3,7 +3,6 @@
 import functools
 import os
 import re
-import shutil
 import subprocess
 import threading
 import urllib.error
@@ -14,13 +13,10 @@ import pytest
 import transcripts as t
 import yaml
 from conftest import ROOT
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from memkb.util import markdown
 
-PLAYWRIGHT = os.environ.get("PLAYWRIGHT_BROWSERS_PATH") or os.path.expanduser(
-    "~/.cache/ms-playwright"
-)
 TITLE = '<img src=x onerror="window.owned=1"> {{ 1 + 1 }}'
 HOSTILE = """<script>window.owned = 1</script>
 
@@ -36,32 +32,6 @@ HOSTILE = """<script>window.owned = 1</script>
 </div><iframe src="https://tracker.test"></iframe>
 ```
 """
-
-
-@pytest.fixture
-def page(monkeypatch):
-    monkeypatch.setenv("PLAYWRIGHT_BROWSERS_PATH", PLAYWRIGHT)
-    found = next(
-        filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
-    )
-    with sync_playwright() as driver:
-        browser = driver.chromium.launch(
-            executable_path=found, args=["--disable-background-networking"]
-        )
-        tab, faults = browser.new_page(), []
-        tab.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        tab.on("pageerror", lambda error: faults.append(str(error)))
-        tab.on(
-            "request",
-            lambda request: (
-                request.url.startswith(("file:", "data:", "http://127.0.0.1:"))
-                or faults.append(request.url)
-            ),
-        )
-        tab.route(re.compile(r"^https?://(?!127\.0\.0\.1:)"), lambda route: route.abort())
-        yield tab
-        browser.close()
-    assert faults == []
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import click
 
 from memkb.cli.common import command, flag, paint, say
 from memkb.kb import KnowledgeBase
+from memkb.lesson.evidence import EDITED
 from memkb.util.text import count
 from memkb.util.types import Json
 
@@ -12,7 +13,9 @@ _COLOURS = {"approved": "green", "proposed": "yellow"}
 
 def _show_list(result: Json) -> None:
     width = max((len(lesson["id"]) for lesson in result["lessons"]), default=0)
+    projects = {lesson["key"].lower() for lesson in result["lessons"] if lesson["scope"] == "repo"}
     for lesson in result["lessons"]:
+        place = f" in {lesson['key'] or 'any project'}" if len(projects) > 1 else ""
         notes = {"revise": " [new version]", "retire": " [to retire]"}.get(
             lesson.get("change", ""), ""
         )
@@ -20,7 +23,7 @@ def _show_list(result: Json) -> None:
         status = paint(lesson["status"].ljust(8), fg=_COLOURS.get(lesson["status"]))
         click.echo(
             f"{status} {lesson['seen']:>3}× {paint(lesson['id'].ljust(width), fg='cyan')} "
-            f" {paint(lesson['title'])}{paint(notes, fg='red')}"
+            f" {paint(lesson['title'])}{paint(place, dim=True)}{paint(notes, fg='red')}"
         )
     if not result["lessons"]:
         say("No lessons. `memkb ingest` learns from transcripts.")
@@ -49,6 +52,8 @@ def _show_lesson(result: Json) -> None:
         f"{result['status'].capitalize()}, seen in {count(result['seen'], 'session')}{doubt}",
         bold=True,
     )
+    if result["edited"]:
+        say(f"Its working command was {EDITED}.", fg="yellow")
     say(result["text"].rstrip())
     for evidence in result["evidence"]:
         first, last = evidence["lines"]
@@ -121,12 +126,17 @@ def _show_decision(result: Json) -> None:
         say(f"{result['status'].capitalize()} {result['id']}: {result['title']}")
 
 
-@command("reject", 'memkb reject rg-is-not-available --reason "only on my laptop"', _show_decision)
-@click.argument("lesson_id", metavar="ID")
+def _show_rejected(result: Json) -> None:
+    for lesson in result["lessons"]:
+        _show_decision(lesson)
+
+
+@command("reject", 'memkb reject rg-is-not-available --reason "only on my laptop"', _show_rejected)
+@click.argument("lesson_ids", metavar="ID...", nargs=-1, required=True)
 @click.option("--reason", required=True, help="Why, for the audit trail.")
-def reject(kb: KnowledgeBase, lesson_id: str, reason: str) -> Json:
-    """Turn a proposal down. The same failure is never proposed again."""
-    return kb.reject(lesson_id, reason)
+def reject(kb: KnowledgeBase, lesson_ids: tuple[str, ...], reason: str) -> Json:
+    """Turn proposals down. The same failures are never proposed again."""
+    return kb.reject(lesson_ids, reason)
 
 
 @command(
@@ -141,10 +151,8 @@ def retire(kb: KnowledgeBase, lesson_id: str, reason: str) -> Json:
 
 def _show_log(result: Json) -> None:
     for event in result["events"]:
-        when, commit = (
-            event["at"][:16].replace("T", " "),
-            f" in {event['commit'][:8]}" if event["commit"] else "",
-        )
+        when = (event["at"][:16].replace("T", " ") or "date unknown").ljust(16)
+        commit = f" in {event['commit'][:8]}" if event["commit"] else ""
         click.echo(
             f"{when}  {paint(event['action'].ljust(8), bold=True)} "
             f"{paint(event['id'], fg='cyan')} by {paint(event['who'])}{commit}"
@@ -157,6 +165,7 @@ def _show_log(result: Json) -> None:
 
 @command("log", "memkb log kubectl-get-all", _show_log)
 @click.argument("lesson_id", metavar="[ID]", default="")
-def log(kb: KnowledgeBase, lesson_id: str) -> Json:
+@flag("--all-projects", "Include other projects' lessons in the personal base.")
+def log(kb: KnowledgeBase, lesson_id: str, all_projects: bool) -> Json:
     """Show who proposed, approved, changed and retired lessons, when (UTC) and why."""
-    return kb.log(lesson_id)
+    return kb.log(lesson_id, all_projects=all_projects)

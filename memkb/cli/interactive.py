@@ -7,74 +7,27 @@ from contextlib import closing
 import click
 
 from memkb.cli.common import command, flag, paint, say, space_of
+from memkb.cli.edit import in_editor
+from memkb.cli.proposal import REPLAYED, describe, field
 from memkb.errors import MemkbError
 from memkb.kb import KnowledgeBase
 from memkb.learn import record
-from memkb.lesson import formats, trigger
+from memkb.lesson import formats
 from memkb.recall.answer import Recall
-from memkb.review import check, decide, lookup, replay, reshape
+from memkb.review import decide, lookup, replay, reshape
 from memkb.store.catalog import Catalog, Entry
 from memkb.store.table import Table
 from memkb.store.workspace import Workspace
 from memkb.util import markdown
-from memkb.util.text import count, ends
 
-_REPLAYED = 200  # transcripts, so that the first screen is as quick after years
 _KEYS = "[a]pprove [r]eject [s]kip [e]dit [m]erge [w]iden [p]ersonal [v]iew [q]uit"
 
 
-def _field(name: str, text: str, **style: object) -> None:
-    if text:
-        click.echo(
-            paint(f"  {name:<9}", dim=True)
-            + paint(ends(text, 700).replace("\n", "\n" + " " * 11), **style)
-        )
-
-
-def _describe(entry: Entry, neighbours: list[Entry], twins: list[str], past: replay.Past) -> None:
-    lesson, catalog = entry.lesson, Catalog(entry.base)
-    say(
-        {"revise": "New version: ", "retire": "Retire: "}.get(entry.change, "") + lesson.title,
-        bold=True,
-    )
-    _field("Why", lesson.reason, fg="yellow")
-    _field("Failed", lesson.failed, fg="red")
-    _field("Error", lesson.error)
-    _field("Worked", lesson.worked, fg="green")
-    _field("Cause", lesson.cause)
-    _field("Tip", lesson.tip)
-    _field("Risk", lesson.risk, fg="red", bold=True)
-    _field(
-        "Scope", " ".join([lesson.scope, lesson.key, *(f"on {name}" for name in lesson.platform)])
-    )
-    sources = [
-        f"{each.client} {each.source}:{each.lines[0]}"
-        for each in catalog.evidence(lesson.id).values()
-    ]
-    _field(
-        "Evidence",
-        f"{count(catalog.seen(lesson), 'session')}"
-        + "".join(f"; {source}" for source in sources[:1])
-        + (", written by a model" if lesson.by_model else ""),
-    )
-    counts = past.counts(lesson)
-    replayed = (
-        "in recent sessions, would have stopped {stopped} and blocked {blocked}".format(**counts)
-        if counts
-        else "no history to try it on"
-    )
-    if lesson.trigger:
-        _field("Guard", f"{trigger.describe(lesson.trigger)}\n{replayed}")
-    else:
-        _field("Guard", "none; it is given after the error, and for tasks")
-    _field("Pattern", lesson.error_pattern)
-    _field("Replaces", ", ".join(lesson.supersedes))
-    for _, _, problem in check.trigger_problems(lesson):
-        _field("Problem", problem, fg="red", bold=True)
+def _show_kin(neighbours: list[Entry], twins: list[str]) -> None:
     if twins:
-        _field("Also in", f"{', '.join(twins)}: consider widening its scope", fg="yellow")
+        field("Also in", f"{', '.join(twins)}: consider widening its scope", fg="yellow")
     for number, other in enumerate(neighbours, 1):
-        _field(f"Like [{number}]", other.lesson.title)
+        field(f"Like [{number}]", other.lesson.title)
 
 
 def _key(prompt: str, keys: str) -> str:
@@ -168,13 +121,15 @@ def _act(space: Workspace, entry: Entry, key: str, neighbours: list[Entry]) -> s
                 "Scope (global, language:go, runtime:node, agent:codex...)", default="global"
             ),
         )
-    elif text := _edited(entry.lesson.text, entry.lesson.path):
-        decide.revise(entry, text)
+    else:
+        kb = KnowledgeBase(space.named, project=space.chosen, cwd=space.cwd)
+        for remark in in_editor(kb, entry.lesson.id).get("remarks", ()):
+            say(remark, fg="yellow")
     return ""
 
 
 def _walk(space: Workspace, queue: list[Entry], everyone: list[Entry], done: Counter[str]) -> None:
-    past = replay.Past(space.project, _REPLAYED)
+    past = replay.Past(space.project, REPLAYED)
     for number, first in enumerate(queue, 1):
         decision = ""
         while not decision and (
@@ -190,7 +145,8 @@ def _walk(space: Workspace, queue: list[Entry], everyone: list[Entry], done: Cou
                 for each in related
             ]
             say(f"\n{number}/{len(queue)}  {entry.lesson.id}", dim=True)
-            _describe(entry, neighbours, reshape.elsewhere(entry, everyone), past)
+            describe(entry, past)
+            _show_kin(neighbours, reshape.elsewhere(entry, everyone))
             if (key := _key(_KEYS, "arsemwpvq")) == "q":
                 return
             try:
@@ -226,5 +182,10 @@ def review_(kb: KnowledgeBase, all_projects: bool) -> None:
     )
     if len(waiting) > len(queue):
         say(f"{len(waiting) - len(queue)} belong to other projects; --all-projects includes them.")
+    for base in (
+        {entry.base.root: entry.base for entry in queue}.values() if done["approved"] else ()
+    ):
+        if base.remote and base.settings.review == "local":
+            decide.approve(base, [], with_counts=True)
     if done["approved"] and any(entry.base.settings.review == "pr" for entry in queue):
         say("Your agents use them now. `memkb pr` takes them to the team.")

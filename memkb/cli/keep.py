@@ -25,12 +25,21 @@ def _percent(share: float | None) -> str:
 
 
 def _show_stats(result: Json) -> None:
+    from memkb.review.counts import in_words
+
+    say("The team, as on the site:", bold=True)
+    say(in_words(result["team"]))
+    for each in result["team"]["recurring"]:
+        say(f"  failed again in {count(each['recurred'], 'session')}: {each['title']}", fg="yellow")
+    say("Your own sessions:", bold=True)
     say(f"Repeats denied: {result['denied']}")
     say(f"Repeats repaired: {result['repaired']}")
     say("Outcomes: " + ", ".join(f"{number} {name}" for name, number in result["outcomes"].items()))
     say(f"Recalls: {result['recalls']}, of which {result['answered']} answered")
     for name in ("feedback_coverage", "usefulness", "false_positive_rate", "missed_rate"):
         say(f"{name.replace('_', ' ').capitalize()}: {_percent(result[name])}")
+    for each in result["notes"][-10:]:
+        say(f"  {each['at'][:10]} {each['verdict']}: {each['note']}")
     if result["failures"]:
         say("Sessions with each failure, before and after its lesson:", bold=True)
     for each in result["failures"]:
@@ -56,9 +65,10 @@ def _show_stats(result: Json) -> None:
 
 
 @command("stats", "memkb stats --json", _show_stats)
-def stats(kb: KnowledgeBase) -> Json:
-    """Show whether the lessons help, from your own journal."""
-    return kb.stats()
+@flag("--all-projects", "Include your other projects.")
+def stats(kb: KnowledgeBase, all_projects: bool) -> Json:
+    """Show whether this project's lessons help, from the team's counts and your own journal."""
+    return kb.stats(all_projects=all_projects)
 
 
 def _show_pruned(result: Json) -> None:

@@ -81,6 +81,8 @@ def context(
 def _show_hits(result: Json) -> None:
     for hit in result["hits"]:
         click.echo(f"{paint(hit['id'], fg='cyan')}  {paint(hit['title'], bold=True)}")
+        if hit["superseded_by"]:
+            say(f"    superseded by {hit['superseded_by']}", fg="yellow")
         snippet, parts, done = hit["snippet"], [], 0
         for start, end in hit["highlights"]:
             parts += [
@@ -110,9 +112,19 @@ def search(kb: KnowledgeBase, text: tuple[str, ...], explain: bool, **options: A
     return kb.search(words(text), **options)
 
 
-@command("feedback", "memkb feedback useful kubectl-get-all", lambda result: say("Recorded."))
+@command(
+    "feedback",
+    'memkb feedback missed "nothing warned that make seed needs a schema"',
+    lambda result: say("Recorded." + " `memkb stats` shows the note." * bool(result.get("note"))),
+)
 @click.argument("verdict", type=click.Choice(FEEDBACK, case_sensitive=False))
-@click.argument("lesson_id", metavar="[ID]", default="")
-def feedback(kb: KnowledgeBase, verdict: str, lesson_id: str) -> Json:
-    """Say that a recalled lesson helped or was off the point, or that one should have come."""
-    return kb.feedback(verdict, lesson_id)
+@click.argument("said", metavar="[ID] [NOTE]", nargs=-1)
+@click.option("--note", default="", help="What was missed, or wrong, in your own words.")
+def feedback(kb: KnowledgeBase, verdict: str, said: tuple[str, ...], note: str) -> Json:
+    """Say that a recalled lesson helped or was off the point, or that one should have come.
+
+    After `missed`, a text of several words, in quotes, is a note and no id.
+    """
+    has_id = said and not (verdict == "missed" and len(said[0].split()) > 1)
+    lesson_id, rest = (said[0], said[1:]) if has_id else ("", said)
+    return kb.feedback(verdict, lesson_id, note=" ".join([*rest, note]).strip())

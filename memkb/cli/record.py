@@ -31,9 +31,9 @@ def _from_editor() -> Json:
     }
     if not any(fields.values()):
         raise MemkbError("The form came back empty, so nothing was recorded.")
-    return fields | {
-        "title": fields.get("title") or next(filter(None, fields.values())).split("\n")[0]
-    }
+    if fields.get("title") or fields.get("failed"):
+        return fields
+    return fields | {"title": next(filter(None, fields.values())).split("\n")[0]}
 
 
 def _from_stdin() -> Json:
@@ -50,6 +50,10 @@ def _from_stdin() -> Json:
     return fields
 
 
+def _as_options(reason: str) -> str:
+    return re.sub(rf"`({'|'.join(FIELDS)})`", r"--\1", reason)
+
+
 def _show(result: Json) -> None:
     for row in result.get("evaluations", ()):
         say(
@@ -60,6 +64,8 @@ def _show(result: Json) -> None:
         return
     if result["decision"] == "proposed":
         say(f"Proposed {result['id']}. `memkb review` approves it.")
+    elif result["decision"] == "deferred":
+        say(f"Deferred, so nothing is proposed yet: {_as_options(result['reason'])}.")
     else:
         say(
             f"{result['decision'].capitalize()} ({result['id'] or result['classification']}): "
@@ -71,8 +77,7 @@ def _show(result: Json) -> None:
 
 @command(
     "add",
-    'memkb add --title "Migrate before seeding" --failed "make seed" --error "no such table" \\\n'
-    '    --worked "make migrate seed" --cause "seed assumes a schema" --impact "every new clone"',
+    'memkb add --failed "make seed" --error "no such table" --worked "make migrate seed"',
     _show,
 )
 @click.argument("source", metavar="[-]", required=False, type=click.Choice(["-"]))
@@ -81,8 +86,8 @@ def _show(result: Json) -> None:
 def add(kb: KnowledgeBase, source: str | None, history: bool, **given: Any) -> Json:
     """Propose a lesson from options, from JSON on stdin, or with neither in $EDITOR.
 
-    Only a real failure is proposed: one with an expectation, a mismatch, an impact, a cause and a
-    prevention. --failed, --error and --worked together stand for the first two and the last.
+    For a command, --failed, --error and --worked are enough. Any other failure needs a title, an
+    expectation, a mismatch, an impact, a cause and a prevention.
 
     A user's correction needs only --title and --trigger.
     """

@@ -4,7 +4,7 @@ import os
 
 import click
 
-from memkb.cli.common import command, flag, near, say, space_of
+from memkb.cli.common import command, flag, near, say, space_of, warn
 from memkb.errors import MemkbError
 from memkb.kb import KnowledgeBase
 from memkb.util.text import count
@@ -18,11 +18,16 @@ def site() -> None:
 
 def _show_built(result: Json) -> None:
     say(f"Built {count(result['lessons'], 'lesson')} into {near(result['index'])}")
+    for notice in result["notices"]:
+        warn(notice)
 
 
 @command("build", "memkb site build --proposed --out preview", _show_built)
 @click.option("--out", metavar="DIR", help="By default, public/ in the base, which git ignores.")
-@flag("--proposed", "Include proposals, marked as new: a preview for a pull request.")
+@flag(
+    "--proposed",
+    "Include proposals and what this checkout changes, each marked: a preview for a request.",
+)
 @flag("--sources", "Write the Markdown pages and an mkdocs.yml, for another site builder.")
 def site_build(kb: KnowledgeBase, out: str | None, proposed: bool, sources: bool) -> Json:
     """Build the site. It works from a folder and under any sub-path."""
@@ -35,7 +40,7 @@ def site_build(kb: KnowledgeBase, out: str | None, proposed: bool, sources: bool
 )
 @flag("--proposed", "Include proposals, marked as new.")
 def site_serve(kb: KnowledgeBase, port: int, proposed: bool) -> None:
-    """Preview the site. It is built again when a lesson changes."""
+    """Preview the site. Each page is made when it is asked for, so a reload shows an edit."""
     from memkb.publish import preview
 
     preview.serve(

@@ -26,7 +26,10 @@ def _show_init(result: Json) -> None:
         )
         say("Keep formatters off its evidence/ folder, for example in .prettierignore.")
     for path in (path for path in created if path.startswith(".github/")):
-        say(f"Wrote {path}. Set the repository variable MEMKB_SOURCE to where pip gets memkb from.")
+        where_from = result["source"] or "the repository variable MEMKB_SOURCE"
+        say(f"Wrote {path}. It installs memkb from {where_from}.")
+        if not result["source"]:
+            warn("Set that variable. Requests from forks get none: for them, fill in SOURCE there.")
     if any(path.endswith("pages.yml") for path in created):
         warn(
             "GitHub Pages may be public even if the repository is private, and lessons "
@@ -49,11 +52,21 @@ def _show_init(result: Json) -> None:
     type=click.Choice(["check", "pages"], case_sensitive=False),
     help="Also write this GitHub workflow.",
 )
+@click.option(
+    "--source",
+    default="",
+    metavar="URL",
+    help="Where a workflow's pip gets memkb from. By default, the URL that this one came from.",
+)
 def init(
-    kb: KnowledgeBase, folder: str | None, review: str | None, workflows: tuple[str, ...]
+    kb: KnowledgeBase,
+    folder: str | None,
+    review: str | None,
+    workflows: tuple[str, ...],
+    source: str,
 ) -> Json:
     """Make a knowledge base in DIR, or in kb/ of this repository, and commit it."""
-    return kb.init(folder, review=review or "", workflows=workflows)
+    return kb.init(folder, review=review or "", workflows=workflows, source=source)
 
 
 def _client_options(function: Command) -> Command:

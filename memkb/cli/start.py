@@ -5,10 +5,12 @@ import sys
 import click
 
 from memkb.cli.common import command, flag, paint, progress, say, space_of, warn
+from memkb.cli.proposal import REPLAYED, describe
 from memkb.cli.setup import show_changes
 from memkb.env import config, paths
 from memkb.errors import MemkbError
 from memkb.kb import KnowledgeBase
+from memkb.review import decide, lookup, replay
 from memkb.review.cost import in_words
 from memkb.store.workspace import Workspace
 from memkb.util.text import count
@@ -40,6 +42,45 @@ def _show_top(result: Json) -> None:
     _show_lessons(heading, result["at_work"], ("seen", "stopped", "repaired"))
     heading = "The most repeated failures, and what a guard would have done:"
     _show_lessons(heading, result["lessons"], ("seen", "stopped", "blocked"))
+
+
+def _is_safe(lesson: Json) -> bool:
+    return not (lesson["risk"] or lesson["by_model"])
+
+
+def _doubt(lesson: Json) -> str:
+    """Why Enter does not approve it."""
+    if lesson["seen"] < 2:
+        return "It was seen only once."
+    if lesson["blocked"]:
+        return "Its guard would have blocked good calls."
+    return "" if _is_safe(lesson) else "It has a risk, or a model wrote it."
+
+
+def _one_by_one(home: Workspace, lessons: list[Json]) -> list[str]:
+    """Each approval counts at once, and what is not approved stays proposed."""
+    past, approved = replay.Past(latest=REPLAYED), []
+    waiting = {entry.lesson.id: entry for entry in lookup.entries(home, "proposed")}
+    for number, lesson in enumerate(lessons, 1):
+        say(f"\n{number}/{len(lessons)}  {lesson['id']}", dim=True)
+        describe(entry := waiting[lesson["id"]], past)
+        answer = click.prompt(
+            f"{_doubt(lesson)} Approve it? [y]es, [n]ot now, or [q]uit asking".strip(),
+            default="n" if _doubt(lesson) else "y",
+            value_proc=_letter,
+        )
+        if answer == "q":
+            break
+        if answer == "y":
+            decide.approve(entry.base, [lesson["id"]])
+            approved.append(lesson["id"])
+    return approved
+
+
+def _letter(answer: str) -> str:
+    if answer.lower() not in ("y", "yes", "n", "no", "q", "quit"):
+        raise click.BadParameter("Answer y, n or q.")
+    return answer[0].lower()
 
 
 def _offer_repair(may_ask: bool) -> None:
@@ -100,7 +141,7 @@ def _offer_teaching(home: Workspace, here: str, may_ask: bool) -> Json:
 @command("start", "memkb start", _show_start)
 @flag("--yes", "Approve and install without asking.")
 def start(kb: KnowledgeBase, yes: bool) -> Json:
-    """Learn from all your agents' past sessions, then offer to approve the lessons and add hooks.
+    """Learn from all your agents' past sessions, then offer each lesson, and to add hooks.
 
     It also offers to repair repeats, and to have your agent teach; --yes agrees to neither.
     Lessons go to your personal base. None of your repositories is touched.
@@ -118,21 +159,16 @@ def start(kb: KnowledgeBase, yes: bool) -> Json:
 
     if not quiet:
         _show_top(result)
-    safe = [each["id"] for each in result["lessons"] if not (each["risk"] or each["by_model"])]
-    which = (
-        "these"
-        if len(safe) == len(result["lessons"])
-        else f"the {len(safe)} that rules found, without a risk"
-    )
-    if safe and agreed(f"\nApprove {which}?"):
-        result["approved"] = [
-            each["id"] for each in KnowledgeBase(home.named).approve(safe)["lessons"]
-        ]
+    may_ask = not (yes or quiet) and sys.stdin.isatty()
+    if may_ask:
+        result["approved"] = _one_by_one(home, result["lessons"])
+    elif yes and (safe := [each["id"] for each in result["lessons"] if _is_safe(each)]):
+        approved = KnowledgeBase(home.named).approve(safe)["lessons"]
+        result["approved"] = [each["id"] for each in approved]
     if (clients := install.detect()) and agreed(
         f"Add memkb's hooks, MCP server and skills to {', '.join(clients)}?"
     ):
         result["changes"] = install.install(clients, None, dry_run=False)["changes"]
-    may_ask = not (yes or quiet) and sys.stdin.isatty()
     if result["changes"] or result["at_work"]:
         _offer_repair(may_ask)
     return result | _offer_teaching(home, space_of(kb).project, may_ask)

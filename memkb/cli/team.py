@@ -1,12 +1,10 @@
-"""Commands for review as a team: replay, pull requests and CI."""
+"""Commands for review as a team: replay, sync and CI."""
 
 import os
-import sys
 
 import click
 
-from memkb.cli.common import command, flag, near, paint, say, warn
-from memkb.errors import MemkbError
+from memkb.cli.common import command, flag, near, say, warn
 from memkb.kb import KnowledgeBase
 from memkb.util.text import count
 from memkb.util.types import Json
@@ -43,51 +41,6 @@ def replay(kb: KnowledgeBase, paths: tuple[str, ...], proposed: bool, all_projec
     It reads the history, or with PATH those transcripts.
     """
     return kb.replay(paths, proposed=proposed, all_projects=all_projects)
-
-
-def _show_pr(result: Json) -> None:
-    if not result["pushed"]:
-        say(
-            "Nothing was pushed."
-            if result["files"]
-            else "No lesson is waiting, so there is nothing to publish."
-        )
-        return
-    say(
-        f"Pushed {count(len(result['lessons']), 'lesson')} to {result['remote']} as {result['branch']}."
-    )
-    if result["problem"]:
-        warn(result["problem"])
-    if result["opened"]:
-        say(result["url"])
-    else:
-        say(
-            f"Open a pull request {'at ' + result['url'] if result['url'] else 'from that branch'} "
-            f"with this text:\n\n{result['title']}\n\n{result['body']}"
-        )
-
-
-@command("pr", "memkb pr --yes", _show_pr)
-@flag("--yes", "Publish without asking.")
-@flag("--dry-run", "Show what would be published, and push nothing.")
-def pr(kb: KnowledgeBase, yes: bool, dry_run: bool) -> Json:
-    """Show every file that would be published, ask, push, and open or update the pull request."""
-
-    def confirm(plan: Json) -> bool:
-        to_stderr = click.get_current_context().meta["json"]
-        for file in plan["files"] if not (yes and to_stderr) else ():
-            click.echo(paint(f"--- {file['path']}", bold=True), err=to_stderr)
-            click.echo(
-                paint("(deleted)\n" if file["text"] is None else file["text"]), err=to_stderr
-            )
-        if not (yes or dry_run or sys.stdin.isatty()):
-            raise MemkbError(
-                "Nothing was pushed, as there is no terminal to ask at. Add --yes to publish."
-            )
-        question = f"Publish {count(len(plan['files']), 'file')} to {plan['remote']}?"
-        return not dry_run and (yes or click.confirm(question, err=True))
-
-    return kb.pr(confirm)
 
 
 def _show_sync(result: Json) -> None:
@@ -156,6 +109,19 @@ def _show_problems(result: Json) -> None:
 
 @command("check", "memkb check --fix", _show_problems, lambda result: result["problems"])
 @flag("--fix", "Redact secrets that were missed, and state risks.")
-def check(kb: KnowledgeBase, fix: bool) -> Json:
+@click.option(
+    "--summary",
+    metavar="FILE",
+    envvar="GITHUB_STEP_SUMMARY",
+    help="Add to FILE (- prints it) what this checkout does to the default branch's lessons. "
+    "In GitHub Actions, it goes to the job's page.",
+)
+def check(kb: KnowledgeBase, fix: bool, summary: str | None) -> Json:
     """Check schema, ids, evidence, triggers, risks, secrets and hidden characters. Exits 1 on a problem."""
-    return kb.check(fix=fix)
+    result = kb.check(fix=fix, summary=bool(summary))
+    if summary == "-" and not click.get_current_context().meta["json"]:
+        say(result["summary"] or "This checkout has the default branch's lessons.")
+    elif summary and summary != "-":
+        with open(summary, "a", encoding="utf-8") as page:
+            page.write(result["summary"])
+    return result

@@ -61,7 +61,7 @@ def _outcomes(rows: Iterable[Json]) -> Iterable[Json]:
         lesson, outcome = str(row.get("lesson")), str(row.get("outcome"))
         upheld[lesson] += outcome == "upheld"
         if outcome != "regression":
-            return lesson, outcome, upheld[lesson]
+            return lesson, outcome, upheld[lesson], str(row.get("project"))
         turns[lesson] += last_session.get(lesson) != str(row.get("session"))
         last_session[lesson] = str(row.get("session"))
         return lesson, outcome, upheld[lesson], turns[lesson] % 2
@@ -70,16 +70,18 @@ def _outcomes(rows: Iterable[Json]) -> Iterable[Json]:
 
 
 def _recalls(rows: Iterable[Json]) -> Iterator[Json]:
-    """How many were answered and how many not, and all the lessons that were ever given."""
-    given: set[str] = set()
+    """For each project, how many were answered and how many not, and all the lessons ever given."""
+    given: dict[str, set[str]] = {}
 
-    def is_answered(row: Json) -> bool:
-        selected = row.get("selected")
-        given.update(map(str, selected if isinstance(selected, list) else ()))
-        return bool(selected)
+    def kind(row: Json) -> Hashable:
+        selected, project = row.get("selected"), str(row.get("project"))
+        ours = given.setdefault(project, set())
+        ours.update(map(str, selected if isinstance(selected, list) else ()))
+        return project, bool(selected)
 
-    for row in _latest_of_each(rows, is_answered):
-        yield row | {"candidates": [], "selected": sorted(given) if row.get("selected") else []}
+    for row in _latest_of_each(rows, kind):
+        selected = sorted(given[str(row.get("project"))]) if row.get("selected") else []
+        yield row | {"candidates": [], "selected": selected}
 
 
 def _sightings(rows: Iterable[Json]) -> Iterator[Json]:
@@ -134,7 +136,7 @@ _FOLDS: dict[str, Fold] = {
     "decisions": decisions,
     "model-decisions": _by("base", "project", "query"),
     "drafts": _by("lesson", "wording"),
-    "repairs": _by("lessons", recent=("at", "session", "digests"), days=30),
+    "repairs": _by("lessons", "project", recent=("at", "session", "digests"), days=30),
     "problems": _last(200),
     "doctor": _last(1),
 }

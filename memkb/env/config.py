@@ -27,6 +27,7 @@ class Settings:
     guard: str = "deny"
     approve: str = "manual"
     title: str = ""  # of the site
+    forge: str = ""  # github or gitlab, where the host's name does not say
 
 
 def parse_toml(data: bytes, name: str) -> Json:
@@ -64,6 +65,9 @@ def read_settings(root: str, published: bytes | None = None) -> Settings:
         values[key] = values.get(key, choices[0]).lower()
         if values[key] not in choices:
             raise MemkbError(f"{path}: {key} cannot be {table[key]!r}. Use {' or '.join(choices)}.")
+    values["forge"] = values.get("forge", "").lower()
+    if values["forge"] not in ("", "github", "gitlab"):
+        raise MemkbError(f"{path}: forge cannot be {table['forge']!r}. Use github or gitlab.")
     return Settings(**values)
 
 

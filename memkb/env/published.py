@@ -9,15 +9,15 @@ from memkb.env import paths, project
 _MAX_BASES = 20
 
 
-def default_refs(repo: paths.Repo, branch: str = "") -> list[str]:
-    """The refs that may be the default branch, likeliest first."""
+def default_refs(repo: paths.Repo, branch: str = "", upstream: str = "") -> list[str]:
+    """The refs that may be the default branch, likeliest first. A fork names its `upstream`."""
     names = list(dict.fromkeys(filter(None, [branch, "main", "master"])))
-    local = [f"refs/heads/{name}" for name in names]
-    if not (remote := next(iter(project.remotes(repo)), "")):
-        return local
-    far = f"refs/remotes/{remote}/"
-    stated = paths.read_text(os.path.join(repo.common_dir, far, "HEAD"))
-    return [stated.removeprefix("ref: ") or f"{far}HEAD", *(far + name for name in names), *local]
+    refs = []
+    for remote in dict.fromkeys(filter(None, [upstream, next(iter(project.remotes(repo)), "")])):
+        far = f"refs/remotes/{remote}/"
+        stated = paths.read_text(os.path.join(repo.common_dir, far, "HEAD"))
+        refs += [stated.removeprefix("ref: ") or f"{far}HEAD", *(far + name for name in names)]
+    return refs + [f"refs/heads/{name}" for name in names]
 
 
 def ref_files(repo: paths.Repo, refs: list[str]) -> list[str]:

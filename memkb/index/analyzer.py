@@ -8,11 +8,11 @@ from collections.abc import Iterator
 
 with warnings.catch_warnings():  # Whoosh 2.7.4 has invalid escapes, reported on first compile
     warnings.simplefilter("ignore")
-    from whoosh.lang.porter2 import stem
+    from whoosh.lang import porter2
 
 _CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
 _ASCII_TOKEN = r"(?:(?<![\w-])--?(?=[A-Za-z]))?\w+(?:[./:@-]{1,2}\w+)*(?:\+\+|#(?!\w))?"
-_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
+PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 STOP = frozenset(
     """a about after again all also am an and any are as at be because been before being but by can
     could did do does doing done each for from had has have having he her here him his how i if in
@@ -22,6 +22,11 @@ STOP = frozenset(
     whether which whichever while who whom why will with would you your don doesn didn isn ll ve re
     m d""".split()
 )
+
+
+@functools.lru_cache(maxsize=1 << 16)
+def stem(word: str) -> str:
+    return str(porter2.stem(word))
 
 
 @functools.lru_cache(maxsize=1 << 16)
@@ -42,7 +47,7 @@ def word_terms(token: str) -> tuple[str, ...]:
     if len(token) == 2 and token[0] == "-":
         return (token,)
     pieces = [piece for piece in re.split(r"[\W_]+", token) if piece]
-    parts = [part.lower() for piece in pieces for part in _PART.findall(piece)]
+    parts = [part.lower() for piece in pieces for part in PART.findall(piece)]
     stems = [
         stem(part) for part in parts if part not in STOP and len(part) > 1 and not part.isdigit()
     ]
@@ -50,7 +55,7 @@ def word_terms(token: str) -> tuple[str, ...]:
         return tuple(stems)
     if not stems and token[0].isdigit():
         return ()
-    names = [piece.lower() for piece in pieces if len(_PART.findall(piece)) > 1]
+    names = [piece.lower() for piece in pieces if len(PART.findall(piece)) > 1]
     files = [segment.lower() for segment in token.split("/")[-1:] if "." in segment]
     return tuple(dict.fromkeys([lower, *files, *names, *stems]))
 

@@ -54,14 +54,17 @@ def lesson_fields(lesson: Lesson) -> dict[str, str]:
     }
 
 
+def indexed_fields(lesson: Lesson) -> dict[str, str]:
+    return lesson_fields(lesson) | {"commands": f"{lesson.failed}\n{lesson.worked}"}
+
+
 def documents(table: Table, path: str) -> Iterator[tuple[str, str, dict[str, str]]]:
     """The key, the place and the fields of each searchable part of a file."""
     if path.startswith("reference/"):
         for number, (title, text) in enumerate(table.sections(path)):
             yield f"{path}#{number}", REFERENCE, {"title": title, "body": text}
     elif path.startswith("lessons/") and (lesson := table.at(path)):
-        typed = {"commands": f"{lesson.failed}\n{lesson.worked}"}
-        yield path, lesson.place, lesson_fields(lesson) | typed
+        yield path, lesson.place, indexed_fields(lesson)
 
 
 def ranked_text(texts: dict[str, str]) -> str:

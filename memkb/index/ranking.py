@@ -1,4 +1,7 @@
-"""BM25F scores, and a confidence that means the same in a base of 3 lessons as in one of 10,000."""
+"""BM25F scores, and a confidence that means the same in a base of 3 lessons as in one of 10,000.
+
+The site ranks in the browser, by publish/assets/memkb-rank.js. A change here is made there too.
+"""
 
 import functools
 import heapq
@@ -18,9 +21,9 @@ FLOOR = 0.735
 _SATURATION = 2.5  # BM25's k1
 _PRIOR_LESSONS = 100  # how many lessons' worth the list of common words counts for
 _RAREST = 0.002  # no term counts as rarer than this, so that scores do not grow with the base
-_LOGGED = r"^.{0,40}(?:\b(?:INFO|DEBUG|TRACE)\b|\[(?:info|debug|trace)\])"
-_CHATTER = rf"^\s+(?:at |File )|{_LOGGED}"
-_ALL_IS_WELL = r"(?i)\b(?:no|zero|0|without)(?: [\w/-]+){0,2} errors?\b(?!:)"
+LOGGED = r"^.{0,40}(?:\b(?:INFO|DEBUG|TRACE)\b|\[(?:info|debug|trace)\])"
+CHATTER = rf"^\s+(?:at |File )|{LOGGED}"
+ALL_IS_WELL = r"(?i)\b(?:no|zero|0|without)(?: [\w/-]+){0,2} errors?\b(?!:)"
 _TELLING = 4.5  # the weight of about one rare word; a query of less says too little
 _MAX_TERMS = 80  # of one view of a query
 
@@ -79,19 +82,19 @@ def _weights(text: str) -> dict[str, float]:
 def _views(text: str) -> list[tuple[dict[str, float], float]]:
     """The whole query and, for a pasted log, the lines around each error in it."""
     lines = [line[:1000] for line in text.split("\n") if line.strip()]
-    said = [line for line in lines if not re.search(_LOGGED, line)]
+    said = [line for line in lines if not re.search(LOGGED, line)]
     views = [(_weights("\n".join(said) or text), 1.0)]
     if len(lines) > 3:
         first: dict[str, int] = {}
         for number, line in enumerate(lines):
-            if signature.sounds_wrong(re.sub(_ALL_IS_WELL, "", line)):
+            if signature.sounds_wrong(re.sub(ALL_IS_WELL, "", line)):
                 first.setdefault(re.sub(r"\d+", "", line), number)
         plain = [
             n for n in first.values() if re.search(r"(?i)error|fatal|exception|panic", lines[n])
         ]
         errors = list(dict.fromkeys([*plain[:3], *plain[-3:], *first.values()]))[:8]
         around = [
-            [x for x in lines[max(0, n - 1) : n + 3] if x == lines[n] or not re.search(_CHATTER, x)]
+            [x for x in lines[max(0, n - 1) : n + 3] if x == lines[n] or not re.search(CHATTER, x)]
             for n in errors
         ]
         texts = ["\n".join(each) for each in around]

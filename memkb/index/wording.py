@@ -1,6 +1,7 @@
 """Whether a query and a lesson hold the same error, whatever its names, paths and numbers.
 
 Nothing here depends on the other lessons of a base, so an error that many share still counts.
+The site has the same rules in publish/assets/memkb-rank.js.
 """
 
 import functools

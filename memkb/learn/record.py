@@ -9,7 +9,8 @@ from contextlib import closing
 from memkb.env import journal, paths
 from memkb.errors import FormatError, MemkbError
 from memkb.index import ranking
-from memkb.learn import propose
+from memkb.known import patterns
+from memkb.learn import propose, three_parts
 from memkb.lesson import formats
 from memkb.lesson.action import Root
 from memkb.lesson.candidate import Candidate, Evidence
@@ -18,14 +19,14 @@ from memkb.lesson.model import Lesson, Trigger
 from memkb.recall.answer import Recall, prepare
 from memkb.review import check, decide
 from memkb.review.replay import Past, examples
-from memkb.shell import parse
+from memkb.shell import parse, signature
 from memkb.store.base import Base
 from memkb.store.catalog import Catalog
 from memkb.store.table import Table
 from memkb.store.workspace import Workspace
 from memkb.util import markdown
 from memkb.util.redact import redact
-from memkb.util.text import count, one_line
+from memkb.util.text import count, ends, one_line
 from memkb.util.types import Json
 
 CLASSES = (
@@ -38,14 +39,14 @@ CLASSES = (
     "uncertain",
 )
 CRITERIA = {
-    "expectation": "an expectation that was established beforehand",
-    "mismatch": "an observable mismatch with it",
-    "impact": "an impact, or a risk that it recurs",
-    "cause": "a cause that can be controlled",
-    "prevention": "a durable prevention",
+    "expectation": "what should have happened",
+    "mismatch": "what happened instead",
+    "impact": "what it cost, or why it will recur",
+    "cause": "why it happened",
+    "prevention": "what to do next time",
 }
 FIELDS = {
-    "title": "What goes wrong and what to do, in one line.",
+    "title": "What goes wrong and what to do, in one line. Optional with failed, error and worked.",
     "expectation": "What had been established beforehand.",
     "mismatch": "What was observed instead.",
     "impact": "What it cost, or why it will recur.",
@@ -62,8 +63,25 @@ FIELDS = {
     "trigger": 'The calls to stop, as JSON: {"tool": "edit", "paths": ["vendor"]}. Its keys are '
     "tool, program, args, has, lacks, paths, matches, marks, shell and cwd.",
 }
+_COMMANDS = {
+    "failed": "the command that failed",
+    "error": "what it printed",
+    "worked": "another command, that worked",
+}
+_ERROR_CHARS = 1200  # in a lesson, which is read in a diff; its evidence has all of the error
 _EMPTY = ("", "-", "?", "n/a", "na", "none", "unknown", "no", "tbd", "todo", "not sure", "false")
 _RELATED = 0.3  # confidence from which a lesson is worth the reviewer's look
+
+
+def _commands_given(fields: dict[str, str]) -> list[str]:
+    return [name for name in _COMMANDS if fields[name]]
+
+
+def _lacking_commands(fields: dict[str, str]) -> list[str]:
+    """With all three, a failure speaks for itself. A working command must differ from the failed one."""
+    given = _commands_given(fields)
+    is_same = fields["worked"] == fields["failed"]
+    return [name for name in _COMMANDS if name not in given or (name == "worked" and is_same)]
 
 
 def _fields(given: Mapping[str, object], root: Root) -> dict[str, str]:
@@ -80,7 +98,7 @@ def _fields(given: Mapping[str, object], root: Root) -> dict[str, str]:
         ).strip()
         for name in FIELDS
     }
-    if not texts["title"]:
+    if not (texts["title"] or _commands_given(texts)):
         raise MemkbError("The title is missing. Say in one line what goes wrong and what to do.")
     if sum(map(len, texts.values())) > 1 << 20:
         raise MemkbError(
@@ -124,45 +142,70 @@ def _evaluate_correction(fields: dict[str, str]) -> Json:
     return result | {"decision": "deferred", "reason": reason, "missing": ["prevention"]}
 
 
+def _what_is_missing(fields: dict[str, str], missing: list[str]) -> str:
+    """Where part of a command's failure was given, the rest of that is the shortest way."""
+
+    def listed(names: list[str], meanings: dict[str, str]) -> str:
+        return " and ".join(f"`{name}` ({meanings[name]})" for name in names)
+
+    if _commands_given(fields):
+        commands = listed(_lacking_commands(fields), _COMMANDS)
+        return f"give {commands}; or else {', '.join(f'`{name}`' for name in missing)}"
+    return f"give {listed(missing, CRITERIA)}"
+
+
 def evaluate(fields: dict[str, str]) -> Json:
-    """A claim of a real failure stands only if all five criteria are met."""
-    if fields["classification"] == "correction":
+    """A claim of a real failure stands if its commands show it, or if all five criteria are met."""
+    kind = fields["classification"]
+    if kind == "correction":
         return _evaluate_correction(fields)
-    fix = fields["worked"] != fields["failed"] and fields["worked"]
+    lacking = _lacking_commands(fields)
     shown = {
-        "expectation": fields["failed"] and fix,
-        "mismatch": fields["error"],
-        "prevention": fix,
+        "expectation": not {"failed", "worked"} & set(lacking),
+        "mismatch": "error" not in lacking,
+        "prevention": "worked" not in lacking,
     }
-    missing = [
-        name
-        for name in CRITERIA
-        if fields[name].lower().rstrip(".") in _EMPTY and not shown.get(name)
-    ]
-    kind = (
-        "uncertain"
-        if missing and fields["classification"] == CLASSES[0]
-        else fields["classification"]
-    )
-    decision = (
-        "proposed"
-        if kind == CLASSES[0]
-        else "deferred"
-        if kind in ("mixed", "uncertain")
-        else "rejected"
-    )
-    reason = {
-        "proposed": "",
-        "rejected": f"a {kind.replace('_', ' ')} is no failure; it belongs in the project's own instructions, "
-        "unless the user has corrected an agent on it, which is a `correction`",
-        "deferred": "it lacks " + ", ".join(f"`{name}` ({CRITERIA[name]})" for name in missing)
-        if missing
-        else "record the part that is a real failure by itself, once that is clear",
-    }[decision]
+    stated = {name for name in CRITERIA if fields[name].lower().rstrip(".") not in _EMPTY}
+    missing = [name for name in CRITERIA if lacking and not (name in stated or shown.get(name))]
+    if kind == "real_failure" and not missing:
+        decision, reason = "proposed", ""
+    elif kind not in ("real_failure", "mixed", "uncertain"):
+        decision = "rejected"
+        reason = (
+            f"a {kind.replace('_', ' ')} is no failure; it belongs in the project's own instructions, "
+            "unless the user has corrected an agent on it, which is a `correction`"
+        )
+    elif missing:
+        decision, reason = "deferred", _what_is_missing(fields, missing)
+        kind = "uncertain" if kind == "real_failure" else kind
+    else:
+        decision = "deferred"
+        reason = "record the part that is a real failure by itself, once that is clear"
     return {"classification": kind, "decision": decision, "reason": reason, "missing": missing}
 
 
-def _candidate(fields: dict[str, str], project: str, client: str) -> Candidate:
+def _plain_title(fields: dict[str, str]) -> str:
+    error = signature.error_line(fields["error"]).strip()
+    failed = f"{one_line(fields['failed'], 60)} fails" if fields["failed"] else ""
+    said = ": ".join(filter(None, [failed, one_line(error, 100)]))
+    return said or one_line(fields["worked"], 100)
+
+
+def _filled_in(fields: dict[str, str], space: Workspace) -> Json:
+    """What the rules can add to a command's failure. The writer's own words go first."""
+    if _lacking_commands(fields):
+        return {}
+    known = patterns.load(space.target().read_own("patterns.toml"))
+    failed, error, worked = (redact(fields[name]) for name in _COMMANDS)
+    found = three_parts.by_rules(failed, error, worked, space.cwd, known)
+    if fields["prevention"]:
+        found.pop("tip", None)
+    elif not found:
+        found["tip"] = f"Run {markdown.code(one_line(fields['worked'], 200))} instead."
+    return found
+
+
+def _candidate(fields: dict[str, str], ruled: Json, project: str, client: str) -> Candidate:
     parts = {
         "Context": "\n\n".join(
             f"{name.capitalize()}: {fields[name]}"
@@ -172,19 +215,21 @@ def _candidate(fields: dict[str, str], project: str, client: str) -> Candidate:
         "Failed": fields["failed"] and markdown.fenced(fields["failed"], "sh"),
         "Error": fields["error"] and markdown.fenced(fields["error"]),
         "Worked": fields["worked"] and markdown.fenced(fields["worked"], "sh"),
-        "Root cause": fields["cause"],
+        "Root cause": fields["cause"] or ruled.get("cause", ""),
         "Prevention": fields["prevention"],
     }
     body = "\n\n".join(f"## {name}\n\n{text}" for name, text in parts.items() if text)
     tags = [tag for each in fields["tags"].split(",") if (tag := "-".join(each.lower().split()))]
     meta: Json = {
         "title": one_line(fields["title"], 200),
-        "category": fields["category"].lower(),
+        "tip": ruled.get("tip"),
+        "category": fields["category"].lower() or ruled.get("category"),
         "tags": tags or [s.program for s in parse.split(redact(fields["failed"]))[:1]],
     }
     meta |= parse_scope(fields["scope"] or "repo", project)
+    meta |= {key: ruled.get(key) for key in ("platform", "shell", "change")}
     meta |= {
-        "trigger": dict(_trigger(fields["trigger"]) or {}),
+        "trigger": dict(_trigger(fields["trigger"]) or ruled.get("trigger", {})),
         "correction": fields["classification"] == "correction",
     }
     body = body or f"## Prevention\n\n{markdown.escape(meta['title'])}"
@@ -200,9 +245,10 @@ def _candidate(fields: dict[str, str], project: str, client: str) -> Candidate:
         client,
         today,
     )
+    short = markdown.fenced(ends(fields["error"], _ERROR_CHARS))
     return Candidate(
         meta,
-        body,
+        body.replace(parts["Error"], short, 1) if parts["Error"] else body,
         evidence,
         today,
         ""
@@ -273,9 +319,11 @@ def add(space: Workspace, given: Mapping[str, object], client: str) -> Json:
     repo = paths.find_repo(space.cwd)
     fields = _fields(given, Root(repo.root if repo else space.cwd))
     result: Json = evaluate(fields) | {"id": None, "related": []}
-    form = _trigger(fields["trigger"])
+    ruled = _filled_in(fields, space) if result["decision"] == "proposed" else {}
+    fields["title"] = fields["title"] or ruled.get("title") or _plain_title(fields)
+    form = _trigger(fields["trigger"]) or ruled.get("trigger")
     if result["decision"] == "proposed":
-        base, candidate = space.target(), _candidate(fields, space.project, client)
+        base, candidate = space.target(), _candidate(fields, ruled, space.project, client)
         filed = propose.submit(base, [candidate])[0]
         result["id"] = filed.id
         if filed.result == "evidence" and _add_fix(base, filed.id, fields["worked"]):

@@ -3,16 +3,23 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
-from urllib.parse import quote, unquote
+from functools import cached_property
+from urllib.parse import unquote
 
 from memkb.env import paths
+from memkb.lesson import evidence, formats
 from memkb.lesson.candidate import Evidence
 from memkb.lesson.model import Lesson
 from memkb.reports import failures
-from memkb.review import audit, pullrequest, sync
+from memkb.review import audit, checkout, counts, forge, sync
+from memkb.review.counts import Figures
 from memkb.store.base import Base
-from memkb.store.catalog import Catalog, owner
+from memkb.store.catalog import Catalog, owner, read_evidence
+from memkb.store.files import Files
+from memkb.store.rows import as_indexed
 from memkb.util.types import Json
+
+_MARKS = {"new": "new", "revise": "changed", "retire": "to retire"}
 
 
 def page_name(name: str) -> str:
@@ -23,21 +30,29 @@ def page_name(name: str) -> str:
 
 @dataclass
 class Item:
+    """`status` is the default branch's word, and `mark` what a preview would change in that."""
+
     lesson: Lesson
     status: str
+    page: str
+    mark: str = ""
+    reason: str = ""  # why it is retired, or is to be
+    figures: Figures = field(default_factory=lambda: Figures(1))
     evidence: dict[str, Evidence] = field(default_factory=dict)  # by page
     events: list[Json] = field(default_factory=list)
-    edit_url: str = ""
+    successor: "Item | None" = None
 
     @property
-    def page(self) -> str:
-        return f"lesson/{page_name(self.lesson.id)}"
+    def is_advice(self) -> bool:
+        return not (self.status == "retired" or self.mark == "to retire" or self.successor)
+
+    @property
+    def is_edited(self) -> bool:
+        return evidence.is_edited(self.lesson, (each.body for each in self.evidence.values()))
 
     @property
     def days(self) -> list[str]:
-        return sorted(filter(None, (each.at[:10] for each in self.evidence.values()))) or list(
-            filter(None, [self.lesson.created])
-        )
+        return sorted(self.figures.days)
 
     @property
     def added(self) -> str:
@@ -47,7 +62,7 @@ class Item:
 
     @property
     def seen(self) -> int:
-        return max(self.lesson.seen, len({each.source for each in self.evidence.values()}))
+        return self.figures.seen
 
     @property
     def facets(self) -> dict[str, list[str]]:
@@ -62,67 +77,142 @@ class Item:
         return {facet: list(dict.fromkeys(filter(None, each))) for facet, each in values.items()}
 
 
+def _item(lesson: Lesson, status: str) -> Item:
+    return Item(lesson, status, f"lesson/{page_name(lesson.id)}", reason=lesson.reason)
+
+
 class Content:
-    def __init__(self, base: Base, proposed: bool) -> None:
-        catalog = Catalog(base)
-        self.title = base.settings.title or (
-            f"Lessons of {base.settings.project.rpartition('/')[2]}"
-            if "/" in base.settings.project
-            else "Lessons"
-        )
-        self.warnings = catalog.approved.warnings()
-        items = {
-            each.id: Item(each, "retired")
-            for each in catalog.approved.lessons("rejected")
-            if each.retired
-        }
-        items |= {each.id: Item(each, "approved") for each in reversed(catalog.approved.lessons())}
-        if proposed and base.repo:
-            merged = base.on_default_branch()
-            in_pr = [
-                item.lesson
-                for item in items.values()
-                if item.status == "approved" and item.lesson.path not in merged
-            ]
-            waiting = [entry.lesson for entry in catalog.waiting() if entry.change != "retire"]
-            items |= {each.id: Item(each, "proposed") for each in in_pr + waiting}
-        landed = catalog.approved.files.stamps("evidence")
-        for path, evidence in catalog.evidence(*items).items():
-            if proposed or path in landed:
-                items[owner(path)].evidence[
-                    f"evidence/{page_name(owner(path))}-{page_name(path.rpartition('/')[2][:-3])}"
-                ] = evidence
-        self.events = audit.trail(base, pending=proposed)
-        self.commit_url = pullrequest.forge_link(base, "commit") if base.repo else ""
-        by_file = {owner(item.lesson.path): item for item in items.values()}
-        for event in (event for event in self.events if event["id"] in by_file):
-            by_file[event["id"]].events.append(event)
-        branch = self.commit_url and (sync.default_branch(base) or base.settings.branch or "main")
-        for item in (item for item in items.values() if branch and item.status != "proposed"):
-            path = quote(f"{branch}/{base.prefix}{item.lesson.path}")
-            item.edit_url = f"{self.commit_url.removesuffix('commit')}edit/{path}"
-        self.items = dict(sorted(items.items(), key=lambda pair: (-pair[1].seen, pair[0])))
-        self.by_file = by_file
+    """With `edits`, what the checkout changes is shown and marked; with `proposed`, proposals too."""
+
+    def __init__(self, base: Base, proposed: bool, edits: bool = False) -> None:
+        self._base, self._catalog = base, Catalog(base, landed=True)
+        project = base.settings.project
+        named = f"Lessons of {project.rpartition('/')[2]}" if "/" in project else "Lessons"
+        self.title = base.settings.title or named
+        self.warnings = self._catalog.approved.warnings()
+        self.notices: list[str] = []
+        self.items = self._landed()
+        sources = [self._catalog.approved.files]
+        if proposed and self._catalog.pending:
+            for entry in self._catalog.waiting():
+                self._mark(entry.change, entry.lesson, entry.lesson.reason)
+            sources.append(self._catalog.pending.files)
+        if proposed or (edits and base.settings.review == "pr"):
+            self._mark_checkout()
+            sources.append(base.work_tree)
+        self._attach_evidence(sources)
+        self.items = dict(sorted(self.items.items(), key=lambda pair: (-pair[1].seen, pair[0])))
+        self.by_file = {owner(item.lesson.path): item for item in self.items.values()}
         self.live = [item for item in self.items.values() if item.status != "retired"]
+        self._link_successors()
+        self.events = audit.trail(base, pending=proposed)
+        for event in self.events:
+            if item := self.item_of(event):
+                item.events.append(event)
         self.groups: dict[str, dict[str, list[Item]]] = defaultdict(lambda: defaultdict(list))
         for item in self.live:
             for facet, values in item.facets.items():
                 for value in values:
                     self.groups[facet][value].append(item)
-        latest = max(
-            [
-                "2000-01-01",
-                *(e["at"][:10] for e in self.events),
-                *(day for item in self.live for day in item.days),
-            ]
-        )
-        rows = [
-            failures.Row(item.lesson, item.status, item.seen, item.days)
-            for item in self.items.values()
-        ]
-        self.report = failures.report(
-            rows, base.repo.root if base.repo and base.settings.project else "", latest
-        )
+
+    def _warn(self, path: str, reason: str, line: int = 0) -> None:
+        warning = {"source": f"{self._base.root}/{path}", "line": line, "reason": reason}
+        self.warnings += [warning] if warning not in self.warnings else []
+
+    def _landed(self) -> dict[str, Item]:
+        """By id. Two files can have one, as when they have the same name in two folders."""
+        table, items = self._catalog.approved, dict[str, Item]()
+        for lesson in table.lessons():
+            if lesson.id in items:
+                first = items[lesson.id].lesson.path
+                self.notices.append(f"{first} and {lesson.path} have one id. Give one an `id:`.")
+                items[lesson.path] = Item(lesson, "approved", f"lesson/{page_name(lesson.path)}")
+            else:
+                items[lesson.id] = _item(lesson, "approved")
+        retired = (each for each in table.lessons("rejected") if each.retired)
+        return {each.id: _item(each, "retired") for each in retired} | items
+
+    def _mark(self, change: str, lesson: Lesson, reason: str) -> None:
+        if change == "retire":
+            item = self.items[lesson.id] = _item(self._current(lesson), "approved")
+            item.reason = reason
+        else:
+            item = self.items[lesson.id] = _item(
+                lesson, "proposed" if change == "new" else "approved"
+            )
+        item.mark = _MARKS[change]
+
+    def _current(self, lesson: Lesson) -> Lesson:
+        return self._catalog.approved.find(lesson.id) or lesson
+
+    def _mark_checkout(self) -> None:
+        base = self._base
+        if checkout.is_cut_off(base):
+            self._take_checkout_as_it_is()
+        for each in checkout.differences(base):
+            self._mark(each.change, as_indexed(each.lesson, base.settings.project), each.reason)
+        for path, error in checkout.unreadable(base).items():
+            self._warn(path, str(error), error.line)
+
+    def _take_checkout_as_it_is(self) -> None:
+        """Its lessons are shown, though which of them are new cannot be told."""
+        self.notices.append(f"Not every change is marked. {checkout.CUT_OFF}")
+        for lesson in checkout.lessons(self._base):
+            shown = as_indexed(lesson, self._base.settings.project)
+            self.items.setdefault(lesson.id, _item(shown, "proposed"))
+
+    def _attach_evidence(self, sources: list[Files]) -> None:
+        found: dict[str, Evidence] = {}
+        for files in sources:
+            new = (path for path in files.stamps("evidence") if path not in found)
+            found |= read_evidence(files, filter(formats.is_page, new))
+        for path, each in sorted(found.items(), key=lambda pair: (pair[1].at, pair[0])):
+            if item := self.items.get(owner(path)):
+                name = page_name(path.rpartition("/")[2][:-3])
+                item.evidence[f"evidence/{page_name(owner(path))}-{name}"] = each
+        known = counts.Counts(*sources)
+        for item in self.items.values():
+            item.figures = known.of(item.lesson, item.evidence.values())
+
+    def _link_successors(self) -> None:
+        for item in (item for item in self.live if item.mark != "to retire"):
+            for old in filter(None, map(self.items.get, item.lesson.supersedes)):
+                old.successor = item if old is not item else None
+
+    def item_of(self, event: Json) -> Item | None:
+        return self.items.get(event["id"]) or self.by_file.get(event["id"])
+
+    @cached_property
+    def _repository(self) -> forge.Repository | None:
+        return forge.repository(self._base, self._base.home) if self._base.repo else None
+
+    @property
+    def commit_url(self) -> str:
+        return self._repository.link("commit") if self._repository else ""
+
+    @cached_property
+    def _branch(self) -> str:
+        return sync.default_branch(self._base) or self._base.settings.branch or "main"
+
+    def edit_url(self, item: Item) -> str:
+        if not (self._repository and self._repository.url) or item.mark:
+            return ""
+        return self._repository.link("edit", self._branch, self._base.prefix + item.lesson.path)
+
+    @cached_property
+    def team(self) -> Json:
+        """A preview's changes are no part of these."""
+        new = {item.lesson.id for item in self.live if item.mark == "new"}
+        return counts.of_team(self._catalog, lambda lesson: lesson.id not in new)
+
+    @cached_property
+    def report(self) -> Json:
+        base = self._base
+        days = [event["at"][:10] for event in self.events]
+        latest = max(["2000-01-01", *days, *(day for item in self.live for day in item.days)])
+        rows = [failures.Row(i.lesson, i.status, i.figures) for i in self.items.values()]
+        root = base.repo.root if base.repo and base.settings.project else ""
+        return failures.report(rows, root, latest)
 
     def related(self, item: Item) -> list[Item]:
         """Lessons that share its tool or its rarer tags."""

@@ -4,11 +4,13 @@ import difflib
 import html
 import json
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 import mistune
 
 from memkb.util.text import visible
+
+_MOST_WORDS = 2000  # comparing more takes too long
 
 
 def text(value: object) -> str:
@@ -65,32 +67,55 @@ def phrase(markdown: str) -> str:
     )
 
 
+def unmarked(markdown: str) -> str:
+    """The words alone, to be set as text."""
+    return html.unescape(re.sub(r"<[^>]*>", "", prose(markdown))).strip()
+
+
 def block(inner: str, kind: str = "") -> str:
     return f'<div class="kb-code {kind}"><pre tabindex="0"><samp>{inner}</samp></pre></div>'
 
 
 def changed_words(failed: str, worked: str) -> tuple[str, str]:
-    """Both commands, with what differs between them marked."""
-    old, new = (re.split(r"(\s+)", each) for each in (failed, worked))
-    if len(old) + len(new) > 2000:
+    """Both commands, with what differs between them marked. A path is compared by its parts."""
+    old, new = (re.split(r"""([\s/\\=,;()]+|(?=["'])|(?<=["']))""", c) for c in (failed, worked))
+    if len(old) + len(new) > _MOST_WORDS:
         return text(failed), text(worked)
-    same = difflib.SequenceMatcher(None, old[::2], new[::2], autojunk=False).get_matching_blocks()
+    matcher = difflib.SequenceMatcher(None, old[::2], new[::2], autojunk=False)
+    edits = [edit for edit in matcher.get_opcodes() if edit[0] != "equal"]
+    gone = {2 * n for _, start, end, _, _ in edits for n in range(start, end) if old[2 * n]}
+    come = {2 * n for _, _, _, start, end in edits for n in range(start, end) if new[2 * n]}
+    moved = {old[n] for n in gone} & {new[n] for n in come}
+    if moved == {old[n] for n in gone} | {new[n] for n in come}:
+        moved = set()  # the order is all of the fix
 
-    def marked(parts: list[str], kept: set[int], tag: str) -> str:
+    def marked(parts: list[str], differing: set[int], tag: str) -> str:
         return "".join(
-            text(p) if n % 2 or n // 2 in kept or not p else f"<{tag}>{text(p)}</{tag}>"
-            for n, p in enumerate(parts)
+            f"<{tag}>{text(part)}</{tag}>" if n in differing and part not in moved else text(part)
+            for n, part in enumerate(parts)
         )
 
-    return (
-        marked(old, {m.a + n for m in same for n in range(m.size)}, "del"),
-        marked(new, {m.b + n for m in same for n in range(m.size)}, "ins"),
-    )
+    return marked(old, gone, "del"), marked(new, come, "ins")
 
 
-def page(name: str, body: str, searchable: bool = True) -> str:
-    """One line of HTML, which no Markdown extension looks into, under a title and no other key."""
-    excluded = "" if searchable else " data-search-exclude"
-    front = json.dumps(text(name), ensure_ascii=False)
-    one_line = re.sub("[\n\u2028\u2029]", "&#10;", body).replace("\t", "&#9;")
-    return f'---\ntitle: {front}\n---\n\n<div class="kb"{excluded}>{one_line}</div>\n'
+class Sheet(NamedTuple):
+    """What a page holds. `leads_to` is the URL of the one page that it exists to lead to."""
+
+    title: str
+    body: str
+    searchable: bool = False
+    leads_to: str = ""
+
+    @property
+    def html(self) -> str:
+        """One line, which no Markdown extension looks into."""
+        excluded = "" if self.searchable else " data-search-exclude"
+        one_line = re.sub("[\n\u2028\u2029]", "&#10;", self.body).replace("\t", "&#9;")
+        return f'<div class="kb"{excluded}>{one_line}</div>'
+
+    @property
+    def markdown(self) -> str:
+        """With a title, and no other key."""
+        return (
+            f"---\ntitle: {json.dumps(text(self.title), ensure_ascii=False)}\n---\n\n{self.html}\n"
+        )

@@ -1,17 +1,18 @@
 """The pieces that pages are made of. Every value passes through `inert` on its way in."""
 
-import calendar
 import posixpath
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import date, timedelta
 
 from memkb.publish import inert
 from memkb.publish.content import Item, page_name
-from memkb.publish.inert import text
-from memkb.util.text import count, one_line
+from memkb.publish.inert import Sheet, text
+from memkb.util.text import one_line
 from memkb.util.types import Json
 
+_COLUMNS = 12
 FACETS = {
     "tool": "Tools",
     "category": "Categories",
@@ -44,13 +45,13 @@ class Page:
     def chip(self, facet: str, value: str, label: str = "") -> str:
         return self.link(f"{facet}/{page_name(value)}", label or value, kind="kb-chip")
 
-    def finish(self, title: str, body: str, searchable: bool = False) -> str:
+    def finish(self, title: str, body: str, searchable: bool = False) -> Sheet:
         """The page with a way back to the search above it."""
         form = (
             f'<form class="kb-jump" role="search" action="{self.href("index")}" data-search-exclude>'
             '<input name="q" type="search" aria-label="Search the lessons" placeholder="Search the lessons"></form>'
         )
-        return inert.page(title, f"{form}<h1>{inert.title(title)}</h1>{body}", searchable)
+        return Sheet(title, f"{form}<h1>{inert.title(title)}</h1>{body}", searchable)
 
     def cards(self, items: Iterable[Item], dated: bool = False) -> str:
         cards = []
@@ -59,16 +60,14 @@ class Page:
             facts = [
                 item.added if dated else "",
                 f"seen {item.seen}×" * (item.seen > 1),
+                f"{item.figures.recurred}× since its approval" if item.figures.recurred else "",
                 lesson.tool,
                 lesson.category,
             ]
-            summary = (
-                f"<samp>{text(one_line(lesson.error, 130))}</samp>"
-                if lesson.failed and lesson.error
-                else inert.phrase(one_line(lesson.tip.replace("**", ""), 160))
-            )
+            said = text(summary(item))
+            said = f"<samp>{said}</samp>" if lesson.failed and lesson.error else said
             cards.append(
-                f"<li>{self.link(item.page, lesson.title)}{badges(item)}<p>{summary}</p>"
+                f"<li>{self.link(item.page, lesson.title)}{badges(item)}<p>{said}</p>"
                 f"<small>{text(' · '.join(filter(None, facts)))}</small></li>"
             )
         return f'<ul class="kb-cards">{"".join(cards)}</ul>'
@@ -89,42 +88,67 @@ class Page:
         )
 
 
-def badges(item: Item) -> str:
-    names = {
-        "new": item.status == "proposed",
+def summary(item: Item) -> str:
+    """Its error or its advice, in a line of plain text."""
+    lesson = item.lesson
+    if lesson.failed and lesson.error:
+        return one_line(lesson.error, 160)
+    return one_line(inert.unmarked(lesson.tip), 160) if item.is_advice else ""
+
+
+def marks(item: Item) -> list[str]:
+    applying = {
+        item.mark: item.mark,
         "retired": item.status == "retired",
+        "superseded": item.successor,
         "risk": item.lesson.risk,
     }
+    return [name for name, applies in applying.items() if applies]
+
+
+def badges(item: Item) -> str:
     return "".join(
-        f' <span class="kb-badge kb-{name}">{name}</span>'
-        for name, applies in names.items()
-        if applies
+        f' <span class="kb-badge kb-{name.replace(" ", "-")}">{name}</span>' for name in marks(item)
     )
 
 
-def timeline(days: list[str]) -> str:
-    """Lessons added in each of the last twelve months that the base covers."""
+def _periods(days: Counter[str]) -> dict[str, int]:
+    """The last twelve months that some days cover, or weeks if they all fit."""
+    first, last = (date.fromisoformat(day) for day in (min(days), max(days)))
+    monday = first - timedelta(first.weekday())
+    if (weeks := (last - monday).days // 7 + 1) <= _COLUMNS:
+        starts = [(monday + timedelta(7 * n)).isoformat() for n in range(weeks)]
+        totals = dict.fromkeys(starts, 0)
+        for day, number in days.items():
+            totals[starts[(date.fromisoformat(day) - monday).days // 7]] += number
+        return totals
+    newest, oldest = (day.year * 12 + day.month - 1 for day in (last, first))
+    months = range(max(oldest, newest - _COLUMNS + 1), newest + 1)
+    names = [f"{month // 12:04}-{month % 12 + 1:02}" for month in months]
+    return {name: sum(n for day, n in days.items() if day.startswith(name)) for name in names}
+
+
+def timeline(what: str, days: Counter[str], since: str = "") -> str:
+    """The columns of periods that begin after `since` have a colour of their own."""
     if not days:
         return ""
-    totals = Counter(int(day[:4]) * 12 + int(day[5:7]) - 1 for day in days)
-    months = range(max(min(totals), max(totals) - 11), max(totals) + 1)
-    most = max(totals[month] for month in months)
-    names = {month: f"{month // 12}-{month % 12 + 1:02}" for month in months}
-    columns = "".join(
-        (
-            f'<li title="{names[m]}: {count(totals[m], "lesson")}"><b>{totals[m] or ""}</b><i '
-            f'style="height:{70 * totals[m] // most}%"></i><small>{calendar.month_abbr[m % 12 + 1][0]}</small></li>'
+    totals = _periods(days)
+    most, names = max(totals.values()), list(totals)
+    is_weekly = len(names[0]) > len("2000-01")
+    columns = ""
+    for name, number in totals.items():
+        style = ' class="kb-after"' if since and name > since else ""
+        columns += (
+            f'<li{style} title="{name}: {number}"><b>{number or ""}</b>'
+            f'<i style="height:{80 * number // most}%"></i></li>'
         )
-        for m in months
-    )
-    spoken = ", ".join(f"{names[month]}: {totals[month]}" for month in months)
-    axis = (
-        "<div "
-        f'class="kb-axis"><span>{names[months[0]]}</span><span>{names[months[-1]] * (len(months) > 1)}</span></div>'
-    )
+    spoken = ", ".join(f"{name}: {number}" for name, number in totals.items())
+    axis = "".join(f"<span>{name}</span>" for name in dict.fromkeys([names[0], names[-1]]))
+    key = '<small class="kb-danger">Red is after the approval.</small>'
     return (
-        '<figure class="kb-chart"><figcaption>Lessons by month</figcaption><ul '
-        f'class="kb-columns" role="img" aria-label="{spoken}">{columns}</ul>{axis}</figure>'
+        f'<figure class="kb-chart"><figcaption>{what} by {"week" if is_weekly else "month"}'
+        f'</figcaption><ul class="kb-columns" role="img" aria-label="{spoken}">{columns}</ul>'
+        f'<div class="kb-axis">{axis}</div>{key if "kb-after" in columns else ""}</figure>'
     )
 
 
@@ -146,7 +170,7 @@ def event_cells(event: Json, commit_url: str) -> list[str]:
         else sha
     )
     return [
-        text(event["at"][:10]),
+        text(event["at"][:10] or "unknown"),
         text(event["action"]),
         text(event["who"].partition(" <")[0]),
         commit,

@@ -1,19 +1,19 @@
-"""Every file of the site's source: the home page, the lists, and the search data."""
+"""Every page and file of the site: the home page, the lists, and the way to make each of the rest."""
 
-import json
-import re
-import unicodedata
-from collections import Counter, defaultdict
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
 from importlib import resources
 
-from memkb.lesson import formats
-from memkb.publish import inert, layout
-from memkb.publish.content import Content, page_name
-from memkb.publish.inert import text
+from memkb.publish import inert, layout, search_data
+from memkb.publish.content import Content, Item, page_name
+from memkb.publish.evidence_page import evidence_page
+from memkb.publish.inert import Sheet, text
 from memkb.publish.layout import FACETS, Page
-from memkb.publish.lesson_pages import evidence_page, lesson_page
-from memkb.util import markdown
-from memkb.util.text import count, one_line, visible
+from memkb.publish.lesson_page import lesson_page
+from memkb.review import counts
+from memkb.util.text import count
+from memkb.util.types import Json
 
 NAV = {
     "Search": "index",
@@ -24,8 +24,9 @@ NAV = {
     "Retired": "retired",
 }
 STYLE, SCRIPT = "assets/memkb.css", "assets/memkb.js"
-_AUDITED = 300  # events on the audit page; each lesson's page has all of its own
-_CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_RANKING, _INDEX = "assets/memkb-rank.js", "assets/memkb-search.js"
+_AUDITED = 300  # events on one page of the audit trail
+_CHIPS = 40  # of one facet, before the rest is folded away
 _EMPTY = """No lesson has been approved yet. To get the first one:
 
 ```
@@ -37,53 +38,10 @@ memkb review    # approve what is worth keeping
 """
 
 
-def _terms(words: str) -> list[str]:
-    """The same as `terms` in memkb.js."""
-    folded = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", words.lower()))
-    folded = unicodedata.normalize("NFC", folded)
-    found = [
-        run[n : n + 2]
-        for run in re.findall(f"[{_CJK}]+", folded)
-        for n in range(max(1, len(run) - 1))
-    ]
-    found += re.findall(r"(?<![\w-])--?[a-z][a-z0-9-]*", folded, re.ASCII)
-    found += re.findall(r"\b[1-5]\d\d\b", folded, re.ASCII)
-    plain = re.findall(r"[^\W\d_][^\W_]+", re.sub(f"[{_CJK}]", " ", folded))
-    return found + [
-        re.sub(r"(?<=...)(?:ing|ed|es|s|e)$", "", word) for word in plain if len(word) < 30
-    ]
-
-
-def _search_data(home: Page, content: Content) -> str:
-    """An inverted index as a script, which a browser also loads from a folder."""
-    lessons, postings = [], defaultdict[str, list[int]](list)
-    for number, item in enumerate(content.live):
-        lesson, weights = item.lesson, Counter[str]()
-        front, body = markdown.split_front(formats.without_source(lesson.text))
-        symptoms = " ".join(re.findall(r"(?ms)^symptoms?:(.*?)(?=^\w|\Z)", front))
-        for words, weight in (
-            (lesson.title, 5),
-            (" ".join([*lesson.tags, lesson.tool]), 3),
-            (f"{lesson.error} {lesson.failed} {symptoms}"[:4000], 3),
-        ):
-            weights.update(dict.fromkeys(_terms(words), weight))
-        weights.update(dict.fromkeys(_terms(body[:20_000]), 1))
-        for term, weight in weights.items():
-            postings[term] += [number, weight]
-        summary = one_line(lesson.error if lesson.failed and lesson.error else lesson.tip, 160)
-        lessons.append(
-            [home.href(item.page), visible(lesson.title), visible(summary), len(weights)]
-        )
-    return (
-        "window.memkbSearch = "
-        f"{json.dumps({'lessons': lessons, 'terms': sorted(postings.items())}, separators=(',', ':'))};\n"
-    )
-
-
-def _home(page: Page, content: Content) -> str:
+def _home(page: Page, content: Content) -> Sheet:
     live = content.live
     if not live:
-        return inert.page(content.title, f"<h1>{text(content.title)}</h1>{inert.prose(_EMPTY)}")
+        return Sheet(content.title, f"<h1>{text(content.title)}</h1>{inert.prose(_EMPTY)}")
 
     def failures(facet: str) -> Counter[str]:
         return Counter(
@@ -93,16 +51,23 @@ def _home(page: Page, content: Content) -> str:
             }
         )
 
-    repeated, proposed = (
-        [item for item in live if item.seen > 1][:6],
-        [item for item in live if item.status == "proposed"],
-    )
-    newest = sorted(live, key=lambda item: item.added, reverse=True)[:6]
+    advice = [item for item in live if item.is_advice]
+    recurring = sorted(advice, key=lambda item: -item.figures.recurred)
+    newest = sorted(advice, key=lambda item: item.added, reverse=True)[:6]
     lists = {
-        "New in this preview": page.cards(proposed) * bool(proposed),
-        "Most repeated": page.cards(repeated) * bool(repeated),
-        "Newest": page.cards(newest, dated=True),
+        "New in this preview": [item for item in live if item.mark == "new"],
+        "Changed in this preview": [item for item in live if item.mark == "changed"],
+        "Retired in this preview": [item for item in live if item.mark == "to retire"],
+        "Recurring in spite of a lesson": [item for item in recurring if item.figures.recurred][:6],
+        "Most repeated": [item for item in advice if item.seen > 1][:6],
+        "Newest": newest,
     }
+    sections = (
+        f"<h2>{heading}</h2>{page.cards(items, dated=items is newest)}"
+        for heading, items in lists.items()
+        if items
+    )
+    scripts = (f'<script src="{page.file(path)}" defer></script>' for path in (_INDEX, _RANKING))
     body = (
         f"<h1>{text(content.title)}</h1>"
         '<form class="kb-search" role="search"><label for="kb-q">Paste an error, or type a flag or a few words</label>'
@@ -110,122 +75,164 @@ def _home(page: Page, content: Content) -> str:
         'placeholder="error: unknown flag: --all"></textarea></form>'
         f'<p id="kb-status" role="status">{count(len(live), "lesson")}</p><ul id="kb-results" class="kb-cards"></ul>'
         '<div id="kb-overview">'
-        + "".join(f"<h2>{heading}</h2>{cards}" for heading, cards in lists.items() if cards)
+        + "".join(sections)
         + f'<p>{page.link("all", "All lessons")}</p><h2>At a glance</h2><div class="kb-charts">'
-        + layout.timeline([item.added for item in live if item.added])
+        + layout.timeline("Lessons", Counter(item.added for item in live if item.added))
         + page.bars("Failures by category", "category", failures("category"))
         + page.bars("Failures by tool", "tool", failures("tool"))
-        + f'</div></div><script src="{page.file("assets/memkb-search.js")}" defer></script>'
+        + f"</div></div>{''.join(scripts)}"
     )
-    return inert.page(content.title, body, searchable=False)
+    return Sheet(content.title, body)
 
 
-def _browse(page: Page, content: Content) -> str:
+def _chip(page: Page, facet: str, name: str, group: list[Item]) -> str:
+    label = f"{name} ({len(group)})"
+    if _is_lone_tag(facet, group):
+        return page.link(group[0].page, label, kind="kb-chip")
+    return page.chip(facet, name, label)
+
+
+def _is_lone_tag(facet: str, group: list[Item]) -> bool:
+    """Most tags have one lesson, and a full page for each would be half of the site."""
+    return facet == "tag" and len(group) == 1
+
+
+def _browse(page: Page, content: Content) -> Sheet:
     parts = []
     for facet, heading in FACETS.items():
         groups = sorted(content.groups[facet].items(), key=lambda pair: (-len(pair[1]), pair[0]))
-        chips = [page.chip(facet, name, f"{name} ({len(group)})") for name, group in groups]
-        more = (
-            f"<details class=kb-more><summary>{len(chips) - 40} more</summary>{' '.join(chips[40:])}</details>"
-            * (len(chips) > 40)
-        )
-        parts.append(
-            f'<h2 id="{facet}">{heading}</h2><p>{" ".join(chips[:40])}</p>{more}' * bool(chips)
-        )
+        chips = [_chip(page, facet, name, group) for name, group in groups]
+        if chips:
+            parts.append(f'<h2 id="{facet}">{heading}</h2><p>{" ".join(chips[:_CHIPS])}</p>')
+        if rest := chips[_CHIPS:]:
+            folded = f"<summary>{len(rest)} more</summary>{' '.join(rest)}"
+            parts.append(f"<details class=kb-more>{folded}</details>")
     return page.finish("Browse", "".join(parts) or "<p>There is nothing to browse yet.</p>")
 
 
-def _report(page: Page, content: Content) -> str:
-    found = content.report
-    totals, top = found["totals"], found["top_category"]
-    summary = (
-        f"{count(totals['approved'], 'approved lesson')} and {totals['retired']} retired. "
-        f"Their failures were seen {count(totals['failures'], 'time')}."
-    )
-    patterns = "".join(
-        f"<li>{page.link(content.items[each['id']].page, each['title'])}<p><samp>{text(each['cause'])}</samp></p>"
-        f"<p><b>Systemic fix:</b> {inert.phrase(each['systemic_fix'])}</p><small>seen "
-        f"in {each['seen']} sessions</small></li>"
-        for each in found["patterns"]
-    )
-    recent = [content.items[each["id"]] for each in found["last_7_days"]]
-    body = (
-        f"<p>{summary}"
-        + (f" Top category: {page.chip('category', top)}" if top else "")
-        + "</p><h2>Seen twice or more</h2>"
-        + (f'<ul class="kb-cards">{patterns}</ul>' if patterns else "<p>None.</p>")
-        + f"<h2>The seven days to {found['until']}</h2>{page.cards(recent) if recent else '<p>No failures.</p>'}"
-        * bool(content.live)
-    )
-    return page.finish("Failure report", body)
-
-
-def _audit(page: Page, content: Content) -> str:
-    rows = []
-    for event in content.events[::-1][:_AUDITED]:
-        item = content.by_file.get(event["id"])
-        when, what, who, commit = layout.event_cells(event, content.commit_url)
-        why = f"<br><small>{text(event['why'])}</small>" * (
-            event["action"] in ("rejected", "retired")
-        )
-        rows.append(
-            [
-                when,
-                what,
-                (page.link(item.page, item.lesson.title) if item else text(event["id"])) + why,
-                who,
-                commit,
-            ]
-        )
-    return page.finish(
-        "Audit trail",
-        layout.table(["When", "What", "Lesson", "Who", "Commit"], rows)
-        if rows
-        else "<p>Git has no history of lessons yet.</p>",
+def _group(page: Page, facet: str, name: str, group: list[Item]) -> Sheet:
+    sheet = page.finish(f"{facet.capitalize()}: {name}", page.cards(group))
+    return (
+        sheet._replace(leads_to=page.href(group[0].page)) if _is_lone_tag(facet, group) else sheet
     )
 
 
-def _retired(page: Page, content: Content) -> str:
+def _pattern(page: Page, item: Item, found: Json) -> str:
+    cause = found["cause"]
+    cause = inert.phrase(cause) if found["has_root_cause"] else f"<samp>{text(cause)}</samp>"
+    fix = f"<p><b>Systemic fix:</b> {inert.phrase(found['systemic_fix'])}</p>"
+    return (
+        f"<li>{page.link(item.page, found['title'])}{layout.badges(item)}<p>{cause}</p>"
+        f"{fix if item.is_advice else ''}<small>seen {found['seen']}×</small></li>"
+    )
+
+
+def _preview_totals(content: Content) -> str:
+    marks = Counter(item.mark for item in content.live if item.mark)
+    said = ", ".join(f"{number} {mark}" for mark, number in sorted(marks.items()))
+    return f"<p>In this preview, and not counted above: {said}.</p>" if marks else ""
+
+
+def _recurring(page: Page, content: Content) -> str:
     rows = [
-        [page.link(item.page, item.lesson.title), text(item.lesson.reason)]
-        for item in content.items.values()
-        if item.status == "retired"
+        [
+            page.link(content.items[each["id"]].page, each["title"]),
+            *(str(each[key]) for key in ("recurred", "stopped", "repaired")),
+        ]
+        for each in content.team["recurring"]
     ]
-    return page.finish(
-        "Retired lessons",
-        layout.table(["Lesson", "Reason"], rows) if rows else "<p>No lesson has been retired.</p>",
+    table = layout.table(["Lesson", "Sessions since", "Stopped", "Repaired"], rows)
+    return f"<h2>Recurring in spite of a lesson</h2>{table}" if rows else ""
+
+
+def _report(page: Page, content: Content) -> Sheet:
+    found, items = content.report, content.items
+    parts = [f'<p id="kb-totals">{counts.in_words(content.team)}</p>', _preview_totals(content)]
+    if top := found["top_category"]:
+        parts.append(f"<p>Top category: {page.chip('category', top)}</p>")
+    patterns = "".join(_pattern(page, items[each["id"]], each) for each in found["patterns"])
+    parts += [_recurring(page, content), "<h2>Seen twice or more</h2>"]
+    parts.append(f'<ul class="kb-cards">{patterns}</ul>' if patterns else "<p>None.</p>")
+    if content.live:
+        recent = [items[each["id"]] for each in found["last_7_days"]]
+        parts.append(f"<h2>The seven days to {found['until']}</h2>")
+        parts.append(page.cards(recent) if recent else "<p>No failures.</p>")
+    return page.finish("Failure report", "".join(parts))
+
+
+def _audit_paths(content: Content) -> list[str]:
+    """The newest events are on the first."""
+    later = range(2, (len(content.events) - 1) // _AUDITED + 2)
+    return ["audit", *(f"audit/{number}" for number in later)]
+
+
+def _audit(page: Page, content: Content) -> Sheet:
+    paths, rows = _audit_paths(content), []
+    start = paths.index(page.path) * _AUDITED
+    for event in content.events[::-1][start : start + _AUDITED]:
+        item = content.item_of(event)
+        when, what, who, commit = layout.event_cells(event, content.commit_url)
+        lesson = page.link(item.page, item.lesson.title) if item else text(event["id"])
+        if event["action"] in ("rejected", "retired"):
+            lesson += f"<br><small>{text(event['why'])}</small>"
+        rows.append([when, what, lesson, who, commit])
+    if not rows:
+        return page.finish("Audit trail", "<p>Git has no history of lessons yet.</p>")
+    links = (
+        f'<b aria-current="page">{n}</b>'
+        if path == page.path
+        else page.link(path, n, kind="kb-chip")
+        for n, path in enumerate(paths, 1)
     )
+    shown = f"Events {start + 1} to {start + len(rows)} of {len(content.events)}, newest first."
+    pager = f'<p class="kb-pager">{shown} Page {" ".join(links)}</p>' if len(paths) > 1 else ""
+    table = layout.table(["When", "What", "Lesson", "Who", "Commit"], rows)
+    return page.finish("Audit trail", pager + table + pager)
 
 
-def generate(content: Content, folders: bool = False) -> dict[str, str]:
-    """Each file by its path. `folders` is MkDocs's `use_directory_urls`."""
+def _retired(page: Page, content: Content) -> Sheet:
+    rows = []
+    for item in (item for item in content.items.values() if not item.is_advice):
+        newer = item.successor and page.link(item.successor.page, item.successor.lesson.title)
+        lesson = page.link(item.page, item.lesson.title) + layout.badges(item)
+        rows.append([lesson, text(item.reason), newer or ""])
+    table = layout.table(["Lesson", "Reason", "Successor"], rows)
+    return page.finish("Retired lessons", table if rows else "<p>No lesson has been retired.</p>")
 
-    def at(path: str) -> Page:
-        return Page(path, folders)
 
-    pages = {
-        "index": _home(at("index"), content),
-        "all": at("all").finish(
-            "All lessons", at("all").cards(content.live) if content.live else inert.prose(_EMPTY)
-        ),
-        "browse": _browse(at("browse"), content),
-        "report": _report(at("report"), content),
-        "audit": _audit(at("audit"), content),
-        "retired": _retired(at("retired"), content),
+def _all(page: Page, content: Content) -> Sheet:
+    cards = page.cards(content.live) if content.live else inert.prose(_EMPTY)
+    return page.finish("All lessons", cards)
+
+
+def sheets(content: Content, folders: bool = False) -> dict[str, Callable[[], Sheet]]:
+    """What makes each page, by its path. `folders` is MkDocs's `use_directory_urls`."""
+    at = partial(Page, folders=folders)
+    lists = {"index": _home, "all": _all, "browse": _browse, "report": _report, "retired": _retired}
+    lists |= dict.fromkeys(_audit_paths(content), _audit)
+    found: dict[str, Callable[[], Sheet]] = {
+        path: partial(make, at(path), content) for path, make in lists.items()
     }
     for facet, groups in content.groups.items():
         for name, group in groups.items():
-            page = at(f"{facet}/{page_name(name)}")
-            pages[page.path] = page.finish(f"{facet.capitalize()}: {name}", page.cards(group))
+            path = f"{facet}/{page_name(name)}"
+            found[path] = partial(_group, at(path), facet, name, group)
     for item in content.items.values():
-        pages[item.page] = lesson_page(at(item.page), content, item)
-        pages |= {path: evidence_page(at(path), item, each) for path, each in item.evidence.items()}
-    assets = {
-        path: resources.files(__package__).joinpath(path).read_text("utf-8")
-        for path in (STYLE, SCRIPT)
+        found[item.page] = partial(lesson_page, at(item.page), content, item)
+        for path, each in item.evidence.items():
+            found[path] = partial(evidence_page, at(path), item, each)
+    return found
+
+
+def assets(content: Content, folders: bool = False) -> dict[str, Callable[[], str]]:
+    own = resources.files(__package__)
+    found: dict[str, Callable[[], str]] = {
+        path: partial(own.joinpath(path).read_text, "utf-8") for path in (STYLE, SCRIPT, _RANKING)
     }
-    return (
-        {f"{path}.md": page for path, page in pages.items()}
-        | assets
-        | {"assets/memkb-search.js": _search_data(at("index"), content)}
-    )
+    return found | {_INDEX: partial(search_data.script, Page("index", folders), content)}
+
+
+def sources(content: Content, folders: bool = False) -> dict[str, str]:
+    """All the files, as a site builder takes them."""
+    pages = {f"{path}.md": make().markdown for path, make in sheets(content, folders).items()}
+    return pages | {path: make() for path, make in assets(content, folders).items()}

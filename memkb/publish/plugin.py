@@ -43,7 +43,9 @@ class MemkbPlugin(BasePlugin[Settings]):  # type: ignore[no-untyped-call]
             get_plugin_logger(__name__).warning(
                 "%s was passed over: %s", warning["source"], warning["reason"]
             )
-        for path, text in pages.generate(content, config.use_directory_urls).items():
+        for notice in content.notices:
+            get_plugin_logger(__name__).warning("%s", notice)
+        for path, text in pages.sources(content, config.use_directory_urls).items():
             listed = "/" not in path and (config.nav is None or self._at(path) in str(config.nav))
             inclusion = InclusionLevel.INCLUDED if listed else InclusionLevel.NOT_IN_NAV
             files.append(File.generated(config, self._at(path), content=text, inclusion=inclusion))

@@ -74,7 +74,7 @@ def prepare(text: str) -> str:
     return "\n".join(ends(lines[n], 4000) for n in sorted(kept) if 0 <= n < len(lines))
 
 
-def _is_telling(lesson: Lesson, error: str, words: set[str]) -> bool:
+def is_telling(lesson: Lesson, error: str, words: set[str]) -> bool:
     """Many tools say "permission denied". It means this lesson only if the tool is named too."""
     culprit = not rough_words(lesson.failed).isdisjoint(w.strip(":,.") for w in rough_words(error))
     rare = set(analyzer.terms(error)) - ranking.common_terms().keys()
@@ -89,7 +89,7 @@ def _exact(table: Table, text: str) -> Iterator[Found]:
     lines, words = [line for line in text.split("\n") if line.strip()], rough_words(text)
     for line in dict.fromkeys(map(signature.normalise, lines[:100] + lines[100:][-100:])):
         for lesson in table.with_error(line) if line else ():
-            if lesson.path.startswith("lessons/") and _is_telling(lesson, line, words):
+            if lesson.path.startswith("lessons/") and is_telling(lesson, line, words):
                 yield Found(
                     table,
                     lesson,

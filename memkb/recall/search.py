@@ -1,7 +1,7 @@
 """A ranked list for people: no floor and no budget, but filters and highlights."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from memkb.index import analyzer
 from memkb.lesson.model import Lesson
@@ -72,6 +72,29 @@ def _snippet(lesson: Lesson, terms: set[str]) -> tuple[str, list[list[int]]]:
     return text, _spans(text, terms)
 
 
+def _successor(recall: Recall, old: Found, filters: Filters) -> Found | None:
+    for table in recall.tables:
+        for card in table.superseding(old.lesson.id):
+            newer = table.find(card["id"])
+            if newer and newer.id != old.lesson.id and filters.admit(newer):
+                return replace(old, table=table, lesson=newer, why=f"it supersedes {old.lesson.id}")
+    return None
+
+
+def _successors_first(
+    recall: Recall, found: list[Found], filters: Filters
+) -> list[tuple[Found, str | None]]:
+    """Each hit, with the id of the lesson that supersedes it and so takes its place."""
+    listed: dict[str, Found] = {}
+    newer_ids = {}
+    for each in found:
+        if newer := _successor(recall, each, filters):
+            listed.setdefault(newer.lesson.id, newer)
+            newer_ids[each.lesson.id] = newer.lesson.id
+        listed.setdefault(each.lesson.id, each)
+    return [(each, newer_ids.get(name)) for name, each in listed.items()]
+
+
 def search(recall: Recall, text: str, filters: Filters, limit: int) -> list[Json]:
     """With no text, the lessons that pass the filters, most repeated first."""
     text = prepare(text)
@@ -85,7 +108,8 @@ def search(recall: Recall, text: str, filters: Filters, limit: int) -> list[Json
         ]
         found.sort(key=lambda each: -each.lesson.seen)
     hits = []
-    for each in [each for each in found if filters.admit(each.lesson)][:limit]:
+    admitted = [each for each in found if filters.admit(each.lesson)][:limit]
+    for each, newer_id in _successors_first(recall, admitted, filters)[:limit]:
         lesson, (snippet, highlights) = each.lesson, _snippet(each.lesson, set(each.terms))
         evidence = sorted(each.table.files.stamps(f"evidence/{lesson.id}"))
         ranked = {
@@ -111,6 +135,7 @@ def search(recall: Recall, text: str, filters: Filters, limit: int) -> list[Json
                 "path": each.path,
                 "origin": lesson.origin or None,
                 "evidence": evidence,
+                "superseded_by": newer_id,
             }
         )
     return hits

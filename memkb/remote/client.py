@@ -67,8 +67,9 @@ def context(
     return request("/memory/context", {}, json.dumps(asked | _where(situation)).encode())
 
 
-def feedback(project: str, verdict: str, lesson_id: str) -> Json:
+def feedback(project: str, verdict: str, lesson_id: str, note: str) -> Json:
     said = {"project": project, "verdict": verdict, "id": lesson_id}
+    said |= {"note": redact(note)} if note else {}  # an earlier server takes no such field
     return request("/memory/feedback", {}, json.dumps(said).encode())
 
 

@@ -14,7 +14,7 @@ from memkb.env import config, journal, paths
 from memkb.env.bases import is_base
 from memkb.errors import MemkbError
 from memkb.index import vectors
-from memkb.review import check
+from memkb.review import check, handwork
 from memkb.store.base import Base
 from memkb.store.catalog import Catalog
 from memkb.store.proposals import BRANCH
@@ -56,6 +56,12 @@ def _store(root: str) -> Iterator[Finding]:
                 "store",
                 f"{root} is reviewed by PR but has no remote",
                 'Add a remote, or set review = "local".',
+            )
+        for edit in handwork.waiting(base):
+            yield (
+                "store",
+                f"{edit.lesson.path} was changed by hand, which does not count until it is merged",
+                "`memkb pr` takes it to review.",
             )
         yield (
             "index",

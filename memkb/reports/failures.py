@@ -6,13 +6,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
 
+from memkb.env import journal
 from memkb.errors import FormatError
 from memkb.lesson import marker, trigger
 from memkb.lesson.action import Action
 from memkb.lesson.model import Lesson
-from memkb.review import cost, lookup
+from memkb.review import cost, counts, lookup
+from memkb.review.counts import Figures
 from memkb.review.replay import Past
-from memkb.store.catalog import Catalog
+from memkb.store.base import Base
+from memkb.store.catalog import Catalog, Entry
 from memkb.store.workspace import Workspace
 from memkb.util import markdown
 from memkb.util.text import count, decode, one_line
@@ -33,11 +36,19 @@ _INSTRUCTIONS = (
 class Row:
     lesson: Lesson
     status: str
-    seen: int
-    days: list[str]  # on which it was seen
-    # These come from the user's private records, so a published report has neither.
-    cost: Json | None = None
-    since: Json | None = None  # how often it has been stopped, and repaired
+    figures: Figures
+    cost: Json | None = None  # from the user's private history, so a published report has none
+
+    @property
+    def seen(self) -> int:
+        return self.figures.seen
+
+    @property
+    def since(self) -> Json | None:
+        """What has happened since its approval."""
+        names = ("stopped", "repaired", "recurred")
+        counted = {name: getattr(self.figures, name) for name in names}
+        return counted if self.status == "approved" else None
 
 
 def _instructions(root: str) -> Iterator[tuple[str, int, str]]:
@@ -116,7 +127,10 @@ def report(rows: list[Row], root: str, today: str) -> Json:
     for row in (row for row in live if row.lesson.category):
         categories[row.lesson.category] += row.seen
     since = (date.fromisoformat(today) - timedelta(days=6)).isoformat()
-    recent = [(row, sum(since <= day <= today for day in row.days)) for row in live]
+    recent = [
+        (row, sum(n for day, n in row.figures.days.items() if since <= day <= today))
+        for row in live
+    ]
     repeated = [row for row in live if row.seen > 1]
     lines = list(_instructions(root)) if repeated else []
     return {
@@ -142,7 +156,9 @@ def _pattern_text(pattern: Json) -> str:
     if pattern["has_root_cause"]:
         cause = f"Cause: {pattern['cause']}"
     spent, since = pattern["cost"], pattern["since"]
-    prevented = "- Since its lesson: {stopped} stopped, {repaired} repaired"
+    prevented = (
+        "- Since its lesson: {stopped} stopped, {repaired} repaired, {recurred} failed again"
+    )
     return "\n".join(
         [
             f"#### {markdown.escape(pattern['title'])}\n",
@@ -155,13 +171,26 @@ def _pattern_text(pattern: Json) -> str:
     )
 
 
+def _team_text(team: Json) -> list[str]:
+    lines = [
+        f"- {markdown.escape(each['title'])}: {count(each['recurred'], 'session')} since its "
+        f"approval, and {each['stopped']} stopped ({markdown.code(each['id'])})"
+        for each in team["recurring"]
+    ]
+    recurring = ["### Recurring in spite of a lesson", "\n".join(lines)] if lines else []
+    return ["## The team, as on the site", counts.in_words(team), *recurring]
+
+
 def as_markdown(found: Json) -> str:
     totals, escape = found["totals"], markdown.escape
     parts = [
         "# Failure report",
+        *_team_text(found["team"]),
+        "## With your own sessions",
         f"{count(totals['approved'], 'approved lesson')}, {totals['proposed']} "
         f"proposed, {totals['rejected']} rejected and {totals['retired']} retired. "
-        f"Their failures were seen {count(totals['failures'], 'time')}."
+        f"Their failures were seen {count(totals['failures'], 'time')}. From here on, your "
+        "proposals, your personal lessons and what you have not shared count too."
         + (f" Top category: {escape(found['top_category'])}." if found["top_category"] else ""),
         "## Seen twice or more",
     ]
@@ -182,34 +211,32 @@ def as_markdown(found: Json) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def rows_of(space: Workspace) -> list[Row]:
-    rows = []
+def team_figures(space: Workspace, all_projects: bool = False) -> Json:
+    """Those of the base whose site would be built here."""
+    base = space.bases[0] if space.bases else Base(space.roots[0])
+
+    def is_wanted(lesson: Lesson) -> bool:
+        return all_projects or lookup.is_local(space, Entry(base, lesson, "approved"))
+
+    return counts.of_team(Catalog(base, landed=True), is_wanted)
+
+
+def _rows(space: Workspace) -> Iterator[Row]:
     everyone = [
         e for e in lookup.entries(space) if lookup.is_local(space, e) and e.change in ("", "new")
     ]
     costs = cost.Ledger(Past())
-    since = cost.prevented([entry.lesson.id for entry in everyone])
     for catalog in map(Catalog, space.bases):
-        own = [entry for entry in everyone if entry.base.root == catalog.base.root]
-        times = {
-            path: each.at for path, each in catalog.evidence(*(e.lesson.id for e in own)).items()
-        }
-        for entry in own:
-            lesson = entry.lesson
-            is_recurring = entry.status in ("approved", "proposed") and catalog.seen(lesson) > 1
-            when = {path[-11:-3]: times.get(path, "") for path in catalog.evidence_paths(lesson.id)}
-            when |= {
-                row["evidence"]: str(row.get("happened"))
-                for row in catalog.sightings.of(lesson.id).rows
-            }
-            rows.append(
-                Row(
-                    lesson,
-                    entry.status,
-                    catalog.seen(lesson),
-                    [at[:10] for at in when.values()] or [lesson.created],
-                    costs.of(lesson) if is_recurring else None,
-                    since[lesson.id] if entry.status == "approved" else None,
-                )
-            )
-    return rows
+        own = {e.lesson.id: e for e in everyone if e.base.root == catalog.base.root}
+        known = counts.Counts(catalog.approved.files)
+        known.include_own(catalog, own)
+        lessons = [entry.lesson for entry in own.values()]
+        figures = counts.of_lessons(known, lessons, catalog.evidence(*own))
+        for name, entry in own.items():
+            is_recurring = entry.status in ("approved", "proposed") and figures[name].seen > 1
+            spent = costs.of(entry.lesson) if is_recurring else None
+            yield Row(entry.lesson, entry.status, figures[name], spent)
+
+
+def of_project(space: Workspace, root: str) -> Json:
+    return report(list(_rows(space)), root, journal.now()[:10]) | {"team": team_figures(space)}

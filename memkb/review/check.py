@@ -9,11 +9,11 @@ from memkb.env import config
 from memkb.env.paths import SETTINGS, write_atomic
 from memkb.errors import FormatError, MemkbError
 from memkb.known import patterns
-from memkb.lesson import formats, pattern, rejection, risk, trigger
+from memkb.lesson import evidence, formats, pattern, rejection, risk, trigger
 from memkb.lesson.action import Action
 from memkb.lesson.model import Lesson
 from memkb.review import scrub
-from memkb.store import queries
+from memkb.store import queries, team
 from memkb.store.base import Base
 from memkb.store.rows import is_indexed
 from memkb.util import markdown
@@ -95,17 +95,27 @@ def _evidence_problems(lesson: Lesson, texts: dict[str, str], own: list[str]) ->
                 _line(lesson.text, link.start()),
                 f"its evidence {link[1]} is missing; restore it from git, or correct the link",
             )
-    proof = " ".join(" ".join(own).split())
-    parts = formats.sections(markdown.split_front(lesson.text)[1])
-    for part in ("Failed", "Worked") if own and not lesson.origin else ():
-        for command in parts.get(part, ("", []))[1]:
-            if not all(" ".join(line.split()) in proof for line in command.split("\n")):
-                yield (
-                    lesson.path,
-                    _line(lesson.text, lesson.text.find(command)),
-                    f"its {part} command is not in its evidence; "
-                    "quote it as it ran, and put other advice under Prevention",
-                )
+    yield from failed_problems(lesson, own)
+
+
+def failed_problems(lesson: Lesson, excerpts: list[str]) -> Iterator[Problem]:
+    for command in evidence.unproved(lesson, "Failed", excerpts):
+        yield (
+            lesson.path,
+            _line(lesson.text, lesson.text.find(command)),
+            "its Failed command is not in its evidence; "
+            "quote it as it ran, and put other advice under Prevention",
+        )
+
+
+def _team_problems(base: Base) -> Iterator[Problem]:
+    files = base.work_tree
+    paths = [path for path in files.stamps("team") if path.endswith(".json")]
+    for path, data in files.read(paths).items():
+        try:
+            team.parse(data)
+        except FormatError as error:
+            yield path, 1, f"it is damaged ({error}); restore it from git, or delete it"
 
 
 def _read(base: Base) -> tuple[dict[str, str], list[Problem]]:
@@ -136,7 +146,7 @@ def _unknown_settings(base: Base) -> Iterator[Problem]:
         yield SETTINGS, line, f"`{key}` is no setting; use {', '.join(known)}"
 
 
-def _date_problems(lesson: Lesson) -> Iterator[Problem]:
+def date_problems(lesson: Lesson) -> Iterator[Problem]:
     meta = markdown.parse(lesson.text)[0]
     for key, date in (("created", lesson.created), ("verified", lesson.verified)):
         if meta.get(key) and not date:
@@ -144,11 +154,19 @@ def _date_problems(lesson: Lesson) -> Iterator[Problem]:
             yield lesson.path, line, f"`{key}` is no date, or could be two; write it as YYYY-MM-DD"
 
 
+def scope_problems(lesson: Lesson, base: Base) -> Iterator[Problem]:
+    implied = base.settings.project if lesson.scope == "repo" else ""
+    if lesson.scope != "global" and not (lesson.key or implied):
+        line = _line(lesson.text, lesson.text.find("\nscope:") + 1)
+        yield lesson.path, line, f"its scope is {lesson.scope}, but no `key` says which; add one"
+
+
 def _problems(base: Base) -> Iterator[Problem]:
     texts, unreadable = _read(base)
     yield from unreadable
     yield from _unknown_settings(base)
-    evidence: dict[str, list[str]] = {}
+    yield from _team_problems(base)
+    excerpts: dict[str, list[str]] = {}
     lessons: dict[str, Lesson] = {}
     records = set()
     for path, text in texts.items():
@@ -156,7 +174,7 @@ def _problems(base: Base) -> Iterator[Problem]:
         try:
             if path.startswith("evidence/"):
                 found = formats.read_evidence(text.encode())
-                evidence.setdefault(path.split("/")[1], []).append(found.body)
+                excerpts.setdefault(path.split("/")[1], []).append(found.body)
                 if not path.endswith(f"/{formats.evidence_name(found)}.md"):
                     yield (
                         path,
@@ -175,14 +193,7 @@ def _problems(base: Base) -> Iterator[Problem]:
                         _line(text, text.find("\nid:") + 1),
                         f"{first.path} has the id {lesson.id} too; give one of them another",
                     )
-                if (lesson.scope not in ("global", "repo") and not lesson.key) or (
-                    lesson.scope == "repo" and not (lesson.key or base.settings.project)
-                ):
-                    yield (
-                        path,
-                        _line(text, text.find("\nscope:") + 1),
-                        f"its scope is {lesson.scope}, but no `key` says which; add one",
-                    )
+                yield from scope_problems(lesson, base)
         except FormatError as error:
             yield path, error.line, str(error)
     for lesson in lessons.values():
@@ -193,11 +204,11 @@ def _problems(base: Base) -> Iterator[Problem]:
                 f"{lesson.path} approves the same lesson; delete one of the two",
             )
         yield from trigger_problems(lesson)
-        yield from _date_problems(lesson)
+        yield from date_problems(lesson)
         if danger := risk.unstated(*markdown.parse(lesson.text)):
             advice = "state that with `memkb check --fix`, or write `risk: none` if it is harmless"
             yield lesson.path, 1, f"its text has a risk that it does not state ({danger}); {advice}"
-        yield from _evidence_problems(lesson, texts, evidence.get(lesson.id, []))
+        yield from _evidence_problems(lesson, texts, excerpts.get(lesson.id, []))
     for name, load in (
         ("queries", lambda: queries.load(base, base.settings.project)),
         ("patterns.toml", lambda: patterns.load(base.read_own("patterns.toml"))),

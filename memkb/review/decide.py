@@ -9,7 +9,7 @@ from memkb.errors import FormatError, MemkbError
 from memkb.lesson import formats, rejection, risk
 from memkb.lesson.formats import MAX_EVIDENCE
 from memkb.lesson.model import Lesson
-from memkb.review import scrub
+from memkb.review import counts, scrub
 from memkb.store import head
 from memkb.store.base import Base
 from memkb.store.catalog import Catalog, Entry, owner, owners
@@ -32,7 +32,7 @@ def message(
     ids = {lesson.id for lesson in lessons} | {
         owner(p) for p in carried if p.startswith("rejected/")
     }
-    noted = [note for note in base.proposals.notes() if note.id in ids and note.action != "Revised"]
+    noted = [note for note in base.proposals.notes() if note.id in ids]
     several = len(lessons) != 1
     subject = (
         f"{verb} {count(len(lessons), 'lesson')}"
@@ -41,7 +41,7 @@ def message(
     )
     trailers = [f"Lesson: {lesson.id}" for lesson in lessons]
     trailers += map(str, noted)
-    subject = subject if lessons else "Record new evidence and rejections"
+    subject = subject if lessons else "Record new evidence, rejections and counts"
     listing = "\n".join(f"- {one_line(lesson.title, 100)}" for lesson in lessons) if several else ""
     return scrub.clean("\n\n".join(filter(None, [subject, why, listing, "\n".join(trailers)])))
 
@@ -135,8 +135,14 @@ def _travelling(catalog: Catalog, ids: set[str], waiting: list[Entry]) -> Files:
     }
 
 
-def approve(base: Base, lesson_ids: Iterable[str]) -> list[Entry]:
-    """Approve proposals. New evidence and rejections that wait on the branch travel with them."""
+def approve(
+    base: Base, lesson_ids: Iterable[str], with_counts: bool = False, replaces: Iterable[str] = ()
+) -> list[Entry]:
+    """Approve proposals. New evidence and rejections that wait on the branch travel with them.
+
+    `with_counts` adds this user's counts, if there is a team and no request to take them to it.
+    `replaces` are the files whose uncommitted text the proposals were made from.
+    """
     with base.writing():
         catalog, wanted = Catalog(base), set(lesson_ids)
         files = _travelling(catalog, wanted, waiting := catalog.waiting())
@@ -145,7 +151,7 @@ def approve(base: Base, lesson_ids: Iterable[str]) -> list[Entry]:
             files = _travelling(catalog, wanted, waiting := catalog.waiting())
         chosen = [entry for entry in waiting if entry.lesson.id in wanted]
         changes: dict[str, bytes | str | None] = dict(files)
-        replaces = []
+        replaces = list(replaces)
         for entry in chosen:
             if current := catalog.approved.find(entry.lesson.id):  # it may lie in a subfolder
                 changes[current.path] = (
@@ -154,6 +160,9 @@ def approve(base: Base, lesson_ids: Iterable[str]) -> list[Entry]:
                 if entry.change == "retire":
                     changes[entry.lesson.path] = _retired(current, entry.lesson.reason)
                     replaces.append(current.path)
+        if with_counts and base.remote and base.settings.review == "local":
+            ids = catalog.live_ids | {entry.lesson.id for entry in chosen}
+            changes |= counts.Counts(catalog.approved.files).news(catalog, ids)
         if changes:
             lessons = [entry.lesson for entry in chosen]
             verb = "Retire" if {entry.change for entry in chosen} == {"retire"} else "Approve"
@@ -198,7 +207,7 @@ def reject(entry: Entry, reason: str, merged_into: str = "") -> None:
         settle(base)
 
 
-def _retirement(base: Base, lesson: Lesson, reason: str) -> Commit:
+def retirement(base: Base, lesson: Lesson, reason: str) -> Commit:
     changes = {lesson.path: None, f"rejected/{lesson.id}.md": _retired(lesson, reason)}
     return Commit(message(base, "Retire", [lesson], reason), changes)
 
@@ -206,7 +215,7 @@ def _retirement(base: Base, lesson: Lesson, reason: str) -> Commit:
 def retire(entry: Entry, reason: str) -> None:
     base = entry.base
     with base.writing():
-        commit = _retirement(base, entry.lesson, _reason(reason))
+        commit = retirement(base, entry.lesson, _reason(reason))
         if (
             base.settings.review == "local"
         ):  # it waits until the default branch has it, as HEAD may not last
@@ -217,13 +226,13 @@ def retire(entry: Entry, reason: str) -> None:
 
 def propose_retirement(entry: Entry, reason: str) -> None:
     with entry.base.writing():
-        entry.base.proposals.rewrite((), [_retirement(entry.base, entry.lesson, reason)])
+        entry.base.proposals.rewrite((), [retirement(entry.base, entry.lesson, reason)])
         settle(entry.base)
 
 
-def revise(entry: Entry, text: str, why: str = "", extra: Changes | None = None) -> Lesson:
-    """New text for a proposal, or a new version of an approved lesson, which then awaits review."""
-    base, old = entry.base, entry.lesson
+def revised(entry: Entry, text: str) -> Lesson:
+    """New text for a lesson, as it would be stored: redacted, and with its id, version and risk."""
+    old = entry.lesson
     version = old.version + (entry.status == "approved")
     try:
         text = visible(scrub.clean(redact(text, SETTLED if old.rule or old.families else None)))
@@ -232,17 +241,22 @@ def revise(entry: Entry, text: str, why: str = "", extra: Changes | None = None)
         if formats.stated_risk(meta) or not meta.get("risk"):  # `none` is a reviewer's word
             text = markdown.with_keys(text, risk=risk.of(meta, body))
         text = markdown.with_keys(text, id=old.id, version=version if version > 1 else "")
-        lesson = formats.parse_lesson(text, f"lessons/{old.id}.md")
+        return formats.parse_lesson(text, f"lessons/{old.id}.md")
     except FormatError as error:
         raise MemkbError(
             f"The new text of {old.id} is no lesson. Line {error.line}: {error}."
         ) from None
+
+
+def revise(entry: Entry, text: str, why: str = "", extra: Changes | None = None) -> Lesson:
+    """New text for a proposal, or a new version of an approved lesson, which then awaits review."""
+    base, old, lesson = entry.base, entry.lesson, revised(entry, text)
     with base.writing():
         path = old.path if base.settings.review == "pr" else lesson.path
         subject = f"Revise: {one_line(lesson.title, 100)}"
         commit = Commit(
             "\n\n".join(filter(None, [subject, why, f"Lesson: {old.id}"])),
-            {path: text.encode(), **(extra or {})},
+            {path: lesson.text.encode(), **(extra or {})},
         )
         base.proposals.rewrite((), [commit])
         settle(base)

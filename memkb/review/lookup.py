@@ -5,9 +5,12 @@ from dataclasses import asdict
 from pathlib import Path
 
 from memkb.errors import MemkbError
-from memkb.lesson import trust
+from memkb.lesson import evidence, trust
 from memkb.lesson.candidate import Evidence
+from memkb.lesson.model import Lesson
 from memkb.recall.export import card
+from memkb.review import audit
+from memkb.review.counts import Counts
 from memkb.store.catalog import STATUSES, Catalog, Entry
 from memkb.store.workspace import Workspace
 from memkb.util.types import Json
@@ -38,22 +41,39 @@ def is_local(space: Workspace, entry: Entry) -> bool:
     )
 
 
-def pick(space: Workspace, among: list[Entry], lesson_id: str, *statuses: str) -> Entry:
-    """The entry with an id, or with the only id that starts or ends so, in one of some statuses."""
+def _matching(candidates: list[Entry], lesson_id: str) -> list[Entry]:
+    """Those with an id, or else those whose id starts or ends so."""
     wanted = lesson_id.strip().lower().removesuffix(".md")
-    matches = [entry for entry in among if entry.lesson.id.lower() == wanted] or [
+    ids = [(entry.lesson.id.lower(), entry) for entry in candidates]
+    return [entry for name, entry in ids if name == wanted] or [
         entry
-        for entry in among
-        if wanted
-        and (entry.lesson.id.lower().startswith(wanted) or entry.lesson.id.lower().endswith(wanted))
+        for name, entry in ids
+        if wanted and (name.startswith(wanted) or name.endswith(wanted))
     ]
-    fitting = [entry for entry in matches if entry.status in (statuses or STATUSES)]
-    fitting = [entry for entry in fitting if is_local(space, entry)] or fitting
-    ids = sorted({entry.lesson.id for entry in fitting})
-    if len(ids) > 1:
+
+
+def _require_one(fitting: list[Entry], lesson_id: str) -> None:
+    if len(ids := sorted({entry.lesson.id for entry in fitting})) > 1:
         raise MemkbError(
             f"{lesson_id} could be {', '.join(ids[:5])}{' or more' * (len(ids) > 5)}. Give more of the id."
         )
+
+
+def among(proposals: list[Entry], lesson_id: str) -> Entry:
+    _require_one(matches := _matching(proposals, lesson_id), lesson_id)
+    if not matches:
+        raise MemkbError(
+            f"No proposal of this base has the id {lesson_id}. `memkb pr --dry-run` shows the ids."
+        )
+    return matches[0]
+
+
+def pick(space: Workspace, known: list[Entry], lesson_id: str, *statuses: str) -> Entry:
+    """The entry with an id, or with the only id that starts or ends so, in one of some statuses."""
+    matches = _matching(known, lesson_id)
+    fitting = [entry for entry in matches if entry.status in (statuses or STATUSES)]
+    fitting = [entry for entry in fitting if is_local(space, entry)] or fitting
+    _require_one(fitting, lesson_id)
     if not matches:
         raise MemkbError(f"No lesson has the id {lesson_id}. `memkb list` shows the ids.")
     if not fitting:
@@ -88,19 +108,58 @@ def summary(entry: Entry, seen: int | None = None) -> Json:
     return facts | about | ({"change": entry.change} if entry.change else {})
 
 
-def _original(evidence: Evidence, near: list[Path]) -> Json:
+def _seen(catalog: Catalog, counts: Counts, lesson: Lesson) -> int:
+    return max(catalog.seen(lesson), counts.of(lesson).seen)
+
+
+def listing(space: Workspace, status: str, all_projects: bool) -> Json:
+    statuses = () if status == "all" else (status,) if status else ("proposed", "approved")
+    found, rows, warnings = entries(space, *statuses), [], []
+    for catalog in map(Catalog, space.bases):
+        own = [entry for entry in found if entry.base.root == catalog.base.root]
+        shown = [entry for entry in own if all_projects or is_local(space, entry)]
+        counts = Counts(catalog.approved.files)
+        rows += [summary(entry, _seen(catalog, counts, entry.lesson)) for entry in shown]
+        warnings += [warning for table in catalog.tables for warning in table.warnings()]
+    return {"lessons": rows, "elsewhere": len(found) - len(rows), "warnings": warnings}
+
+
+def local_ids(space: Workspace) -> set[str]:
+    return {entry.lesson.id for entry in entries(space) if is_local(space, entry)}
+
+
+def events(space: Workspace, lesson_id: str, all_projects: bool) -> list[Json]:
+    """A lesson that is gone from a base of many projects is of none, as far as can be told."""
+    trails = [(base, audit.trail(base)) for base in space.bases]
+    found = [event for _, trail in trails for event in trail]
+    if lesson_id:
+        is_whole = any(event["id"] == lesson_id for event in found)
+        wanted = lesson_id if is_whole else find(space, lesson_id).lesson.id
+        found = [event for event in found if event["id"] == wanted]
+    elif space.focus and not all_projects:
+        ours = local_ids(space)
+        found = [
+            event
+            for base, trail in trails
+            for event in trail
+            if event["id"] in ours or (base.settings.project and not space.chosen)
+        ]
+    return sorted(found, key=audit.in_order)
+
+
+def _original(excerpt: Evidence, near: list[Path]) -> Json:
     """The source span, if a file of that name can still be found, and whether it is unchanged."""
     from memkb.transcripts import discover
     from memkb.transcripts.reader import source_lines, span_hash
 
     files = (
-        *discover.walk(near, (os.path.splitext(evidence.source)[1].lower(),)),
+        *discover.walk(near, (os.path.splitext(excerpt.source)[1].lower(),)),
         *discover.usual_files(),
     )
     found: Json = {"file": None, "matches": None, "lines": []}
-    for path in (path for path in files if path.name == evidence.source and path.is_file()):
-        lines = list(source_lines(path, evidence.lines))
-        found = {"file": str(path), "matches": span_hash(lines) == evidence.sha256, "lines": lines}
+    for path in (path for path in files if path.name == excerpt.source and path.is_file()):
+        lines = list(source_lines(path, excerpt.lines))
+        found = {"file": str(path), "matches": span_hash(lines) == excerpt.sha256, "lines": lines}
         if found["matches"]:
             break
     return found
@@ -109,7 +168,7 @@ def _original(evidence: Evidence, near: list[Path]) -> Json:
 def show(entry: Entry, source: list[Path] | None = None) -> Json:
     """With `source`, the places in which to look for the originals beside each client's own."""
     catalog, lesson = Catalog(entry.base), entry.lesson
-    evidence = [
+    excerpts: list[Json] = [
         {"path": path, **asdict(each)}
         | ({} if source is None else {"original": _original(each, source)})
         for path, each in catalog.evidence(lesson.id).items()
@@ -118,7 +177,8 @@ def show(entry: Entry, source: list[Path] | None = None) -> Json:
     state = {"verified": max(lesson.verified, known.verified), "doubt": known.doubt}
     return (
         card(lesson)
-        | summary(entry, catalog.seen(lesson))
+        | summary(entry, _seen(catalog, Counts(catalog.approved.files), lesson))
         | state
-        | {"text": lesson.text, "evidence": evidence}
+        | {"text": lesson.text, "evidence": excerpts}
+        | {"edited": evidence.is_edited(lesson, (each["body"] for each in excerpts))}
     )

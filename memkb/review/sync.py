@@ -6,13 +6,14 @@ from typing import NamedTuple
 from memkb.env import paths
 from memkb.errors import MemkbError
 from memkb.lesson.model import Lesson
-from memkb.review import decide, join
+from memkb.review import decide, join, scrub
 from memkb.store import merge
 from memkb.store.base import Base
 from memkb.store.catalog import Catalog, Entry, owner, owners
 from memkb.store.git import Commit, GitError
 from memkb.store.proposals import BRANCH, Files
 from memkb.store.table import Table
+from memkb.util.text import one_line
 from memkb.util.types import Json
 
 
@@ -48,7 +49,7 @@ def record(base: Base, batch: Batch | None, state: str = "pushed") -> None:
 
 def default_branch(base: Base) -> str:
     """Its name on the remote, or nothing if the remote has none yet."""
-    far = f"refs/remotes/{base.remote}/"
+    far = f"refs/remotes/{base.home}/"
     return next(
         (
             ref.removeprefix(far)
@@ -59,9 +60,9 @@ def default_branch(base: Base) -> str:
     )
 
 
-def fetch(base: Base) -> str:
-    """Fetch the default branch and this clone's PR branch. Returns the latter's tip, if it exists."""
-    git, remote, own = base.git, base.remote, branch_of(base)
+def _fetch_from(base: Base, remote: str) -> tuple[str, set[str]]:
+    """Fetch a remote's default branch and this clone's. Returns the former's name, and all branches."""
+    git = base.git
     try:
         listing = git.run("ls-remote", "--symref", remote, "HEAD", "refs/heads/*")
         heads = {line.partition("\trefs/heads/")[2] for line in listing.split("\n")} - {""}
@@ -69,23 +70,26 @@ def fetch(base: Base) -> str:
         default = next(
             (name for name in (stated, base.settings.branch, "main", "master") if name in heads), ""
         )
-        if names := heads & {default, own}:
-            git.run(
-                "fetch",
-                "--quiet",
-                "--no-tags",
-                remote,
-                *(f"+refs/heads/{n}:refs/remotes/{remote}/{n}" for n in sorted(names)),
-            )
+        if names := heads & {default, branch_of(base)}:
+            refspecs = (f"+refs/heads/{n}:refs/remotes/{remote}/{n}" for n in sorted(names))
+            git.run("fetch", "--quiet", "--no-tags", remote, *refspecs)
     except GitError as error:
         raise MemkbError(
             f"{error}\nNothing was changed. Check that you can reach {remote}, and try again."
         ) from None
+    return default, heads
+
+
+def fetch(base: Base) -> str:
+    """Fetch the default branch and this clone's PR branch. Returns the latter's tip, if it exists."""
+    git, own = base.git, branch_of(base)
+    default, heads = _fetch_from(base, base.remote)
+    if base.home != base.remote:
+        default = _fetch_from(base, base.home)[0]
     if default and default != default_branch(base):
-        git.locking(
-            "symbolic-ref", f"refs/remotes/{remote}/HEAD", f"refs/remotes/{remote}/{default}"
-        )
-    return git.resolve(f"refs/remotes/{remote}/{own}") if own in heads else ""
+        far = f"refs/remotes/{base.home}"
+        git.locking("symbolic-ref", f"{far}/HEAD", f"{far}/{default}")
+    return git.resolve(f"refs/remotes/{base.remote}/{own}") if own in heads else ""
 
 
 def _has_landed(base: Base, batch: Batch, there: dict[str, str], reviewed: dict[str, str]) -> bool:
@@ -110,8 +114,25 @@ def _finish_pushing(base: Base, tip: str, there: dict[str, str]) -> None:
     record(base, None, "pushing")
 
 
+def _edits_in_review(base: Base, batch: Batch, tip: str, ids: dict[str, str]) -> list[Commit]:
+    """An empty commit in each reviewer's name, so that the audit trail outlasts a squash."""
+    others = [batch.commit, base.proposals.default_commit()]
+    is_known = tip and base.git.is_ancestor(batch.commit, tip)
+    commits = base.git.log("--no-merges", tip, "--not", *others, "--") if is_known else []
+    found = []
+    for commit in commits:
+        old_texts = {old for old, _ in commit.changes.values()}
+        for path, (_, new) in commit.changes.items():
+            lesson_id = ids.get(path := path.removeprefix(base.prefix))
+            if lesson_id and new and new not in old_texts and path.startswith("lessons/"):
+                why = scrub.clean(one_line(commit.message.partition("\n")[0], 100))
+                text = f"Revise: {lesson_id}\n\n{why}\n\nLesson: {lesson_id}"
+                found.append(Commit(text, {}, commit.author))
+    return found
+
+
 def _take_in(
-    base: Base, batch: Batch, verdict: dict[str, str], there: dict[str, str]
+    base: Base, batch: Batch, tip: str, verdict: dict[str, str], there: dict[str, str]
 ) -> tuple[Batch, list[str], list[str]]:
     """Do to the proposals what reviewers did to the batch. `verdict` holds the files as they left them.
 
@@ -138,9 +159,8 @@ def _take_in(
     for lesson in removed:
         decide.reject(Entry(base, lesson, "proposed", "new"), "removed in review")
     if drop or edits:
-        base.proposals.rewrite(
-            drop, [Commit("Revise: take in the edits made in review", edits)] * bool(edits)
-        )
+        taken = [Commit("Take in the edits made in review", edits)] if edits else []
+        base.proposals.rewrite(drop, taken and taken + _edits_in_review(base, batch, tip, ids))
     left = {path: blob for path, blob in left.items() if path not in drop} | edits
     return (
         batch._replace(files=left),
@@ -157,7 +177,7 @@ def reconcile(base: Base, tip: str) -> Json:
     before = {entry.lesson.id for entry in Catalog(base).waiting()}
     result: Json = {"rejected": [], "edited": [], "closed": False, "refresh_pr": False}
     name = default_branch(base)
-    purged = merge.lost_tips(base.git, f"refs/remotes/{base.remote}/{name}") if name else set()
+    purged = merge.lost_tips(base.git, f"refs/remotes/{base.home}/{name}") if name else set()
     if purged:  # what landed there and was forced away is not to be proposed again
         decide.settle(base, purged)
     if batch:
@@ -170,7 +190,7 @@ def reconcile(base: Base, tip: str) -> Json:
         }
         if tip or merged:
             batch, result["rejected"], result["edited"] = _take_in(
-                base, batch, reviewed if tip else there, there
+                base, batch, tip, reviewed if tip else there, there
             )
         if merged or not tip:
             record(base, Batch(tip, {}, batch.base), "closed")
@@ -195,7 +215,7 @@ def _exchange(base: Base, name: str) -> Json:
     for attempts_left in (2, 1, 0):
         if theirs := git.resolve(ref := f"refs/remotes/{base.remote}/{name}"):
             overridden += join.join(base, ref)
-        decide.approve(base, [])
+        decide.approve(base, [], with_counts=True)
         if git.resolve("HEAD") == theirs:
             return {"overridden": overridden}
         join.require_no_secrets(base, theirs)

@@ -3,26 +3,32 @@
 from memkb.env import journal
 from memkb.errors import MemkbError
 from memkb.lesson import trust
-from memkb.review import decide
+from memkb.review import decide, scrub
 from memkb.review.sync import pushed
 from memkb.store.base import Base
 from memkb.store.catalog import Catalog
 from memkb.store.git import Commit
+from memkb.util.redact import redact
+from memkb.util.text import one_line
 from memkb.util.types import Json
 
 PRUNED = "refs/memkb/pruned/"
 UNVERIFIED_DAYS = 180
 ABANDONED_DAYS = 30
+_NOTE_CHARS = 1000
 
 
-def feedback(project: str, verdict: str, lesson_id: str) -> Json:
+def feedback(project: str, verdict: str, lesson_id: str, note: str = "") -> Json:
     verdict = verdict.lower().replace("_", "-")
     if verdict not in trust.FEEDBACK:
         raise MemkbError(f"Feedback is one of {', '.join(trust.FEEDBACK)}, not {verdict!r}.")
     if not lesson_id and verdict != "missed":
         raise MemkbError(f"Say which lesson was {verdict}: give its id.")
     journal.append("outcomes", [{"lesson": lesson_id, "outcome": verdict, "project": project}])
-    return {"id": lesson_id or None, "verdict": verdict}
+    if note := scrub.clean(redact(one_line(note, _NOTE_CHARS))):
+        row = {"lesson": lesson_id, "verdict": verdict, "project": project, "note": note}
+        journal.append("feedback", [row])
+    return {"id": lesson_id or None, "verdict": verdict, "note": note or None}
 
 
 def _drop(base: Base, ids: set[str]) -> None:

@@ -43,10 +43,10 @@ class _Timed:
 class _OneProject(KnowledgeBase):
     """A token for one project neither touches nor hears of another's lessons."""
 
-    def feedback(self, verdict: str, lesson_id: str = "") -> Json:
+    def feedback(self, verdict: str, lesson_id: str = "", *, note: str = "") -> Json:
         if lesson_id and all(each["id"] != lesson_id for each in self.lessons()["lessons"]):
             raise MemkbError("No lesson of this project has this id. Give it as `recall` did.")
-        return super().feedback(verdict, lesson_id)
+        return super().feedback(verdict, lesson_id, note=note)
 
 
 def _refuse(request: Request, error: Exception) -> Response:

@@ -147,7 +147,8 @@ def _add_lessons(router: APIRouter, held: memory.Memory) -> None:
         """Say that a lesson was useful, a false positive, or missed."""
         project = grant.admit(said.project, writes=True)
         try:
-            return upkeep.feedback(project, said.verdict, said.id and lesson(grant, said.id).id)
+            lesson_id = said.id and lesson(grant, said.id).id
+            return upkeep.feedback(project, said.verdict, lesson_id, said.note)
         except MemkbError as error:
             raise HTTPException(422, str(error)) from None
 

@@ -33,6 +33,7 @@ class Search(Where):
 class Feedback(Where):
     verdict: Literal["useful", "false-positive", "missed"]
     id: str = Field("", max_length=200)
+    note: str = ""
 
 
 class Provenance(BaseModel):

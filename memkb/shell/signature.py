@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memkb.shell.step import Step
 
-_NOISE = (
+NOISE = (
     (r"\x1b\[[0-?]*[ -/]*[@-~]", ""),
     (r"[‘’“”`\"]", "'"),
     (r"^[\s|>]*(?:(?:\S*/)?(?:ba|z|da)?sh|\(eval\))(?:: -c)?(?::\s?(?:line )?\d+)?:\s*", ""),
@@ -22,7 +22,7 @@ _NOISE = (
     ),
     (r"(?<![\w-])\d[\d.:TZ_+-]*(?:m?s|[kKMG]i?B)?\b", "N"),
 )
-_BANNER = (
+BANNER = (
     r"(?i)\W*(?:(?:error|failure)\W+)?(?:(?:build|command|task) fail(?:ed|ure).{0,25}|\w+ aborted!)"
 )
 CUES = (
@@ -63,7 +63,7 @@ _VERBS = frozenset(
 def normalise(line: str) -> str:
     """An error line without its colours, shell prefix, paths, ids, times and numbers."""
     line = line.strip()[:400]
-    for pattern, replacement in _NOISE:
+    for pattern, replacement in NOISE:
         line = re.sub(pattern, replacement, line)
     return " ".join(line.split())
 
@@ -82,7 +82,7 @@ def error_line(error: str) -> str:
         return next(
             (line for line in lines[cause : cause + 3] if line.startswith("> ")), lines[cause]
         )
-    lines = [line for line in lines if not re.fullmatch(_BANNER, line.strip())] or lines
+    lines = [line for line in lines if not re.fullmatch(BANNER, line.strip())] or lines
     announced = (
         line for line in lines if re.match(r"(?i)\W*(?:\S+ )?(?:[\w:]*error|fatal)\b", line)
     )

@@ -8,12 +8,12 @@ _CLUSTERING = frozenset(
     "mktemp ps sort tar wc uniq cut diff netstat ss lsof nc touch install tree jq git gh docker "
     "podman kubectl curl wget rsync ssh scp unzip zip make pytest pip pnpm psql perl".split()
 )
-_SEPARATORS = str.maketrans(dict.fromkeys(";&|()`'\"<>/\\={}", " "))
+SEPARATORS = str.maketrans(dict.fromkeys(";&|()`'\"<>/\\={}", " "))
 
 
 def rough_words(line: str) -> set[str]:
     """More than the words of a line, found without parsing it: enough to rule a trigger out."""
-    return {word.removesuffix(".exe") for word in line.translate(_SEPARATORS).split()}
+    return {word.removesuffix(".exe") for word in line.translate(SEPARATORS).split()}
 
 
 def is_short(word: str) -> bool:

@@ -61,6 +61,19 @@ class Base:
     def remote(self) -> str:
         return next(iter(project.remotes(self.repo)), "") if self.repo else ""
 
+    @cached_property
+    def upstream(self) -> str:
+        """The remote that takes requests. A fork that has named the project after itself is its own."""
+        urls = project.remotes(self.repo) if self.repo else {}
+        own = project.normalise_remote(urls.get(self.remote, ""))
+        is_a_fork = "upstream" in urls and own != self.settings.project.lower()
+        return "upstream" if is_a_fork else self.remote
+
+    @property
+    def home(self) -> str:
+        """The remote whose default branch counts."""
+        return self.upstream if self.settings.review == "pr" else self.remote
+
     def shared_path(self, *parts: str) -> str:
         """A place for memkb's own records that all worktrees share and no clone copies."""
         return os.path.join(self.git.repo.common_dir, "memkb", *parts)
@@ -79,7 +92,7 @@ class Base:
 
     @property
     def default_refs(self) -> list[str]:
-        return published.default_refs(self.git.repo, self.settings.branch)
+        return published.default_refs(self.git.repo, self.settings.branch, self.home)
 
     @property
     def proposals(self) -> Proposals:
@@ -113,14 +126,23 @@ class Base:
     def on_default_branch(self) -> dict[str, str]:
         return self.files_in(self.proposals.default_commit())
 
+    def default_or_merged_into(self) -> str:
+        """A CI job may have no default branch, but only the merge into it that it is to test."""
+        if default := self.proposals.default_commit():
+            return default
+        return self.git.resolve("HEAD^1") if self.git.resolve("HEAD^2") else ""
+
     @property
     def local_default(self) -> str:
         """The ref of this clone's own default branch."""
         local = (ref for ref in self.default_refs if ref.startswith("refs/heads/"))
         return next(filter(self.git.resolve, local), "")
 
-    def approved(self) -> Files:
-        """The files that count: the work tree's, or with `review = "pr"` the default branch's."""
+    def approved(self, landed: bool = False) -> Files:
+        """The files that count: the work tree's, or with `review = "pr"` the default branch's.
+
+        With `landed`, they are the team's, without the proposals that this clone uses early.
+        """
         if self.repo is None:
             return self.work_tree
         on_proposals = read_text(os.path.join(self.repo.git_dir, "HEAD")) == f"ref: {REF}"
@@ -129,8 +151,10 @@ class Base:
             return self.work_tree
 
         def listing() -> dict[str, str]:
-            blobs: dict[str, str | None] = dict(self.on_default_branch())
-            if adopted := set(read_text(self.adopted_path).splitlines()):
+            tip = self.default_or_merged_into() if landed else self.proposals.default_commit()
+            blobs: dict[str, str | None] = dict(self.files_in(tip))
+            adopted = set(read_text(self.adopted_path).splitlines())
+            if adopted and not landed:
                 blobs |= {
                     path: blob for path, blob in self.proposals.pending().items() if path in adopted
                 }

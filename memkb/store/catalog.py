@@ -1,16 +1,18 @@
 """What a base holds and in which state. A lesson's status is where its file lies."""
 
+import contextlib
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from memkb.errors import FormatError
 from memkb.lesson import formats
 from memkb.lesson.candidate import Evidence
 from memkb.lesson.model import Lesson
 from memkb.store.base import Base
+from memkb.store.files import Files
 from memkb.store.sightings import Sightings
 from memkb.store.table import Table
 from memkb.util.types import Json
@@ -47,12 +49,24 @@ def owners(base: Base, files: Mapping[str, str | None]) -> dict[str, str]:
     return found | {path: name[1].decode() for path, name in stated.items() if name}
 
 
+_parse_evidence = lru_cache(4096)(formats.read_evidence)  # a preview reads it all after each edit
+
+
+def read_evidence(files: Files, paths: Iterable[str]) -> dict[str, Evidence]:
+    """`check` names what cannot be read."""
+    found = {}
+    for path, data in files.read(paths).items():
+        with contextlib.suppress(FormatError):
+            found[path] = _parse_evidence(data)
+    return found
+
+
 class Catalog:
     """A snapshot: make a new one after a write."""
 
-    def __init__(self, base: Base) -> None:
+    def __init__(self, base: Base, landed: bool = False) -> None:
         self.base = base
-        self.approved = Table(base)
+        self.approved = Table(base, landed=landed)
         self.pending = Table(base, proposed=True) if base.repo else None
 
     @property
@@ -73,7 +87,7 @@ class Catalog:
 
     def evidence(self, *lesson_ids: str) -> dict[str, Evidence]:
         """The readable evidence of some lessons by path, oldest first."""
-        found = {}
+        found: dict[str, Evidence] = {}
         for table in self.tables:
             paths = [
                 path
@@ -81,11 +95,7 @@ class Catalog:
                 for path, at in self._evidence.get(each, {}).items()
                 if at is table
             ]
-            for path, data in table.files.read(paths).items():
-                try:
-                    found[path] = formats.read_evidence(data)
-                except FormatError:
-                    continue  # `check` names it
+            found |= read_evidence(table.files, paths)
         return dict(sorted(found.items(), key=lambda item: (item[1].at, item[0])))
 
     @cached_property

@@ -34,6 +34,8 @@ class Logged(NamedTuple):
     author: str
     message: str
     changes: dict[str, tuple[str | None, str | None]]
+    committer: str
+    parents: list[str]
 
 
 def _blob(sha: str) -> str | None:
@@ -132,17 +134,17 @@ class Git:
 
     def log(self, *args: str, changes: bool = True) -> list[Logged]:
         """Commits, oldest first. Their `changes` take most of the time."""
-        style = ("--format=%x01%H%x02%an <%ae> %ad%x02%B%x02", "--date=raw", "--no-show-signature")
+        fields = "%H%x02%an <%ae> %ad%x02%cn <%ce> %cd%x02%P%x02%B%x02"
+        style = (f"--format=%x01{fields}", "--date=raw", "--no-show-signature")
         raw = ("--raw" if changes else "-s", "-z", "--no-abbrev", "--no-renames", "--root")
         found = []
         for record in self.run("log", *style, *raw, "--reverse", "--no-follow", *args).split(
             "\x01"
         ):
-            if record.count("\x02") == 3:
-                sha, author, message, rest = record.split("\x02")
-                found.append(
-                    Logged(sha, author, message, _changes(rest.lstrip("\0\n").split("\0")))
-                )
+            if record.count("\x02") == fields.count("%x02"):
+                sha, author, committer, parents, message, rest = record.split("\x02")
+                changed = _changes(rest.lstrip("\0\n").split("\0"))
+                found.append(Logged(sha, author, message, changed, committer, parents.split()))
         return found
 
     def read(self, blobs: Iterable[str]) -> dict[str, bytes]:
@@ -157,8 +159,12 @@ class Git:
             found[blob], at = data[end + 1 : at], at + 1
         return found
 
+    def store(self, data: bytes) -> str:
+        """Write a blob, which no ref holds yet."""
+        return self.run("hash-object", "-w", "--stdin", stdin=data)
+
     @cached_property
-    def _user(self) -> str:
+    def user(self) -> str:
         ident = self.ask("-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT")
         return ident.rpartition(">")[0] + ">" if ident else NOBODY
 
@@ -166,7 +172,7 @@ class Git:
         """Write a chain of commits and return the last. No ref moves."""
         if not commits:
             return parent
-        me = f"{self._user} {int(time.time())} {time.strftime('%z') or '+0000'}"
+        me = f"{self.user} {int(time.time())} {time.strftime('%z') or '+0000'}"
         stream: list[bytes] = []
         for mark, commit in enumerate(commits, 1):
             message = commit.message.strip().encode() + b"\n"
@@ -201,7 +207,7 @@ class Git:
         parents = [
             w for line in head.split("\n") if line.startswith("parent ") for w in ("-p", line[7:])
         ]
-        name, _, email = self._user.rstrip(">").partition(" <")
+        name, _, email = self.user.rstrip(">").partition(" <")
         try:
             return (
                 self.raw(

@@ -22,20 +22,25 @@ class Clash(NamedTuple):
     theirs: str | None
 
 
-def _united(git: Git, stages: dict[str, tuple[str, str]], scratch: str) -> str:
-    """The blob with both sides' edits of a plain file, or nothing if they clash."""
+def united(git: Git, was: bytes, ours: bytes, theirs: bytes) -> bytes | None:
+    """A text with both sides' edits, or None if they clash."""
+    with tempfile.TemporaryDirectory() as scratch:
+        files = [os.path.join(scratch, stage) for stage in (_OURS, _BASE, _THEIRS)]
+        for path, text in zip(files, (ours, was, theirs), strict=True):
+            write_atomic(path, text)
+        try:
+            return git.raw("merge-file", "--stdout", *files)
+        except GitError:
+            return None
+
+
+def _united_blob(git: Git, stages: dict[str, tuple[str, str]]) -> str:
+    """Nothing unless it is a plain file on all sides, and the edits do not clash."""
     if len(stages) < 3 or not all(mode.startswith("100") for mode, _ in stages.values()):
         return ""
     texts = git.read(blob for _, blob in stages.values())
-    for stage, (_, blob) in stages.items():
-        write_atomic(os.path.join(scratch, stage), texts[blob])
-    try:
-        text = git.raw(
-            "merge-file", "--stdout", *(os.path.join(scratch, s) for s in (_OURS, _BASE, _THEIRS))
-        )
-    except GitError:
-        return ""
-    return git.run("hash-object", "-w", "--stdin", stdin=text)
+    text = united(git, *(texts[stages[stage][1]] for stage in (_BASE, _OURS, _THEIRS)))
+    return "" if text is None else git.store(text)
 
 
 def _renames(git: Git, base: str, side: str) -> Iterator[tuple[str, str, tuple[str, str]]]:
@@ -69,11 +74,11 @@ def merge(git: Git, base: str, ours: str, theirs: str) -> tuple[str, list[Clash]
         for path, stages in unmerged.items():
             entries.append(f"0 {next(iter(stages.values()))[1]}\t{path}\0")
             was, own, other = (stages.get(stage, ("", None)) for stage in (_BASE, _OURS, _THEIRS))
-            if not (united := _united(git, stages, scratch)):
+            if not (both := _united_blob(git, stages)):
                 clashes.append(Clash(path, was[1], own[1], other[1]))
             if other[1]:
-                mode = own[0] if united and other[0] == was[0] else other[0]
-                entries.append(f"{mode} {united or other[1]}\t{path}\0")
+                mode = own[0] if both and other[0] == was[0] else other[0]
+                entries.append(f"{mode} {both or other[1]}\t{path}\0")
         on_index("update-index", "-z", "--index-info", stdin=os.fsencode("".join(entries)))
         return on_index("write-tree").strip(), clashes
 

@@ -58,3 +58,14 @@ def read(commits: Iterable[Logged]) -> list[Note]:
         for note in [*in_message(commit.message), *own]:
             found.setdefault(note[:2] if note.action == "Proposed" else note, note)
     return list(found.values())
+
+
+def authors(message: str) -> list[str]:
+    """Those whom the message of a squash names, as git and the forges write it."""
+    found = re.findall(r"(?im)^\s*(?:co-authored-by|author): +(.+>)\s*$", message)
+    return list(dict.fromkeys(found))
+
+
+def approver(message: str) -> str:
+    found = re.search(r"(?im)^(?:approved|reviewed)-by: +(.+?)\s*$", message)
+    return found[1] if found else ""

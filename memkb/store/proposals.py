@@ -20,7 +20,7 @@ from memkb.store.notes import Note
 BRANCH = "memkb/proposals"
 REF = f"refs/heads/{BRANCH}"
 SPARE = "refs/memkb/spare"  # the same commit, from which a deleted branch is restored
-FOLDERS = ("lessons", "evidence", "rejected", "reference")
+FOLDERS = ("lessons", "evidence", "rejected", "reference", "team")
 _ABOUT = "memkb-proposals.txt"  # a branch without it is an earlier release's, on the default branch
 _ABOUT_TEXT = (
     b"These files wait for review. Do not merge this branch; use `memkb review` or `memkb pr`.\n"

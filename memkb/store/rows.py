@@ -64,11 +64,7 @@ def _implied_change(lesson: Lesson) -> Change | None:
     return Change(kind="replace", old=program, new=twin) if is_twin else None
 
 
-def lesson(
-    path: str, data: bytes | OSError, pinned: str
-) -> tuple[Lesson, str, str, list[tuple[str, str, str]]]:
-    """The lesson, its signature's error and subcommand, and what hooks watch for."""
-    found = formats.read_lesson(data, path)
+def _signed(found: Lesson, pinned: str) -> tuple[Lesson, str, str]:
     tool, verb, error = (
         signature.signature(found.failed, found.error) if found.error else ("", "", "")
     )
@@ -78,6 +74,19 @@ def lesson(
     found = replace(found, tool=tool, key=found.key or (pinned if found.scope == "repo" else ""))
     danger = found.risk or risk.unstated(*markdown.parse(found.text))
     found = replace(found, change=found.change or _implied_change(found), risk=danger)
+    return found, error, verb
+
+
+def as_indexed(found: Lesson, pinned: str) -> Lesson:
+    """With what its file leaves unsaid: its tool, its project, its change and its risk."""
+    return _signed(found, pinned)[0]
+
+
+def lesson(
+    path: str, data: bytes | OSError, pinned: str
+) -> tuple[Lesson, str, str, list[tuple[str, str, str]]]:
+    """The lesson, its signature's error and subcommand, and what hooks watch for."""
+    found, error, verb = _signed(formats.read_lesson(data, path), pinned)
     return found, error, verb, list(_watch(found))
 
 

@@ -11,6 +11,7 @@ from memkb.errors import MemkbError
 from memkb.store import head
 from memkb.store.base import Base
 from memkb.store.git import Commit, Git
+from memkb.store.workflows import filled_in
 from memkb.util.text import decode
 
 
@@ -50,6 +51,15 @@ def _with_review(base: Base, review: str) -> dict[str, bytes]:
     return {base.prefix + paths.SETTINGS: document.as_string().encode()}
 
 
+def _with_attributes(base: Base) -> dict[str, bytes]:
+    """The .gitattributes of a base that an earlier release made, with the lines that it lacks."""
+    text = decode(base.read_own(".gitattributes"))
+    if not text or "team/**" in text:
+        return {}
+    lines = (line for line in template("gitattributes").splitlines() if "-generated" in line)
+    return {base.prefix + ".gitattributes": "\n".join([text.rstrip(), *lines, ""]).encode()}
+
+
 def usual_root(cwd: str) -> str:
     """Where `init` puts a project base: `kb/` in the repository, which it makes if need be."""
     if os.path.realpath(cwd) == os.path.realpath(os.path.expanduser("~")):
@@ -61,7 +71,7 @@ def usual_root(cwd: str) -> str:
 
 
 def create(
-    root: str, key: str = "", review: str = "", workflows: Sequence[str] = ()
+    root: str, key: str = "", review: str = "", workflows: Sequence[str] = (), source: str = ""
 ) -> tuple[Base, list[str]]:
     """The base at `root`, and the files that it lacked. `review` also changes one that exists."""
     if review not in ("", "local", "pr") or not set(workflows) <= {"check", "pages"}:
@@ -97,11 +107,12 @@ def create(
         }
         files = {base.prefix + path: text for path, text in own.items() if not base.exists}
         for name in workflows:
-            text = template(f"workflow-{name}.yml").replace(
-                "@BASE@", json.dumps(base.prefix.rstrip("/") or ".")
-            )
-            files[f".github/workflows/memkb-{name}.yml"] = text.replace(
-                "@BRANCH@", json.dumps(base.settings.branch or branch)
+            files[f".github/workflows/memkb-{name}.yml"] = filled_in(
+                name,
+                template(f"workflow-{name}.yml"),
+                base.prefix,
+                base.settings.branch or branch,
+                source,
             )
         files = {
             path: text
@@ -116,6 +127,8 @@ def create(
         )
         if is_checked_out(root) and (changed := _with_review(base, review)):
             changes, subject = changes | changed, f'Review lessons with review = "{review}"'
+        if base.exists and is_checked_out(root) and (marked := _with_attributes(base)):
+            changes, subject = changes | marked, subject if changes else "Mark generated files"
         if changes:
             head.commit(base.git, Commit(subject, changes))
         listed = paths.read_text(made_here(repo)).splitlines()

@@ -40,14 +40,19 @@ _ROWS = 4  # raise it when the same file gives other rows
 class Table:
     """The approved files of a base, or with `proposed` those on its proposals branch.
 
+    With `landed`, only those that the whole team has count as approved.
+
     When `hurried`, the files of a large base are looked at only if a watched path has changed, so
     one that was edited in place is left for the next use that is not hurried.
     """
 
-    def __init__(self, base: Base, proposed: bool = False, hurried: bool = False) -> None:
+    def __init__(
+        self, base: Base, proposed: bool = False, hurried: bool = False, landed: bool = False
+    ) -> None:
         self.base, self._is_hurried = base, hurried
-        self.files: Files = base.proposed() if proposed else base.approved()
-        self._path = os.path.join(base.cache, "proposed.sqlite" if proposed else paths.TABLE)
+        self.files: Files = base.proposed() if proposed else base.approved(landed)
+        name = "landed.sqlite" if landed and base.settings.review == "pr" else paths.TABLE
+        self._path = os.path.join(base.cache, "proposed.sqlite" if proposed else name)
         try:
             try:
                 self._open(self._path)

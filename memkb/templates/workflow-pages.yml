@@ -15,21 +15,21 @@ jobs:
       name: github-pages
       url: ${{ steps.deploy.outputs.page_url }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           fetch-depth: 0  # each lesson's page shows its history
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
       - name: Install memkb
-        run: pip install "${SOURCE:?Set the repository variable MEMKB_SOURCE to a git URL or wheel of memkb}"
+        run: pip install "${SOURCE:?Write a git URL or wheel of memkb into this workflow, as SOURCE}"
         env:
-          SOURCE: ${{ vars.MEMKB_SOURCE }}
+          SOURCE: "${{ vars.MEMKB_SOURCE || '@SOURCE@' }}"
       - run: memkb check && memkb site build --out "$RUNNER_TEMP/site"
         env:
           MEMKB_KB: @BASE@
-      - uses: actions/upload-pages-artifact@v3
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: ${{ runner.temp }}/site
       - id: deploy
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5

@@ -2,7 +2,7 @@
 (() => {
   "use strict";
 
-  const CJK = /[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+/g;
+  const KEPT_IN_URL = 1500; // characters; servers refuse a much longer address
 
   function element(tag, text, parent) {
     const made = document.createElement(tag);
@@ -27,62 +27,37 @@
     });
   }
 
-  // The same as `_terms` in pages.py.
-  function terms(text) {
-    const folded = text.toLowerCase().normalize("NFKD").replace(/[\u0300-\u036f]/g, "").normalize("NFC");
-    const pairs = (folded.match(CJK) ?? []).flatMap((run) =>
-      Array.from({ length: Math.max(1, run.length - 1) }, (_, at) => run.slice(at, at + 2)),
-    );
-    const flags = folded.match(/(?<![\w-])--?[a-z][a-z0-9-]*/g) ?? [];
-    const codes = folded.match(/\b[1-5]\d\d\b/g) ?? [];
-    const words = folded.replace(CJK, " ").match(/\p{L}[\p{L}\p{N}]+/gu) ?? [];
-    return [...pairs, ...flags, ...codes, ...words.map((word) => word.replace(/(?<=...)(?:ing|ed|es|s|e)$/, ""))];
+  function addHit(lesson, results) {
+    const card = element("li", "", results);
+    element("a", lesson.title, card).href = lesson.href;
+    for (const mark of lesson.marks ?? []) {
+      card.append(" ");
+      element("span", mark, card).className = `kb-badge kb-${mark.replace(" ", "-")}`;
+    }
+    element("p", lesson.summary ?? "", card);
+    const newer = window.memkbSearch.lessons[lesson.successor - 1];
+    if (newer) element("a", newer.title, element("p", "Superseded by ", card)).href = newer.href;
   }
 
-  // BM25 without term counts. A word that is still being typed matches by its start.
-  function rank(query, lessons, index) {
-    const wanted = new Set(terms(query.length > 40000 ? query.slice(0, 20000) + "\n" + query.slice(-20000) : query));
-    const last = [...wanted].pop();
-    if (last?.length > 2 && !index.has(last) && wanted.size < 6) {
-      [...index.keys()].filter((term) => term.startsWith(last)).slice(0, 20).forEach((term) => wanted.add(term));
-    }
-    const usual = lessons.reduce((sum, lesson) => sum + lesson[3], 0) / lessons.length;
-    const [scores, covered] = [new Map(), new Map()];
-    let asked = 0;
-    for (const term of wanted) {
-      const postings = index.get(term) ?? [];
-      const rarity = Math.log(1 + (lessons.length - postings.length / 2 + 0.5) / (postings.length / 2 + 0.5));
-      asked += postings.length || term !== last ? rarity : 0;
-      for (let at = 0; at < postings.length; at += 2) {
-        const [number, weight] = [postings[at], postings[at + 1]];
-        const gain = (rarity * weight) / (weight + 2 * (0.5 + (0.5 * lessons[number][3]) / usual));
-        covered.set(number, (covered.get(number) ?? 0) + rarity);
-        scores.set(number, (scores.get(number) ?? 0) + gain * (term[0] === "-" ? 2 : 1));
-      }
-    }
-    // A hit holds a fair part of a short query, or a few rare words of a long one.
-    const floor = wanted.size > 12 ? Math.log(1 + lessons.length) : Math.min(0.3 * asked, 1.5 * Math.log(1 + lessons.length));
-    const ranked = [...scores].filter(([number]) => covered.get(number) >= floor * (lessons.length > 20)).sort((one, other) => other[1] - one[1] || one[0] - other[0]);
-    return ranked.filter(([, score]) => score >= 0.4 * ranked[0][1]).slice(0, 20).map(([number]) => lessons[number]);
+  // The address can be shared. A query that is too long for it still outlasts a reload.
+  function remember(query) {
+    const address = new URL(location.href);
+    address.search = query ? new URLSearchParams({ q: query.slice(0, KEPT_IN_URL) }) : "";
+    history.replaceState({ query }, "", address);
   }
 
   function startSearch(box) {
     const [results, status, overview] = ["results", "status", "overview"].map((id) => document.getElementById(`kb-${id}`));
-    const { lessons } = window.memkbSearch;
-    const index = new Map(window.memkbSearch.terms);
     const resting = status.textContent;
 
     function show() {
-      const query = box.value.trim();
-      const hits = query ? rank(query, lessons, index) : [];
+      const query = box.value.trim() && box.value;
+      const hits = query ? window.memkbRank(query) : [];
       results.replaceChildren();
-      for (const [href, title, summary] of hits) {
-        const card = element("li", "", results);
-        element("a", title, card).href = href;
-        element("p", summary, card);
-      }
+      hits.forEach((lesson) => addHit(lesson, results));
       overview.hidden = Boolean(query);
       status.textContent = !query ? resting : hits.length ? `Best matches: ${hits.length}` : "No lesson matches.";
+      remember(query);
     }
 
     box.addEventListener("input", show);
@@ -93,7 +68,7 @@
       results.querySelector("a")?.click();
     });
     addEventListener("pageshow", show); // after Back, the browser fills the box in late
-    box.value ||= new URLSearchParams(location.search).get("q") ?? "";
+    box.value ||= history.state?.query ?? new URLSearchParams(location.search).get("q") ?? "";
     show();
     if (matchMedia("(pointer: fine)").matches) box.focus({ preventScroll: true });
   }
@@ -107,7 +82,7 @@
       event.preventDefault();
       field.focus();
     });
-    if (box && window.memkbSearch) startSearch(box);
+    if (box && window.memkbRank) startSearch(box);
   }
 
   if (document.readyState === "loading") document.addEventListener("DOMContentLoaded", start);

@@ -1,0 +1,85 @@
+"""`memkb edit`: correct a lesson in an editor, or from a file."""
+
+import sys
+from typing import IO
+
+import click
+
+from memkb.cli.common import command, flag, say, space_of
+from memkb.errors import MemkbError
+from memkb.kb import KnowledgeBase
+from memkb.review import edit as editing
+from memkb.util.text import MAX_NOTE_BYTES, decode
+from memkb.util.types import Json
+
+
+def _show_problems(result: Json) -> None:
+    for problem in result["problems"]:
+        say(f"{problem}.", fg="red")
+
+
+def _show_backtest(result: Json) -> None:
+    if tried := result["backtest"]:
+        figures = "would have stopped {stopped} and blocked {blocked}".format(**tried)
+        say(f"Guard: {result['guard']}; in your history it {figures}.")
+        for line in tried["blocked_commands"]:
+            say(f"  would block: {line}", fg="yellow")
+    elif result["guard"]:
+        say(f"Guard: {result['guard']}; there is no history to try it on.")
+    if result["risk"]:
+        say(f"Risk: {result['risk']}.", fg="red")
+    for remark in result["remarks"]:
+        say(remark, fg="yellow")
+
+
+def _show(result: Json) -> None:
+    name = result["id"]
+    if result["problems"]:
+        _show_problems(result)
+        say(f"The lesson is unchanged, and your text is kept: `memkb edit {name}` opens it again.")
+    elif not result["changed"]:
+        say("Nothing was changed.")
+    else:
+        say(f"Edited {name}: {result['title']}")
+        _show_backtest(result)
+        step = "pr" if result["review"] == "pr" else "approve"
+        waits = f"It is proposed. Next: `memkb {step} {name}`."
+        say("It is committed." if result["status"] == "approved" else waits)
+
+
+def in_editor(kb: KnowledgeBase, lesson_id: str) -> Json:
+    """Until the text passes the check, or the user gives up."""
+    entry = editing.find(space_of(kb), lesson_id)
+    text = editing.kept_text(entry) or entry.lesson.text
+    while True:
+        text = click.edit(text, extension=".md", require_save=False) or text
+        result = kb.edit(entry.lesson.id, text)
+        if not (result["problems"] and sys.stdin.isatty()):
+            return result
+        _show_problems(result)
+        if not click.confirm("Edit it again?", default=True):
+            return result
+
+
+@command("edit", "memkb edit kubectl-get-all", _show, lambda result: result["problems"])
+@click.argument("lesson_id", metavar="ID")
+@click.option(
+    "--from",
+    "source",
+    type=click.File("rb"),
+    metavar="FILE",
+    help="Take the whole new text from FILE (- for stdin), and open no editor.",
+)
+@flag("--afresh", "Drop the text that was kept from an edit that failed the check.")
+def edit(kb: KnowledgeBase, lesson_id: str, source: IO[bytes] | None, afresh: bool) -> Json:
+    """Correct a proposal or an approved lesson in $EDITOR, then check and backtest it.
+
+    With local review, the edit of an approved lesson is committed. Every other edit is a proposal.
+    """
+    if afresh:
+        editing.discard(editing.find(space_of(kb), lesson_id))
+    if source is None:
+        return in_editor(kb, lesson_id)
+    if not (text := decode(source.read(MAX_NOTE_BYTES + 1))).strip():
+        raise MemkbError("The new text is empty. `memkb show --json` gives the old one as `text`.")
+    return kb.edit(lesson_id, text)

@@ -1,0 +1,137 @@
+"""What the checkout does to the lessons of the default branch: a request's branch, or edits by hand."""
+
+import contextlib
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from memkb.env.bases import is_checked_out
+from memkb.errors import FormatError
+from memkb.lesson import formats
+from memkb.lesson.model import Lesson
+from memkb.store.base import Base
+from memkb.store.files import Files, GitTree
+
+CUT_OFF = (
+    "This checkout has too little history to be compared with the default branch. "
+    "Fetch all of it: `fetch-depth: 0` on GitHub, `GIT_DEPTH: 0` on GitLab."
+)
+
+
+@dataclass(frozen=True)
+class Difference:
+    """`change` is new, revise or retire. `was` is the lesson where the checkout left the branch."""
+
+    change: str
+    lesson: Lesson
+    was: Lesson | None
+    reason: str = ""  # of a retirement
+
+
+def _names(base: Base, *arguments: str) -> set[str]:
+    folders = (base.prefix + "lessons", base.prefix + "rejected")
+    listing = base.git.run("--no-optional-locks", *arguments, "-z", "--", *folders)
+    found = (path.strip("\n").removeprefix(base.prefix) for path in listing.split("\0"))
+    return set(filter(formats.is_page, found))
+
+
+def _untracked(base: Base) -> set[str]:
+    return _names(base, "ls-files", "--others", "--exclude-standard")
+
+
+def _differing(base: Base, commit: str) -> set[str]:
+    return _names(base, "diff", "--name-only", "--no-renames", commit) | _untracked(base)
+
+
+def _lessons(files: Files, paths: Collection[str], folder: str) -> dict[str, Lesson]:
+    """`check` names those that cannot be read."""
+    found = {}
+    for path, data in sorted(files.read(p for p in paths if p.startswith(folder)).items()):
+        with contextlib.suppress(FormatError):
+            lesson = formats.read_lesson(data, path)
+            found[lesson.id] = lesson
+    return found
+
+
+def lessons(base: Base) -> list[Lesson]:
+    paths = list(filter(formats.is_page, base.work_tree.stamps("lessons")))
+    return list(_lessons(base.work_tree, paths, "lessons/").values())
+
+
+def _at(base: Base, commit: str) -> Files:
+    return GitTree(base.git, lambda: base.files_in(commit), [])
+
+
+def starting_point(base: Base) -> str:
+    """Where HEAD left the default branch. Nothing if the clone is too shallow to say."""
+    if base.repo is None or not is_checked_out(base.root):
+        return ""
+    default = base.default_or_merged_into()
+    return default and base.git.ask("merge-base", "HEAD", default)
+
+
+def is_cut_off(base: Base) -> bool:
+    """Is it a clone with commits, but with none that it shares with the default branch?"""
+    has_commits = base.repo and is_checked_out(base.root) and base.git.resolve("HEAD")
+    return bool(has_commits and base.remote and not starting_point(base))
+
+
+def _since(base: Base, start: str, paths: set[str]) -> list[Difference]:
+    before = _lessons(_at(base, start), paths, "lessons/")
+    now = _lessons(base.work_tree, paths, "lessons/")
+    retired = _lessons(base.work_tree, paths, "rejected/")
+    present = base.work_tree.stamps("lessons")
+    found = [
+        Difference("revise" if name in before else "new", lesson, before.get(name))
+        for name, lesson in now.items()
+        if name not in before or before[name].text != lesson.text
+    ]
+    for name, lesson in before.items():
+        if name not in now and lesson.path not in present:  # or else its file is only broken
+            reason = retired[name].reason if name in retired else ""
+            found.append(Difference("retire", lesson, lesson, reason or "its file was deleted"))
+    return found
+
+
+def _unlanded(base: Base, differences: list[Difference]) -> list[Difference]:
+    """After a squash, the default branch has what the checkout has, though by other commits."""
+    paths = [each.lesson.path for each in differences]
+    default = base.proposals.default_commit()
+    there = _lessons(_at(base, default), paths, "lessons/") if default and paths else None
+
+    def has_landed(each: Difference) -> bool:
+        if there is None:
+            return False
+        theirs = there.get(each.lesson.id)
+        if each.change == "retire":
+            return theirs is None
+        return theirs is not None and theirs.text == each.lesson.text
+
+    return [each for each in differences if not has_landed(each)]
+
+
+def differences(base: Base) -> list[Difference]:
+    """All of them, committed or not. A file that has only moved is none."""
+    if not (start := starting_point(base)):
+        return []
+    return _unlanded(base, _since(base, start, _differing(base, start)))
+
+
+def unpushed(base: Base) -> list[Difference]:
+    """Those that no remote has, and so are in no request, of this clone's or another's."""
+    if not (found := differences(base)):
+        return []
+    committed = _names(base, "log", "--format=", "--name-only", "HEAD", "--not", "--remotes")
+    own = committed | _differing(base, "HEAD")
+    return [each for each in found if each.lesson.path in own]
+
+
+def unreadable(base: Base) -> dict[str, FormatError]:
+    """The files among them that are no lessons, such as one that is being edited."""
+    start, found = starting_point(base), {}
+    paths = _differing(base, start) & base.work_tree.stamps("lessons").keys() if start else ()
+    for path, data in base.work_tree.read(paths).items():
+        try:
+            formats.read_lesson(data, path)
+        except FormatError as error:
+            found[path] = error
+    return found
