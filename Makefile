@@ -6,7 +6,7 @@ PYTEST := "$(BIN)/python" -m pytest
 TOOLS ?= $(abspath .tools)
 export NO_MKDOCS_2_WARNING := 1
 
-.PHONY: demo test lint test-long test-semantic test-postgres test-tools test-clients test-model bench generate
+.PHONY: demo test lint test-long test-semantic test-postgres test-tools test-clients test-forges test-model bench generate
 
 $(VENV)/core: pyproject.toml bin/memkb-front
 	@echo "Installing memkb into $(VENV) ..."
@@ -46,6 +46,9 @@ test-tools: $(VENV)/all
 
 test-clients: $(VENV)/all
 	sh scripts/with-clients.sh "$(TOOLS)" $(PYTEST) -m clients
+
+test-forges: $(VENV)/all
+	sh scripts/with-forges.sh "$(TOOLS)" $(PYTEST) -n auto -m forges
 
 test-model: $(VENV)/all
 	$(PIP) gguf safetensors

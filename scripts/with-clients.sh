@@ -10,7 +10,4 @@ if [ ! -e "$clients/ready" ]; then
     @github/copilot @google/gemini-cli @earendil-works/pi-coding-agent@latest opencode-ai
   touch "$clients/ready"
 fi
-command -v ip >/dev/null || { echo "This needs the ip command. Install iproute2." >&2; exit 1; }
-[ "$(id -u)" = 0 ] && user="" || user=--map-root-user
-exec unshare --net $user sh -c 'ip link set lo up && exec "$@"' - \
-  env -i PATH=/usr/bin:/bin TEST_CLIENTS="$clients/node_modules/.bin" "$@"
+exec sh "$(dirname "$0")/offline.sh" TEST_CLIENTS="$clients/node_modules/.bin" "$@"

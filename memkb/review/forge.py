@@ -2,9 +2,10 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
 
@@ -17,6 +18,10 @@ from memkb.util.types import Json
 GITHUB, GITLAB = "github", "gitlab"
 _TOOLS = {GITHUB: "gh", GITLAB: "glab"}
 _PATIENCE = 60  # seconds for one call of either tool
+_SSH_NAME = re.compile(r"(?:ssh\.|altssh\.)?(git(?:hub|lab)\.com)(?:[-_][\w-]+)?")
+_COLOUR = ("CLICOLOR_FORCE", "GH_FORCE_TTY")  # with these, gh colours its JSON
+_ANY_HOST = re.compile(r"(GH|GITHUB|GITLAB|OAUTH)_\w*TOKEN")
+_HOST_VARIABLES = {GITHUB: ("GH_HOST",), GITLAB: ("GITLAB_HOST", "GITLAB_URI", "GL_HOST")}
 
 
 class Request(NamedTuple):
@@ -28,11 +33,12 @@ class Request(NamedTuple):
 
 @dataclass(frozen=True)
 class Repository:
-    """`kind` is empty where only the forge's own tool could tell."""
+    """`kind` is empty where only the forge's own tool could tell. `guess` is enough for links."""
 
     host: str
     path: str
     kind: str
+    guess: str = ""
 
     @property
     def url(self) -> str:
@@ -44,24 +50,38 @@ class Repository:
         """To a `blob`, `edit` or `commit` page."""
         if not self.url:
             return ""
-        start = f"{self.url}/-" if self.kind == GITLAB else self.url
+        start = f"{self.url}/-" if (self.kind or self.guess) == GITLAB else self.url
         return "/".join([start, page, *map(quote, parts)])
+
+
+def _at(host: str, path: str, kind: str, guess: str) -> Repository:
+    if public := _SSH_NAME.fullmatch(host):
+        host = public[1]
+    return Repository(host, path, kind or next((k for k in _TOOLS if k in host), ""), guess)
 
 
 def repository(base: Base, remote: str) -> Repository:
     url = project.remotes(base.git.repo).get(remote, "")
     host, _, path = project.normalise_remote(url).partition("/")
-    named = (kind for kind in _TOOLS if kind in host)
     has_pipeline = os.path.isfile(os.path.join(base.git.repo.root, ".gitlab-ci.yml"))
-    kind = base.settings.forge or next(named, GITLAB if has_pipeline else "")
-    return Repository(host, path, kind)
+    guess = GITLAB if has_pipeline else ""
+    is_a_folder = ":" not in url[2:] or url.startswith(("file:", "/", "."))
+    return _at("" if is_a_folder else host, path, base.settings.forge, guess)
 
 
-def _run(base: Base, *arguments: str, stdin: str = "") -> str:
+def _run(
+    *arguments: str, stdin: str = "", cwd: str | None = None, tokens: bool = True
+) -> subprocess.CompletedProcess[str]:
+    env = {
+        name: value
+        for name, value in os.environ.items()
+        if name not in _COLOUR and (tokens or not _ANY_HOST.fullmatch(name))
+    }
     try:
-        done = subprocess.run(
+        return subprocess.run(
             arguments,
-            cwd=base.git.repo.root,
+            cwd=cwd,
+            env=env,
             input=stdin,
             capture_output=True,
             encoding="utf-8",
@@ -70,95 +90,149 @@ def _run(base: Base, *arguments: str, stdin: str = "") -> str:
         )
     except subprocess.TimeoutExpired:
         raise MemkbError(f"{arguments[0]} gave no answer in {_PATIENCE} seconds.") from None
-    if done.returncode:
-        raise MemkbError(f"{arguments[0]} failed: {one_line(done.stderr + done.stdout, 300)}")
-    return done.stdout
 
 
-def _has_account(base: Base, kind: str, host: str) -> bool:
-    """Asked of the tool's own settings, so that no token goes to a host of the other kind."""
+def _ask(*arguments: str, tokens: bool = True) -> str:
+    """Nothing if the program is missing, or says no."""
+    try:
+        done = _run(*arguments, tokens=tokens)
+    except (MemkbError, OSError):
+        return ""
+    return "" if done.returncode else done.stdout.strip()
+
+
+def _has_account(kind: str, host: str) -> bool:
+    """Asked of the tool's own settings, so that no token goes to a host of the other kind.
+
+    Either tool would give a token from the environment for any host at all.
+    """
     question = {
         GITHUB: ["auth", "token", "--hostname", host],
         GITLAB: ["config", "get", "token", "--host", host],
     }
-    try:
-        return bool(_run(base, _TOOLS[kind], *question[kind]).strip())
-    except MemkbError:
-        return False
+    named = (os.environ.get(name, "").lower() for name in _HOST_VARIABLES[kind])
+    is_named = host in (each.removeprefix("https://").rstrip("/") for each in named)
+    return bool(_ask(_TOOLS[kind], *question[kind], tokens=is_named))
 
 
-def _kind_in_use(base: Base, target: Repository) -> str:
-    """Nothing if its tool is not installed."""
-    installed = [kind for kind, tool in _TOOLS.items() if shutil.which(tool)]
-    if target.kind:
-        return target.kind if target.kind in installed else ""
-    if not installed or not target.url:
-        return next(iter(installed), "")
-    for kind in installed:
-        if _has_account(base, kind, target.host):
-            return kind
-    raise MemkbError(
-        f"Neither gh nor glab is logged in to {target.host}. Log in with the forge's own tool, "
-        'and write forge = "github" or "gitlab" in memkb.toml.'
-    )
+def _identified(place: Repository) -> Repository:
+    """With what the settings of SSH and of the two tools add to the remote's URL."""
+    if not place.url and place.host[:1].isalnum():
+        real = re.search(r"^hostname (\S+)", _ask("ssh", "-G", place.host), re.MULTILINE)
+        place = _at(real[1], place.path, place.kind, place.guess) if real else place
+    if place.kind or not place.host:
+        return place
+    return replace(place, kind=next((k for k in _TOOLS if _has_account(k, place.host)), ""))
+
+
+def _reason(said: object) -> str:
+    """The words in an error document, which each forge nests in ways of its own."""
+    if isinstance(said, list):
+        return "; ".join(filter(None, map(_reason, said)))
+    if not isinstance(said, dict):
+        return str(said or "")
+    if "code" in said:
+        return str(said.get("message") or f"{said.get('field', '')} {said['code']}")
+    if found := [said[k] for k in ("message", "errors", "error", "error_description") if k in said]:
+        return ": ".join(filter(None, map(_reason, found)))
+    return _reason([f"{key} {_reason(value)}" for key, value in said.items()])
 
 
 class _Api:
-    def __init__(self, base: Base, kind: str, target: Repository) -> None:
-        self._base = base
-        # For an alias, the tool finds the real host from the repository.
-        host = ["--hostname", target.host] if target.url else []
-        self._start = [_TOOLS[kind], "api", *host]
+    def __init__(self, base: Base, target: Repository) -> None:
+        self._root, self._tool, self._host = base.git.repo.root, _TOOLS[target.kind], target.host
+
+    def _call(self, *arguments: str, stdin: str = "") -> Any:
+        start = (self._tool, "api", "--hostname", self._host)
+        done = _run(*start, *arguments, stdin=stdin, cwd=self._root)
+        if not done.returncode:
+            return json.loads(done.stdout)
+        if re.search("auth login|Unauthenticated|HTTP 401", done.stderr):
+            raise MemkbError(
+                f"{self._tool} has no valid login for {self._host}. "
+                f"Run `{self._tool} auth login --hostname {self._host}`, and `memkb pr` again."
+            )
+        try:
+            reason = one_line(_reason(json.loads(done.stdout)), 300)
+        except ValueError:
+            raise MemkbError(f"{self._tool} failed: {one_line(done.stderr, 300)}") from None
+        status = re.search(r"HTTP \d{3}", done.stderr)
+        detail = f" ({status[0]})" if status else ""
+        raise MemkbError(f"{self._host} refused the request{detail}: {reason}")
 
     def get(self, path: str, **query: str) -> Any:
-        endpoint = f"{path}?{urlencode(query)}" if query else path
-        return json.loads(_run(self._base, *self._start, endpoint))
+        return self._call(f"{path}?{urlencode(query)}" if query else path)
 
     def send(self, method: str, path: str, fields: Json) -> Any:
+        """Neither forge takes a write at a path that has moved, so look the project up first."""
         options = ["-X", method, "-H", "Content-Type: application/json", "--input", "-"]
-        return json.loads(_run(self._base, *self._start, path, *options, stdin=json.dumps(fields)))
+        return self._call(path, *options, stdin=json.dumps(fields))
 
 
 def _on_github(api: _Api, source: Repository, target: Repository, request: Request) -> str:
     """`gh pr edit` would do, but older versions of it ask for a part of GitHub that is gone."""
-    pulls = f"repos/{target.path}/pulls"
-    head = f"{source.path.partition('/')[0]}:{request.branch}"
+    theirs = api.get(f"repos/{target.path}")
+    ours = theirs if source.path == target.path else api.get(f"repos/{source.path}")
+    pulls = f"repos/{theirs['full_name']}/pulls"
+    head = f"{ours['owner']['login']}:{request.branch}"
     text = {"title": request.title, "body": request.body}
     if existing := api.get(pulls, head=head, state="open"):
         return str(api.send("PATCH", f"{pulls}/{existing[0]['number']}", text)["html_url"])
-    return str(api.send("POST", pulls, text | {"head": head, "base": request.target})["html_url"])
+    fields: Json = text | {"head": head, "base": request.target}
+    if ours["full_name"] != theirs["full_name"]:  # only a person's fork can let reviewers edit
+        is_personal = ours["owner"]["type"] == "User"
+        fields |= {"head_repo": ours["full_name"], "maintainer_can_modify": is_personal}
+    return str(api.send("POST", pulls, fields)["html_url"])
 
 
 def _on_gitlab(api: _Api, source: Repository, target: Repository, request: Request) -> str:
     """A request is made in the project that has its branch, and then belongs to its target."""
-    ours, theirs = (f"projects/{quote(each.path, safe='')}" for each in (source, target))
+    paths = {source.path, target.path}
+    ids = {path: api.get(f"projects/{quote(path, safe='')}")["id"] for path in paths}
+    ours, theirs = ids[source.path], ids[target.path]
     text = {"title": request.title, "description": request.body}
-    requests = f"{theirs}/merge_requests"
-    if existing := api.get(requests, source_branch=request.branch, state="opened"):
-        return str(api.send("PUT", f"{requests}/{existing[0]['iid']}", text)["web_url"])
+    requests = f"projects/{theirs}/merge_requests"
+    for each in api.get(requests, source_branch=request.branch, state="opened"):
+        if each["source_project_id"] == ours:
+            return str(api.send("PUT", f"{requests}/{each['iid']}", text)["web_url"])
     fields: Json = text | {"source_branch": request.branch, "target_branch": request.target}
     if ours != theirs:
-        fields["target_project_id"] = api.get(theirs)["id"]
-    return str(api.send("POST", f"{ours}/merge_requests", fields)["web_url"])
+        fields |= {"target_project_id": theirs, "allow_collaboration": True}
+    return str(api.send("POST", f"projects/{ours}/merge_requests", fields)["web_url"])
 
 
 def open_request(base: Base, source: Repository, target: Repository, request: Request) -> str:
-    """Open or update it. Returns its URL; nothing if the forge's tool is not installed."""
-    if not (kind := _kind_in_use(base, target)):
+    """Open or update it. Returns its URL; nothing for a folder, or without the forge's tool."""
+    installed = [kind for kind, tool in _TOOLS.items() if shutil.which(tool)]
+    if not (installed and source.host and target.host):
         return ""
-    send = _on_github if kind == GITHUB else _on_gitlab
+    target = _identified(target)
+    if not target.kind:
+        raise MemkbError(
+            f"Neither gh nor glab is logged in to {target.host}. Log in with the forge's own tool, "
+            'or, to use a token from the environment, write forge = "github" or "gitlab" in memkb.toml.'
+        )
+    if target.kind not in installed:
+        return ""
+    send = _on_github if target.kind == GITHUB else _on_gitlab
     try:
-        return send(_Api(base, kind, target), source, target, request)
+        return send(_Api(base, target), source, target, request)
     except (ValueError, LookupError, TypeError):
-        raise MemkbError(f"{_TOOLS[kind]} gave an answer that is no {kind} request.") from None
+        tool = _TOOLS[target.kind]
+        raise MemkbError(f"{tool} gave an answer that is no {target.kind} request.") from None
 
 
 def form_url(source: Repository, target: Repository, request: Request) -> str:
-    """The page on which a person opens the request."""
+    """The page on which a person opens the request. On an unknown forge, the project's own."""
+    target = _identified(target)
+    source = replace(source, host=target.host)
     if not target.url:
         return ""
-    if target.kind == GITLAB:
-        query = urlencode({"merge_request[source_branch]": request.branch})
-        return f"{source.url}/-/merge_requests/new?{query}"
-    owner = f"{quote(source.path.partition('/')[0])}:" if source != target else ""
-    return f"{target.url}/compare/{quote(request.target)}...{owner}{request.branch}?expand=1"
+    if target.kind == GITHUB:
+        owner = f"{quote(source.path.partition('/')[0])}:" if source.path != target.path else ""
+        return f"{target.url}/compare/{quote(request.target)}...{owner}{request.branch}?expand=1"
+    if (target.kind or target.guess) == GITLAB:
+        query = {"source_branch": request.branch, "target_branch": request.target}
+        fields = urlencode({f"merge_request[{name}]": value for name, value in query.items()})
+        return f"{source.url}/-/merge_requests/new?{fields}"
+    return source.url
