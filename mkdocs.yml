@@ -30,6 +30,7 @@ nav:
       - Recall: recall.md
       - Agents: agents.md
       - Team review: review.md
+      - Reports and upkeep: reports.md
       - Import and export: import.md
       - The lesson site: publishing.md
       - Models: models.md

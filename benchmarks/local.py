@@ -129,13 +129,3 @@ def notes(bench: Bench) -> Iterator[Row]:
             )
         )
     yield Row("`import` / parsing the same file with mistune", "200 and 2,000 entries", ratios)
-
-
-def site(bench: Bench) -> Iterator[Row]:
-    bases = [bench.base(200), bench.base(2000)]
-    usual, tenfold = (bench.once("memkb", "--kb", base, "site", "build").cpu for base in bases)
-    yield Row("`site build` of 2,000 lessons / of 200", "", [tenfold / usual], 12)
-    usual, tenfold = (
-        sum(path.stat().st_size for path in (base / "public").rglob("*")) for base in bases
-    )
-    yield Row("the same, in bytes of output", "", [tenfold / usual], 12)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import hooks
 import local
+import publish
 from history import history
 from measure import Bench, Row
 from service import service
@@ -24,7 +25,8 @@ ALL = [
     history,
     local.first_run,
     local.notes,
-    local.site,
+    publish.site,
+    publish.real_site,
     years,
     service,
 ]

@@ -1,8 +1,12 @@
 """A real Chromium, in which an error or a request to another host fails the test."""
 
+import contextlib
+import functools
 import os
 import re
 import shutil
+import threading
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -36,3 +40,16 @@ def page(monkeypatch):
         yield tab
         browser.close()
     assert faults == []
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 128  # a browser opens more connections at once than the default of 5
+
+
+@contextlib.contextmanager
+def serving(folder):
+    handler = functools.partial(SimpleHTTPRequestHandler, directory=folder)
+    with _Server(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()

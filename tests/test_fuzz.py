@@ -177,7 +177,7 @@ def test_hook_payloads(client, payload):
 
 @given(damaged(HOSTILE))
 def test_page_text(text):
-    html = inert.page("t", inert.prose(text)).split("---\n\n", 1)[1]
+    html = inert.Sheet("t", inert.prose(text)).markdown.split("---\n\n", 1)[1]
     assert html.count("\n") == 1 and not any(
         live in html for live in ("<script", "<img", "<iframe", 'href="javascript', "{:")
     )

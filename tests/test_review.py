@@ -1,13 +1,11 @@
 """Recording by hand, the walk in a real terminal, checking, pruning and reports."""
 
 import json
-import os
-import sys
 
-import pexpect
 import pytest
 import transcripts as t
 from conftest import Folder, repository
+from terminal import editor, terminal
 
 from memkb.lesson import formats
 
@@ -19,22 +17,6 @@ REAL = {
     "cause": "no schema",
     "prevention": "migrate first",
 }
-
-
-def editor(folder, old, new):
-    code = (
-        f"#!{sys.executable}\nimport os, sys\np = sys.argv[1]\n"
-        f"t = open(p).read().replace({old!r}, {new!r}, 1)\nopen(p, 'w').write(t)\nos.utime(p, (1, 1))\n"
-    )
-    path = Folder(folder.path.parent).write("editor", code)
-    path.chmod(0o755)
-    return {"EDITOR": str(path)}
-
-
-def terminal(folder, command, **env):
-    return pexpect.spawn(
-        command, cwd=folder.path, env=os.environ | env, encoding="utf-8", timeout=60
-    )
 
 
 def press(screen, prompt, key):
@@ -147,7 +129,7 @@ DAMAGE = {
     "`scope` cannot be": ("lessons", "scope: repo", "scope: team"),
     "is missing": ("lessons", "../evidence/", "../evidence/x"),
     "has been altered": ("evidence", "for usage", "for help"),
-    "not in its evidence": ("lessons", "pods --all-namespaces\n", "pods -A\n"),
+    "not in its evidence": ("lessons", "pods --all\n", "jobs --all\n"),
     "does not fit its own failed": ("lessons", "args: [get]", "args: [top]"),
     "block its own working": ("lessons", ", has: [--all]", ""),
     "looks like a secret": ("lessons", "## Source", f"{TOKEN}\n## Source"),

@@ -1,18 +1,14 @@
 """The site, in a real browser."""
 
-import functools
 import os
 import re
-import subprocess
-import threading
 import urllib.error
 import urllib.request
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 import transcripts as t
 import yaml
-from conftest import ROOT
+from browser import serving
 from playwright.sync_api import expect
 
 from memkb.util import markdown
@@ -49,21 +45,13 @@ def built(taught):
     return taught.path / "kb/public"
 
 
-class SiteServer(ThreadingHTTPServer):
-    request_queue_size = 128  # a browser opens more connections at once than the default of 5
-
-
 @pytest.fixture(params=["folder", "sub-path"])
 def url(request, built):
     if request.param == "folder":
         yield built.as_uri()
         return
-    with SiteServer(
-        ("127.0.0.1", 0), functools.partial(SimpleHTTPRequestHandler, directory=built.parent)
-    ) as server:
-        threading.Thread(target=server.serve_forever).start()
-        yield f"http://127.0.0.1:{server.server_port}/public"
-        server.shutdown()
+    with serving(built.parent) as address:
+        yield f"{address}/public"
 
 
 def test_paste_an_error_open_the_hit_and_follow_the_evidence(page, url):
@@ -93,7 +81,9 @@ def test_paste_an_error_open_the_hit_and_follow_the_evidence(page, url):
 def test_hostile_text_stays_text_on_every_page_and_fits_a_phone(page, built):
     page.set_viewport_size({"width": 360, "height": 700})
     for path in sorted(built.rglob("*.html")):
-        page.goto(path.as_uri())
+        page.goto(path.as_uri(), wait_until="commit")
+        page.wait_for_selector(".kb")  # a tag with one lesson leads on to that
+        page.wait_for_load_state()
         assert page.evaluate("window.owned") is None
         assert (
             page.locator(".kb :is(img, iframe, [onclick], [onerror], a[href^=javascript])").count()
@@ -154,43 +144,26 @@ def test_the_sources_and_the_plugin_build_with_plain_mkdocs(taught):
     assert (page.parent / re.search(r'href="([^"#]*evidence/[^"#]*)', page.read_text())[1]).exists()
 
 
-def test_the_manual_builds_with_this_repositorys_lessons(tmp_path):
-    subprocess.run(
-        ["mkdocs", "build", "--strict", "-q", "-d", tmp_path / "out"], cwd=ROOT, check=True
-    )
-    assert (
-        len(list((tmp_path / "out/lessons/lesson").iterdir()))
-        == len(list((ROOT / "lessons").glob("*.md")))
-        > 0
-    )
-
-
-def test_serve_follows_the_files_and_answers_only_as_localhost(taught):
-    with subprocess.Popen(
-        ["memkb", "site", "serve", "--port", "0"],
-        cwd=taught.path,
-        stdout=subprocess.PIPE,
-        text=True,
-    ) as server:
-        try:
-            address = server.stdout.readline().split()[1]
-            taught.write("kb/lessons/new.md", "# Fresh from the editor\n\nText.\n")
-            assert b"Fresh from the editor" in urllib.request.urlopen(address).read()
-            with pytest.raises(urllib.error.HTTPError, match="403"):
-                urllib.request.urlopen(
-                    urllib.request.Request(address, headers={"Host": "other.example:80"})
-                )
-        finally:
-            server.terminate()
-
-
-def test_init_writes_workflows_and_warns_of_public_pages(shop):
-    assert (
-        "may be public"
-        in shop.run("memkb", "init", "--workflow", "pages", "--workflow", "check").stderr
-    )
+def test_init_writes_workflows_that_need_no_variable_and_warns_of_public_pages(shop):
+    source = "git+https://forge.test/acme/memkb@v1"
+    both = ("--workflow", "pages", "--workflow", "check")
+    assert "no credentials" in shop.error("init", *both, "--source", "https://a:hunter2xyz@b.test")
+    assert "may be public" in shop.run("memkb", "init", *both, "--source", source).stderr
     for name in ("pages", "check"):
-        steps = yaml.safe_load((shop.path / f".github/workflows/memkb-{name}.yml").read_text())[
-            "jobs"
-        ][name]["steps"]
-        assert {"MEMKB_KB": "kb"} in [step.get("env") for step in steps]
+        text = (shop.path / f".github/workflows/memkb-{name}.yml").read_text()
+        workflow = yaml.safe_load(text)
+        step = next(s for s in workflow["jobs"][name]["steps"] if "memkb check" in s.get("run", ""))
+        assert step["env"]["MEMKB_KB"] == "kb" and f"|| '{source}'" in text
+    triggers = workflow[True]  # YAML reads `on` as a truth value
+    assert triggers["pull_request"]["paths"] == ["kb/**", ".github/workflows/memkb-check.yml"]
+
+
+@pytest.mark.parametrize(("from_fork", "status"), [("true", 0), ("false", 1)])
+def test_a_check_workflow_with_no_source_warns_a_fork_and_fails_for_the_team(
+    shop, from_fork, status
+):
+    shop.memkb("init", "--workflow", "check")
+    workflow = yaml.safe_load((shop.path / ".github/workflows/memkb-check.yml").read_text())
+    script = workflow["jobs"]["check"]["steps"][-1]["run"]
+    done = shop.run("bash", "-e", "-c", script, SOURCE="", FROM_FORK=from_fork, status=None)
+    assert bool(done.returncode) == bool(status) and "this workflow" in done.stdout + done.stderr

@@ -19,11 +19,6 @@ LESSONS = {
     "node": ("node app.js", "zsh: command not found: node", "bun app.js"),
     "grep": ("grep -P 'a+' log", "grep: invalid option -- P", "grep -E 'a+' log"),
     "sed": ("sed -z p log", "sed: illegal option -- z", "perl -0pe p log"),
-    "glob": (
-        "cat src/[slug]/page.tsx",
-        "(eval):1: no matches found: src/[slug]/page.tsx",
-        "cat 'x'",
-    ),
     "port": (
         "npm start",
         "Error: listen EADDRINUSE: address already in use :::3000",
@@ -31,6 +26,10 @@ LESSONS = {
     ),
     "yaml": ("python3 x.py", "ModuleNotFoundError: No module named 'yaml'", "uv run x.py"),
 }
+GLOB = (
+    ("cat src/[slug]/page.tsx", "(eval):1: no matches found: src/[slug]/page.tsx", 1),
+    ("cat 'src/[slug]/page.tsx'", "export default Page", 0),
+)
 NOTES = {
     "homebrew": "# Homebrew puts bash and python in /opt/homebrew/bin\n\nAdd that line to the PATH.",
     "usage": "# Read the usage of an option\n\nThe color of a file, and its num, are in the usage.",
@@ -42,7 +41,6 @@ QUERIES = {
     "sh: 4: node: command not found": "node",
     f"grep: invalid option -- P\n{USAGE.format('grep')}": "grep",
     f"\x1b[31msed: illegal option -- z\x1b[0m\r\n{USAGE.format('sed')}": "sed",
-    "zsh: no matches found: app/[id]/route.ts": "glob",
     "Error: listen EADDRINUSE: address already in use 127.0.0.1:8080\n    at Server.listen": "port",
     'Traceback (most recent call last):\n  File "/a/b.py", line 8\n'
     "ModuleNotFoundError: No module named 'yaml'": "yaml",
@@ -76,8 +74,10 @@ def library(shop):
 
 
 def test_the_site_and_the_command_line_give_the_same_first_hit(page, library, tmp_path):
-    site, command_line = first_hits(page, library.kb, tmp_path / "out", list(QUERIES))
-    assert site == command_line == list(QUERIES.values())
+    [learned] = library.learn(*GLOB, approve=True)["lessons"]
+    wanted = QUERIES | {"zsh: no matches found: app/[id]/route.ts": learned["id"]}
+    site, command_line = first_hits(page, library.kb, tmp_path / "out", list(wanted))
+    assert site == command_line == list(wanted.values())
 
 
 def test_a_query_outlasts_a_reload_and_a_hit_is_plain_text(page, library, tmp_path):

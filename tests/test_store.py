@@ -46,6 +46,7 @@ def test_approval_leaves_the_users_work_alone(tmp_path, make):
     assert [path.split("/")[1] for path in app.git("show", "--name-only", "--format=").split()] == [
         "evidence",
         "lessons",
+        "team",
     ]
     assert app.ids("proposed") == [] and len(app.ids()) == 1
 

@@ -1,9 +1,5 @@
 """Review by pull request, with a bare remote and several clones."""
 
-import json
-import os
-import sys
-
 import pytest
 import transcripts as t
 from conftest import KEY, Folder, repository
@@ -11,24 +7,12 @@ from conftest import KEY, Folder, repository
 
 def clone(tmp_path, name):
     Folder(tmp_path).git("clone", "-q", "remote.git", name)
-    return Folder(
-        tmp_path / name,
-        XDG_STATE_HOME=str(tmp_path / f"state-{name}"),
-        PATH=f"{tmp_path}/bin{os.pathsep}{os.environ['PATH']}",
-    )
+    return Folder(tmp_path / name, XDG_STATE_HOME=str(tmp_path / f"state-{name}"))
 
 
 @pytest.fixture
 def team(tmp_path):
-    """Two developers and a reviewer. `gh` is a stand-in that records its calls."""
-    script = f"""#!{sys.executable}
-import json, os, sys
-log = {str(tmp_path / "gh.log")!r}
-seen = os.path.exists(log) and '"create"' in open(log).read()
-print(json.dumps(sys.argv[1:]), file=open(log, "a"))
-print(json.dumps([{{"url": "https://forge.test/1"}}] * seen) if sys.argv[2] == "list" else "https://forge.test/1")
-"""
-    Folder(tmp_path).write("bin/gh", script).chmod(0o755)
+    """Two developers and a reviewer."""
     Folder(tmp_path).git("init", "-q", "--bare", "-b", "main", "remote.git")
     first = repository(tmp_path / "first", str(tmp_path / "remote.git"))
     first.memkb("init", "--review", "pr", "--project", KEY)
@@ -99,28 +83,25 @@ def test_every_way_to_merge_counts_and_the_branch_rolls_on(team, how, delete):
     one.learn(*t.PODS, name="again", day=24)
     assert not one.json("pr", "--yes")["pushed"]  # evidence alone opens nothing
     one.learn(*t.DIFF, name="two")
-    assert len(one.json("pr", "--yes")["files"]) == 3
+    folders = [each["path"].split("/")[1] for each in one.json("pr", "--yes")["files"]]
+    assert folders == ["evidence", "evidence", "lessons", "team", "team"]
     merge(reviewer, branch, how)
     one.memkb("sync")
     assert len(one.ids()) == 2 and one.git("branch", "--list", "memkb/*") == ""
 
 
-def test_pr_shows_and_asks_and_keeps_a_reviewers_commit(team, tmp_path):
+def test_pr_shows_and_asks_and_keeps_a_reviewers_commit(team):
     one, _, reviewer = team
     one.git("commit", "-q", "--allow-empty", "-m", "Private work")
     [pods] = one.learn(*t.PODS)["lessons"]
     refused = one.run("memkb", "pr", status=1)
     assert (
-        t.PODS[0][1] in refused.stdout
+        pods["title"] in refused.stdout
         and "--yes" in refused.stderr
         and "memkb/" not in one.git("ls-remote")
     )
     result = one.json("pr", "--yes")
-    assert (
-        result["url"] == "https://forge.test/1"
-        and "| 1 | 1 / 0 |" in result["body"]
-        and f"evidence/{pods['id']}/" in result["body"]
-    )
+    assert "| 1 | 1 / 0 |" in result["body"] and f"evidence/{pods['id']}/" in result["body"]
     check_out(reviewer, result["branch"])
     assert "Private work" not in reviewer.git("log")
     path = reviewer.path / f"kb/lessons/{pods['id']}.md"
@@ -132,12 +113,6 @@ def test_pr_shows_and_asks_and_keeps_a_reviewers_commit(team, tmp_path):
     check_out(reviewer, result["branch"])
     assert "Reviewer's note" in reviewer.git("log") and "Reviewed." in path.read_text()
     assert len(list(path.parent.iterdir())) == 2
-    assert [json.loads(line)[1] for line in (tmp_path / "gh.log").read_text().splitlines()] == [
-        "list",
-        "create",
-        "list",
-        "edit",
-    ]
 
 
 @pytest.mark.parametrize("change", ["move", "drop evidence", "refuse retirement"])
@@ -175,7 +150,7 @@ def test_only_the_default_branch_and_ones_own_approvals_instruct_agents(team):
     head = one.git("rev-parse", "HEAD")
     one.learn(*t.PODS, approve=True)
     assert one.denial(t.PODS[0][0]) and one.git("rev-parse", "HEAD") == head
-    assert len(one.json("pr", "--dry-run")["lessons"]) == 1
+    assert [row["by_hand"] for row in one.json("pr", "--dry-run")["table"]] == [False, True]
 
 
 def test_a_base_in_its_own_repository_is_merged_and_pushed(tmp_path):

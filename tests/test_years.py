@@ -5,7 +5,7 @@ import os
 import threading
 
 import transcripts as t
-from conftest import eventually, idle, state
+from conftest import KEY, eventually, idle, state
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -50,7 +50,8 @@ def test_counts_outlast_compaction_and_the_journal_stays_small(taught):
     for chunk in range(20):
         numbers = range(1000 * chunk, 1000 * (chunk + 1))
         journal.append("outcomes", ({"lesson": taught.id, "outcome": "denied"} for _ in numbers))
-        journal.append("recalls", ({"selected": [taught.id] * (n % 2)} for n in numbers))
+        recalls = ({"project": KEY, "selected": [taught.id] * (n % 2)} for n in numbers)
+        journal.append("recalls", recalls)
         seen = {"base": base.identity, "lesson": taught.id, "after_approval": True}
         journal.append(
             "sightings",

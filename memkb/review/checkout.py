@@ -8,6 +8,7 @@ from memkb.env.bases import is_checked_out
 from memkb.errors import FormatError
 from memkb.lesson import formats
 from memkb.lesson.model import Lesson
+from memkb.store import merge
 from memkb.store.base import Base
 from memkb.store.files import Files, GitTree
 
@@ -117,10 +118,12 @@ def differences(base: Base) -> list[Difference]:
 
 
 def unpushed(base: Base) -> list[Difference]:
-    """Those that no remote has, and so are in no request, of this clone's or another's."""
+    """Those that no remote has or had: they are in no request, and were not forced away."""
     if not (found := differences(base)):
         return []
-    committed = _names(base, "log", "--format=", "--name-only", "HEAD", "--not", "--remotes")
+    far = [ref for ref in base.default_refs if ref.startswith("refs/remotes/")]
+    published = ["--remotes", *(tip for ref in far for tip in merge.lost_tips(base.git, ref))]
+    committed = _names(base, "log", "--format=", "--name-only", "HEAD", "--not", *published)
     own = committed | _differing(base, "HEAD")
     return [each for each in found if each.lesson.path in own]
 
