@@ -54,16 +54,17 @@ def _edit_in_preview(bench: Bench, base: Path) -> float:
     lesson, costs = min(base.glob("lessons/*.md")), []
     with subprocess.Popen(command, env=bench.env, stdout=subprocess.PIPE, text=True) as server:
         assert server.stdout
-        address = server.stdout.readline().split()[1]
-        for number in range(1 + EDITS):
-            before, word = _cpu(server), f"zebra{'z' * number}"
-            lesson.write_text(f"{lesson.read_text()}\n{word}\n")
-            urllib.request.urlopen(address).read()
-            assert (
-                word.encode() in urllib.request.urlopen(f"{address}assets/memkb-search.js").read()
-            )
-            costs.append(_cpu(server) - before)
-        server.terminate()
+        try:
+            address = server.stdout.readline().split()[1]
+            for number in range(1 + EDITS):
+                before, word = _cpu(server), f"zebra{number}"
+                lesson.write_text(lesson.read_text().replace("\n## ", f"\n{word}\n\n## ", 1))
+                urllib.request.urlopen(address).read()
+                index = urllib.request.urlopen(f"{address}assets/memkb-search.js").read()
+                assert word.encode() in index
+                costs.append(_cpu(server) - before)
+        finally:
+            server.terminate()
     return median(costs[1:])
 
 

@@ -73,6 +73,8 @@ def test_paste_an_error_open_the_hit_and_follow_the_evidence(page, url):
     expect(page.locator(".kb-worked button")).to_have_text(re.compile("Copied|Selected"))
     page.get_by_role("link", name="one.jsonl, lines 2–5").click()
     expect(page.locator(".kb-hit:target")).to_have_text("error: unknown flag: --all")
+    page.click("#L1", position={"x": 30, "y": 5})
+    expect(page.locator(":target")).to_have_text("kubectl get pods --all")
     page.fill(".kb-jump input", "stat")
     page.keyboard.press("Enter")
     expect(page.locator("#kb-results a").first).to_contain_text("gh pr diff")

@@ -74,7 +74,8 @@ def library(shop):
 
 
 def test_the_site_and_the_command_line_give_the_same_first_hit(page, library, tmp_path):
-    [learned] = library.learn(*GLOB, approve=True)["lessons"]
+    session = library.transcript(*GLOB)
+    [learned] = library.json("ingest", session, "--approve", MEMKB_KB="kb")["lessons"]
     wanted = QUERIES | {"zsh: no matches found: app/[id]/route.ts": learned["id"]}
     site, command_line = first_hits(page, library.kb, tmp_path / "out", list(wanted))
     assert site == command_line == list(wanted.values())

@@ -79,16 +79,14 @@ def evidence_page(page: Page, item: Item, evidence: Evidence) -> Sheet:
             "<p><small>The calls on those lines, decoded. The numbers count the lines of this excerpt.</small></p>"
         )
     for heading, first, lines in _rows(evidence):
-        numbered = (
-            (
-                f'<span id="L{n}" class="kb-line{" kb-hit" * (n == marked)}"><a href="#L{n}" '
-                f'data-n="{n}" aria-label="Line {n}" tabindex="-1"></a>{text(line)}\n</span>'
-            )
+        numbered = "".join(
+            f'<span id="L{n}"{" class=kb-hit" * (n == marked)}>{text(line)}\n</span>'
             for n, line in enumerate(lines, first)
         )
+        counted = f'<span style="counter-reset:line {first - 1}">{numbered}</span>'
         parts += [
             f"<h2>{text(heading)}</h2>" * bool(heading),
-            inert.block("".join(numbered), "kb-numbered"),
+            inert.block(counted, "kb-numbered"),
         ]
     if evidence.source == "recorded":  # a person's own words, not only code
         parts.append(

@@ -1,6 +1,7 @@
 """Lesson text as HTML in which nothing is live: lessons come from tool output."""
 
 import difflib
+import functools
 import html
 import json
 import re
@@ -67,6 +68,7 @@ def phrase(markdown: str) -> str:
     )
 
 
+@functools.lru_cache(4096)  # a lesson is in many lists
 def unmarked(markdown: str) -> str:
     """The words alone, to be set as text."""
     return html.unescape(re.sub(r"<[^>]*>", "", prose(markdown))).strip()
@@ -108,14 +110,13 @@ class Sheet(NamedTuple):
 
     @property
     def html(self) -> str:
-        """One line, which no Markdown extension looks into."""
         excluded = "" if self.searchable else " data-search-exclude"
-        one_line = re.sub("[\n\u2028\u2029]", "&#10;", self.body).replace("\t", "&#9;")
-        return f'<div class="kb"{excluded}>{one_line}</div>'
+        return f'<div class="kb"{excluded}>{self.body}</div>'
 
     @property
     def markdown(self) -> str:
-        """With a title, and no other key."""
+        """A title and no other key, above one line that no Markdown extension looks into."""
+        one_line = re.sub("[\n\u2028\u2029]", "&#10;", self.html).replace("\t", "&#9;")
         return (
-            f"---\ntitle: {json.dumps(text(self.title), ensure_ascii=False)}\n---\n\n{self.html}\n"
+            f"---\ntitle: {json.dumps(text(self.title), ensure_ascii=False)}\n---\n\n{one_line}\n"
         )

@@ -1,6 +1,5 @@
 """The pieces that pages are made of. Every value passes through `inert` on its way in."""
 
-import posixpath
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -33,7 +32,7 @@ class Page:
         return f"{path}/index.html" if self.folders and path != "index" else f"{path}.html"
 
     def file(self, path: str) -> str:
-        return posixpath.relpath(path, posixpath.dirname(self._url(self.path)) or ".")
+        return "../" * self._url(self.path).count("/") + path
 
     def href(self, path: str) -> str:
         return self.file(self._url(path))

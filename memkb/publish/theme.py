@@ -39,11 +39,11 @@ def _settings(title: str) -> Json:
         "theme": {
             "name": "material",
             "font": False,
-            "icon": {"logo": "material/book-open-variant"},
+            "icon": {"logo": "material/book"},  # each page holds the icons, so they are small ones
             "features": ["navigation.tabs"],
             "palette": [
-                scheme("default", "light", "weather-night", "dark"),
-                scheme("slate", "dark", "weather-sunny", "light"),
+                scheme("default", "light", "moon-waning-crescent", "dark"),
+                scheme("slate", "dark", "brightness-7", "light"),
             ],
         },
         "plugins": [],

@@ -27,6 +27,11 @@
     });
   }
 
+  // A line's number lies in its left padding.
+  function linkToLine({ target, offsetX }) {
+    if (target.id && offsetX < parseFloat(getComputedStyle(target).paddingLeft)) location.hash = target.id;
+  }
+
   function addHit(lesson, results) {
     const card = element("li", "", results);
     element("a", lesson.title, card).href = lesson.href;
@@ -75,6 +80,7 @@
 
   function start() {
     document.querySelectorAll(".kb-code:not(.kb-numbered)").forEach(addCopyButton);
+    document.querySelectorAll(".kb-numbered").forEach((lines) => lines.addEventListener("click", linkToLine));
     const box = document.getElementById("kb-q");
     document.addEventListener("keydown", (event) => {
       const field = box ?? document.querySelector(".kb-jump input");
