@@ -54,7 +54,7 @@ def url(request, built):
         yield f"{address}/public"
 
 
-def test_paste_an_error_open_the_hit_and_follow_the_evidence(page, url):
+def test_paste_an_error_open_the_hit_and_follow_the_evidence(url, page):
     page.goto(f"{url}/index.html")
     page.fill(
         "#kb-q",

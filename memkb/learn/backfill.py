@@ -2,8 +2,6 @@
 
 import contextlib
 import os
-import shutil
-import tempfile
 from pathlib import Path
 
 from memkb.env import paths
@@ -35,6 +33,8 @@ def _take(path: Path, project: str, name: str = "") -> None:
 
 def _catch_up(base: Base, scratch: Path) -> None:
     """Each cursor moves once its transcript is taken, so an interrupted run goes on from there."""
+    import shutil
+
     from memkb.history import archive
 
     earlier = Path(base.shared_path(_EARLIER_FOLDER))
@@ -66,5 +66,7 @@ def catch_up(space: Workspace) -> None:
     for base in space.bases:
         folder = base.shared_path(_EARLIER_FOLDER) if base.repo else ""
         if os.access(folder, os.W_OK):
+            import tempfile  # only now, as this check runs before every ingest
+
             with tempfile.TemporaryDirectory() as scratch:
                 _catch_up(base, Path(scratch))
