@@ -275,7 +275,7 @@ class KnowledgeBase:
 
             with suppress(MemkbError):  # what is at hand must do
                 client.mirror(self._situation(None, ""))
-        entry = lookup.find(self._space, lesson_id)
+        entry = lookup.pick(self._space, lookup.with_checkout(self._space), lesson_id)
         return lookup.show(entry, None if source is None else _paths(source))
 
     def approve(self, lesson_ids: Iterable[str] | None = None, *, risky: bool = False) -> Json:

@@ -5,7 +5,8 @@ import transcripts as t
 from conftest import Folder, repository
 from terminal import answering, editor
 
-from memkb.lesson import evidence
+from memkb.lesson import evidence, guard_words
+from memkb.shell import marks
 
 
 def test_start_shows_each_lesson_and_enter_approves_no_one_off(tmp_path, home):
@@ -71,7 +72,7 @@ def test_list_log_and_stats_keep_to_this_project_unless_asked(tmp_path):
     [diff] = blog.learn(*t.DIFF, approve=True, name="two")["lessons"]
     assert blog.denial(t.DIFF[0][0])
     assert "acme/" not in shop.memkb("list")
-    assert " in github.com/acme/blog" in shop.memkb("list", "--all-projects")
+    assert "  (github.com/acme/blog)" in shop.memkb("list", "--all-projects")
     for options, ids in (((), {pods["id"]}), (("--all-projects",), {pods["id"], diff["id"]})):
         assert {event["id"] for event in shop.json("log", *options)["events"]} == ids
         stats = shop.json("stats", *options)
@@ -109,3 +110,42 @@ def test_feedback_takes_a_note_and_keeps_no_secret_of_it(taught):
     first, second = taught.json("stats")["notes"]
     assert first["note"].startswith("nothing warned") and "hunter2xyz" not in first["note"]
     assert (second["lesson"], second["note"]) == (taught.id, "only on the old cluster")
+
+
+def test_edit_refuses_a_new_id_and_names_a_file_that_cannot_be_read(taught):
+    text = taught.kb.show(taught.id)["text"]
+    renamed = taught.kb.edit(taught.id, text.replace(f"id: {taught.id}", "id: other"))
+    assert "`id` cannot change" in renamed["problems"][0]
+    taught.write(f"kb/lessons/{taught.id}.md", text.replace("title: ", "title: a: "))
+    assert f"{taught.id}.md cannot be read" in taught.error("edit", taught.id)
+
+
+@pytest.mark.parametrize(
+    ("form", "words"),
+    [
+        (
+            {"tool": "*", "paths": ["strategy"], "missing": True},
+            "any call on `strategy` while that is missing",
+        ),
+        (
+            {"program": "go", "args": ["test"], "lacks": ["-tags"], "cwd": "."},
+            "`go test` without `-tags` in the root folder",
+        ),
+        ({"marks": ["heredoc"], "shell": "zsh"}, "a command with a heredoc under zsh"),
+    ],
+)
+def test_a_guard_is_said_in_words(form, words):
+    assert guard_words.phrase(form) == words
+
+
+def test_every_mark_of_syntax_has_words():
+    phrases = {guard_words.phrase({"marks": [mark]}) for mark in marks.NEEDLES}
+    assert len(phrases) == len(marks.NEEDLES)
+
+
+def test_a_refused_push_is_quoted_and_not_the_commit_before_it(shop):
+    commit = "git commit -m \"$(cat <<'EOF'\nFix it\nEOF\n)\""
+    refused = (f"{commit} && git push", " ! [rejected]  main -> main (fetch first)", 1)
+    shop.live([refused], [refused])
+    [lesson] = shop.ids("proposed")
+    assert shop.kb.show(lesson)["failed"] == "git push"

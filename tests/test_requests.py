@@ -7,7 +7,7 @@ import pytest
 import transcripts as t
 from conftest import KEY, Folder, repository
 from playwright.sync_api import expect
-from terminal import answering
+from terminal import answering, editor
 
 from memkb.lesson import evidence
 from memkb.review import counts
@@ -213,7 +213,9 @@ def test_the_body_has_all_that_a_reviewer_needs_and_mentions_nobody(author):
     assert facts["Failed"] == "`kubectl get pods --all`"
     assert facts["Error"] == "`error: unknown flag: --all`"
     assert facts["Worked"] == "`kubectl get pods --all-namespaces`"
-    assert facts["Guard"].endswith("--all`; would have stopped 1 failure and blocked 0 good")
+    assert facts["Guard"] == (
+        "stops `kubectl get` with `--all`; would have stopped 1 failure and blocked 0 good calls"
+    )
     assert facts["Cause"] and "--all-namespaces" in facts["Fix"] and facts["Risk"] == "none found"
     assert "- Risk: **raises privileges**" in request["body"]
     assert "@ops" not in request["body"] and "\\| kubectl" in request["body"]
@@ -253,10 +255,139 @@ def test_counts_of_two_people_merge_without_text_and_all_three_views_agree(
     assert "2099-08: 2" in page.get_attribute(".kb-columns", "aria-label")
 
 
-def test_a_damaged_count_is_named_and_passed_over(author, reviewer):
+@pytest.mark.parametrize("damaged", ['{"lessons": [', '{"lessons": {"a": {"seen": "3"}}}'])
+def test_a_damaged_count_is_named_and_passed_over(author, reviewer, damaged):
     landed(author, reviewer, *t.PODS)
-    reviewer.write("kb/team/counts-0.json", '{"lessons": [')
+    reviewer.write("kb/team/counts-0.json", damaged)
     reviewer.push("Damage")
     [problem] = reviewer.json("check", status=1)["problems"]
     assert problem["path"].endswith("counts-0.json") and "damaged" in problem["message"]
     assert reviewer.json("stats")["team"]["failures"] == 1
+
+
+TITLE, CAUSE = ("title: kubectl", "title: Our kubectl"), ("The installed", "Our installed")
+
+
+def edit(person, lesson, change, status=0):
+    text = person.json("show", lesson)["text"]
+    assert change[0] in text
+    return person.memkb("edit", lesson, "--from", "-", stdin=text.replace(*change), status=status)
+
+
+def published_text(author, reviewer, lesson):
+    reviewer.land(author.json("pr", "--yes")["branch"])
+    author.memkb("sync")
+    assert author.ids("proposed") == []
+    return (reviewer.path / f"kb/lessons/{lesson}.md").read_text()
+
+
+@pytest.mark.parametrize("merged_first", [True, False])
+def test_an_edit_during_review_is_joined_with_the_reviewers(author, reviewer, merged_first):
+    [pods] = propose(author, *t.PODS)
+    branch = author.json("pr", "--yes")["branch"]
+    edit(author, pods, TITLE)
+    reviewer.check_out(branch)
+    assert reviewer.ids("proposed") == [pods] and reviewer.json("show", pods)["evidence"]
+    assert "push it to the request" in edit(reviewer, pods, ("tip: Use", "tip: Do use"))
+    reviewer.push("Be firm")
+    if merged_first:
+        reviewer.land(branch, "squash")
+        author.git("pull", "-q")
+        author.learn(*t.PODS, name="two", day=23)
+    text = published_text(author, reviewer, pods)
+    assert TITLE[1] in text and "tip: Do use" in text
+
+
+def test_an_edit_that_was_sent_and_merged_does_not_come_back(author, reviewer):
+    [pods] = landed(author, reviewer, *t.PODS)
+    edit(author, pods, TITLE)
+    reviewer.check_out(branch := author.json("pr", "--yes")["branch"])
+    reviewer.change(pods, "Our kubectl", "The kubectl")
+    reviewer.push("Not ours")
+    reviewer.land(branch, "squash")
+    [synced] = author.json("sync")["bases"]
+    assert (synced["waiting"], synced["clashed"]) == (0, [])
+
+
+@pytest.mark.parametrize("is_sent", [True, False])
+def test_two_people_correct_one_lesson_and_both_edits_stay(place, author, reviewer, is_sent):
+    [pods] = landed(author, reviewer, *t.PODS)
+    other = Person(place, "Other")
+    edit(author, pods, TITLE)
+    author.memkb("pr", "--yes" if is_sent else "--dry-run")
+    edit(other, pods, CAUSE)
+    published_text(other, reviewer, pods)
+    text = published_text(author, reviewer, pods)
+    assert TITLE[1] in text and CAUSE[1] in text and "version: 3" in text
+
+
+def test_an_edit_that_clashes_gives_way_and_is_kept(place, author, reviewer):
+    [pods] = landed(author, reviewer, *t.PODS)
+    other = Person(place, "Other")
+    edit(author, pods, TITLE)
+    edit(other, pods, ("title: kubectl", "title: Their kubectl"))
+    edit(other, pods, CAUSE)
+    published_text(other, reviewer, pods)
+    author.git("fetch", "-q")
+    assert "`memkb sync` first" in edit(author, pods, ("tip: Use", "tip: Do use"), status=1)
+    assert f"`memkb edit {pods}` opens it" in author.run("memkb", "sync").stderr
+    assert author.json("show", pods)["title"].startswith("Their")
+    author.memkb("edit", pods, EDITOR="true")
+    text = author.json("show", pods)["text"]
+    assert TITLE[1] in text and CAUSE[1] in text
+
+
+def test_a_kept_text_does_not_undo_what_was_merged_since(place, author, reviewer):
+    [pods] = landed(author, reviewer, *t.PODS)
+    assert "write `trigger`" in edit(author, pods, ("trigger:", "triger:"), status=1)
+    edit(other := Person(place, "Other"), pods, CAUSE)
+    published_text(other, reviewer, pods)
+    author.memkb("sync")
+    said = author.memkb("edit", pods, **editor(author, "triger:", "was:"))
+    assert "Its guard is gone" in said and CAUSE[1] in author.json("show", pods)["text"]
+
+
+def test_an_edit_by_hand_is_joined_with_a_waiting_one(author, reviewer):
+    [pods] = landed(author, reviewer, *t.PODS)
+    author.change(pods, *TITLE)
+    edit(author, pods, CAUSE)
+    text = published_text(author, reviewer, pods)
+    assert TITLE[1] in text and CAUSE[1] in text
+
+
+def test_a_rejected_revision_leaves_the_open_request(author, reviewer):
+    [pods] = landed(author, reviewer, *t.PODS)
+    edit(author, pods, TITLE)
+    branch = author.json("pr", "--yes")["branch"]
+    author.memkb("reject", pods, "--reason", "no")
+    assert "you can close it" in author.memkb("pr", "--yes")
+    reviewer.check_out(branch)
+    assert reviewer.git("diff", "origin/main") == ""
+
+
+def test_files_that_a_request_or_a_preview_passes_over_are_named(author):
+    for folder in ("go", "node"):
+        author.write(f"kb/lessons/{folder}/setup.md", f"# Set up {folder}\n\nText.\n")
+    author.write("kb/lessons/broken.md", "---\ntitle: a: b\n---\n")
+    for command in (("pr", "--dry-run"), ("site", "build", "--proposed")):
+        warnings = author.run("memkb", *command).stderr
+        assert "go/setup.md has the same id" in warnings and "broken.md" in warnings
+
+
+def test_sessions_that_a_new_machine_reads_again_count_once(place, author, reviewer):
+    landed(author, reviewer, *t.PODS)
+    sessions = [author.transcript(*t.PODS, name=f"s{day}", day=day) for day in range(1, 9)]
+    for path in sessions:
+        path.write_text(path.read_text().replace("2026-08-", "2099-08-"))
+    for machine in ("old", "new"):
+        state = {"XDG_STATE_HOME": str(place / machine)} if machine == "new" else {}
+        author.memkb("ingest", "--fresh", *sessions, **state)
+        reviewer.land(author.json("pr", "--yes", "--counts", **state)["branch"])
+        author.memkb("sync")
+        team = reviewer.json("stats")["team"]
+        assert [team[key] for key in ("people", "failures", "recurred")] == [1, 9, 8]
+
+
+def test_the_body_keeps_the_lines_of_a_command(author):
+    propose(author, *t.YAML)
+    assert "`pip install pyyaml`<br>`python3 tools/lint.py`" in author.json("pr", "--yes")["body"]

@@ -37,7 +37,7 @@ def test_a_lesson_leads_with_cause_and_fix_and_shows_its_guard_and_sightings(pag
     page.goto((shop.path / f"kb/public/lesson/{lesson['id']}.html").as_uri())
     assert page.locator(".kb-lead dt").all_inner_texts() == ["Cause", "Fix"]
     expect(page.locator(".kb-lead dd").last).to_be_in_viewport(ratio=1)
-    expect(page.locator("#guard + p code")).to_contain_text("kubectl get")
+    expect(page.locator("#guard + p")).to_contain_text("stops kubectl get with --all")
     weeks = "2026-07-27: 2, 2026-08-03: 0, 2026-08-10: 0, 2026-08-17: 1"
     assert page.get_attribute(".kb-columns", "aria-label") == weeks
 
@@ -119,3 +119,8 @@ def test_the_manual_has_this_repositorys_lessons_and_finds_a_flag(page, tmp_path
         page.goto(address)
         page.get_by_role("textbox", name="Search").press_sequentially("--dry-run")
         expect(page.locator(".md-search-result__item").first).to_contain_text("--dry-run")
+
+
+def test_words_that_changed_beside_the_fix_are_not_marked():
+    marked = inert.changed_words("grep -n old a.py", "grep new src/a.py", fix="a.py src/a.py")
+    assert marked == ("grep -n old a.py", "grep new <ins>src</ins>/a.py")

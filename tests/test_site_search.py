@@ -88,8 +88,9 @@ def test_a_query_outlasts_a_reload_and_a_hit_is_plain_text(page, library, tmp_pa
     page.fill("#kb-q", "hel")
     expect(page.locator("#kb-results p").first).to_have_text("Run all of helm repo as told.")
     page.fill("#kb-q", "helm & repo")
+    expect(page).to_have_url(re.compile(r"\?q=helm\+%26\+repo$"))
     page.goto(page.url)
-    assert page.url.endswith("?q=helm+%26+repo") and page.input_value("#kb-q") == "helm & repo"
+    assert page.input_value("#kb-q") == "helm & repo"
     page.fill("#kb-q", long := "sed: illegal option -- z\n" * 200)
     page.reload()
     assert page.input_value("#kb-q") == long and len(page.url) < 4000
@@ -146,3 +147,10 @@ def test_real_errors_find_their_own_lessons(page, tmp_path):
     ]
     assert len(own) > 50 and site == command_line
     assert missed == []
+
+
+def test_the_very_error_goes_before_a_pattern_for_its_kind(page, library, tmp_path):
+    meta = {"title": "No module named anything", "error_pattern": "No module named", "seen": 9}
+    library.write("kb/lessons/any.md", markdown.compose(meta, "ModuleNotFoundError: use uv."))
+    hits = first_hits(page, library.kb, tmp_path / "out", [LESSONS["yaml"][1]])
+    assert hits == (["yaml"], ["yaml"])

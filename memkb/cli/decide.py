@@ -15,7 +15,7 @@ def _show_list(result: Json) -> None:
     width = max((len(lesson["id"]) for lesson in result["lessons"]), default=0)
     projects = {lesson["key"].lower() for lesson in result["lessons"] if lesson["scope"] == "repo"}
     for lesson in result["lessons"]:
-        place = f" in {lesson['key'] or 'any project'}" if len(projects) > 1 else ""
+        place = f"  ({lesson['key'] or 'any project'})" if len(projects) > 1 else ""
         notes = {"revise": " [new version]", "retire": " [to retire]"}.get(
             lesson.get("change", ""), ""
         )

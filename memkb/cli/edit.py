@@ -5,7 +5,7 @@ from typing import IO
 
 import click
 
-from memkb.cli.common import command, flag, say, space_of
+from memkb.cli.common import command, flag, near, say, space_of, warn
 from memkb.errors import MemkbError
 from memkb.kb import KnowledgeBase
 from memkb.review import edit as editing
@@ -21,11 +21,11 @@ def _show_problems(result: Json) -> None:
 def _show_backtest(result: Json) -> None:
     if tried := result["backtest"]:
         figures = "would have stopped {stopped} and blocked {blocked}".format(**tried)
-        say(f"Guard: {result['guard']}; in your history it {figures}.")
+        say(f"Guard: stops {result['guard']}; in your history it {figures}.")
         for line in tried["blocked_commands"]:
             say(f"  would block: {line}", fg="yellow")
     elif result["guard"]:
-        say(f"Guard: {result['guard']}; there is no history to try it on.")
+        say(f"Guard: stops {result['guard']}; there is no history to try it on.")
     if result["risk"]:
         say(f"Risk: {result['risk']}.", fg="red")
     for remark in result["remarks"]:
@@ -44,13 +44,20 @@ def _show(result: Json) -> None:
         _show_backtest(result)
         step = "pr" if result["review"] == "pr" else "approve"
         waits = f"It is proposed. Next: `memkb {step} {name}`."
+        if result.get("checked_out"):
+            waits = f"{near(result['path'])} is changed. Commit it, and push it to the request."
         say("It is committed." if result["status"] == "approved" else waits)
 
 
 def in_editor(kb: KnowledgeBase, lesson_id: str) -> Json:
     """Until the text passes the check, or the user gives up."""
     entry = editing.find(space_of(kb), lesson_id)
-    text = editing.kept_text(entry) or entry.lesson.text
+    kept = editing.draft_of(entry).on_top_of(entry.lesson.text)
+    text = kept.text if kept else entry.lesson.text
+    if kept:
+        warn("This goes on from the text that was kept. --afresh starts from the lesson instead.")
+    if kept and kept.has_clash:
+        warn("The lesson has changed since. Your text stands in place of some of that change.")
     while True:
         text = click.edit(text, extension=".md", require_save=False) or text
         result = kb.edit(entry.lesson.id, text)
@@ -77,7 +84,7 @@ def edit(kb: KnowledgeBase, lesson_id: str, source: IO[bytes] | None, afresh: bo
     With local review, the edit of an approved lesson is committed. Every other edit is a proposal.
     """
     if afresh:
-        editing.discard(editing.find(space_of(kb), lesson_id))
+        editing.draft_of(editing.find(space_of(kb), lesson_id)).discard()
     if source is None:
         return in_editor(kb, lesson_id)
     if not (text := decode(source.read(MAX_NOTE_BYTES + 1))).strip():

@@ -3,7 +3,7 @@
 import click
 
 from memkb.cli.common import paint, say
-from memkb.lesson import evidence, trigger
+from memkb.lesson import evidence, guard_words
 from memkb.review import check, replay
 from memkb.store.catalog import Catalog, Entry
 from memkb.util.text import count, ends
@@ -52,7 +52,7 @@ def describe(entry: Entry, past: replay.Past) -> None:
         else "no history to try it on"
     )
     if lesson.trigger:
-        field("Guard", f"{trigger.describe(lesson.trigger)}\n{replayed}")
+        field("Guard", f"stops {guard_words.phrase(lesson.trigger)}\n{replayed}")
     else:
         field("Guard", "none; it is given after the error, and for tasks")
     field("Pattern", lesson.error_pattern)

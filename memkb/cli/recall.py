@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from memkb.cli.common import Command, command, flag, paint, say, words
+from memkb.errors import MemkbError
 from memkb.kb import KnowledgeBase
 from memkb.lesson.model import PLATFORMS, SCOPES
 from memkb.lesson.trust import FEEDBACK
@@ -127,4 +128,8 @@ def feedback(kb: KnowledgeBase, verdict: str, said: tuple[str, ...], note: str) 
     """
     has_id = said and not (verdict == "missed" and len(said[0].split()) > 1)
     lesson_id, rest = (said[0], said[1:]) if has_id else ("", said)
-    return kb.feedback(verdict, lesson_id, note=" ".join([*rest, note]).strip())
+    try:
+        return kb.feedback(verdict, lesson_id, note=" ".join([*rest, note]).strip())
+    except MemkbError as error:
+        hint = " For a note with no lesson, use --note." if verdict == "missed" else ""
+        raise MemkbError(f"{error}{hint}") from None

@@ -7,6 +7,7 @@ import sys
 import click
 
 from memkb.cli.common import command, flag, paint, say, warn
+from memkb.cli.team import warn_of_clashes
 from memkb.errors import MemkbError
 from memkb.kb import KnowledgeBase
 from memkb.util.text import count, one_line
@@ -37,6 +38,7 @@ def _table(plan: Json) -> str:
         name = paint(row["id"][-8:].ljust(10), fg="cyan")
         title = paint(one_line(row["title"], room))
         lines.append(figures + name + title + paint(_remarks(row), fg="yellow"))
+    lines += [paint(f"Leaves the open request: {path}") for path in plan["withdrawn"]]
     sizes = f"{count(len(plan['table']), 'lesson')} in {count(len(plan['files']), 'file')}"
     return "\n".join([*lines, paint(f"{sizes}, for a request to {plan['target']}.")])
 
@@ -74,14 +76,19 @@ def _ask(plan: Json) -> bool | list[str]:
 
 
 def _show(result: Json) -> None:
-    if not result["files"]:
+    warn_of_clashes(result["clashed"])
+    if not (result["files"] or result["withdrawn"]):
         say("Nothing is waiting." if click.get_current_context().params["counts"] else _NO_LESSON)
         return
     if not result["pushed"]:
         say("Nothing was pushed.")
         return
-    lessons = count(len(result["lessons"]), "lesson") if result["lessons"] else "your counts"
-    say(f"Pushed {lessons} to {result['remote']} as {result['branch']}.")
+    what = count(len(result["lessons"]), "lesson") if result["lessons"] else "no lesson"
+    files = count(len(result["files"]), "file")
+    say(f"Pushed {what} in {files} to {result['remote']} as {result['branch']}.")
+    if not result["files"]:
+        say("Nothing is left in the request, so you can close it.")
+        return
     if any(row["by_hand"] for row in result["table"]):
         say("Your edits by hand are proposals now. Undo them in your checkout before you pull.")
     if result["problem"]:

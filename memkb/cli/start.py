@@ -25,7 +25,7 @@ def _show_lessons(heading: str, lessons: list[Json], columns: tuple[str, ...]) -
         figures = " ".join(
             f"{'–' if each[key] is None else each[key]:>{len(key)}}" for key in columns
         )
-        place = f"in {each['key'].rpartition('/')[2] or 'any project'}"
+        place = f" ({'/'.join(each['key'].split('/')[-2:]) or 'any project'})"
         risk = f"  [risk: {each['risk']}]" if each["risk"] else ""
         click.echo(
             f"  {figures}  {paint(each['title'])} {paint(place, dim=True)}{paint(risk, fg='red')}"

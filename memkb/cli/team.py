@@ -43,6 +43,14 @@ def replay(kb: KnowledgeBase, paths: tuple[str, ...], proposed: bool, all_projec
     return kb.replay(paths, proposed=proposed, all_projects=all_projects)
 
 
+def warn_of_clashes(lesson_ids: list[str]) -> None:
+    for name in lesson_ids:
+        warn(
+            f"Someone else changed {name} in the same place as you, and their text stands. "
+            f"Yours is kept: `memkb edit {name}` opens it."
+        )
+
+
 def _show_sync(result: Json) -> None:
     for base in result["bases"]:
         done = ", ".join(
@@ -58,6 +66,7 @@ def _show_sync(result: Json) -> None:
             warn(
                 f"{path} was changed on both sides. The remote's text is kept; yours is in git history."
             )
+        warn_of_clashes(base["clashed"])
         if base["closed"]:
             say(
                 "Your pull request's branch is gone, unmerged. "

@@ -128,7 +128,8 @@ def _place(call: Call, hit: Hit, steps: list[Step]) -> Fault | None:
     form = pattern.trigger
     fitting = [step for step in steps if form and trigger.is_about(form, step, call.action)]
     named = [step for step in steps if pattern.call and re.search(pattern.call, step.text)]
-    if not (blamed := _likeliest(fitting or named or steps, hit.line)):
+    titled = [step for step in steps if step.words[:2] == pattern.says.split()[:2]]
+    if not (blamed := _likeliest(fitting or named or titled or steps, hit.line)):
         return None
     if kind in ("program", "flag", "subcommand") and not fitting:  # a script made the wrong call
         if programs.only_looks(blamed) or _START_UP_FILE.match(hit.line):

@@ -151,7 +151,11 @@ class Filer:
             formats.without_source(text) + f"\n## Source\n\n{formats.source_link(old.id, proof)}\n"
         )
         decide.revise(
-            entry, text, why, {formats.evidence_path(old.id, proof): formats.write_evidence(proof)}
+            entry,
+            text,
+            why,
+            {formats.evidence_path(old.id, proof): formats.write_evidence(proof)},
+            by_rules=True,
         )
         return True
 

@@ -18,6 +18,11 @@ from memkb.util.text import decode, find_date, one_line
 from memkb.util.types import Json
 
 MAX_EVIDENCE = 5  # files for one lesson
+# The keys that change what a lesson does, and so must not be misspelt.
+KEYS = (
+    *("title", "tip", "trigger", "change", "error_pattern", "risk", "supersedes", "tags"),
+    *("category", "scope", "platform", "shell", "applies_when", "avoid_when"),
+)
 _TRIGGER_LISTS = ("args", "has", "lacks", "unquoted", "marks", "paths")
 _ID = re.compile(r"\w[\w .+@-]{0,150}")
 # The headings and labels under which people write each part of a lesson.

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import mistune
 
+from memkb.util.markdown import code_and_text
 from memkb.util.text import visible
 
 _MOST_WORDS = 2000  # comparing more takes too long
@@ -34,6 +35,9 @@ class _Renderer(mistune.HTMLRenderer):
     def block_code(self, code: str, info: str | None = None) -> str:
         return block(html.escape(code.rstrip("\n")))
 
+    def codespan(self, text: str) -> str:
+        return _whole_flags(super().codespan(text))
+
     def heading(self, text: str, level: int, **attrs: Any) -> str:
         return f"<h{max(2, level)}>{text}</h{max(2, level)}>"
 
@@ -53,19 +57,17 @@ def prose(markdown: str) -> str:
     )
 
 
-def title(words: str) -> str:
-    """A flag stays on one line."""
-    return re.sub(r"(?<= )--?[\w-]{1,30}", r'<span class="kb-flag">\g<0></span>', phrase(words))
-
-
-def phrase(markdown: str) -> str:
-    """One line in which only `code` is markup."""
-    parts = re.split(r"(`+) ?(.+?) ?\1", markdown)
-    return "".join(
-        f"<code>{text(part)}</code>" if n % 3 == 2 else text(part)
-        for n, part in enumerate(parts)
-        if n % 3 != 1
+def phrase(line: str) -> str:
+    """One line in which only `code` is markup. A flag is not broken after its dashes."""
+    pieces = code_and_text(line)
+    html = "".join(
+        f"<code>{text(piece)}</code>" if is_code else text(piece) for piece, is_code in pieces
     )
+    return _whole_flags(html)
+
+
+def _whole_flags(html: str) -> str:
+    return re.sub(r"(?<=[ >])--?\w[\w-]{0,30}", r'<span class="kb-flag">\g<0></span>', html)
 
 
 @functools.lru_cache(4096)  # a lesson is in many lists
@@ -78,22 +80,30 @@ def block(inner: str, kind: str = "") -> str:
     return f'<div class="kb-code {kind}"><pre tabindex="0"><samp>{inner}</samp></pre></div>'
 
 
-def changed_words(failed: str, worked: str) -> tuple[str, str]:
-    """Both commands, with what differs between them marked. A path is compared by its parts."""
-    old, new = (re.split(r"""([\s/\\=,;()]+|(?=["'])|(?<=["']))""", c) for c in (failed, worked))
+def _words_and_gaps(command: str) -> list[str]:
+    return re.split(r"""([\s/\\=,;()]+|(?=["'])|(?<=["']))""", command)
+
+
+def changed_words(failed: str, worked: str, fix: str = "") -> tuple[str, str]:
+    """Both commands, with what differs between them marked. A path is compared by its parts.
+
+    If some of those words are in the `fix`, the others changed by the way, and are not marked.
+    """
+    old, new = _words_and_gaps(failed), _words_and_gaps(worked)
     if len(old) + len(new) > _MOST_WORDS:
         return text(failed), text(worked)
     matcher = difflib.SequenceMatcher(None, old[::2], new[::2], autojunk=False)
     edits = [edit for edit in matcher.get_opcodes() if edit[0] != "equal"]
     gone = {2 * n for _, start, end, _, _ in edits for n in range(start, end) if old[2 * n]}
     come = {2 * n for _, _, _, start, end in edits for n in range(start, end) if new[2 * n]}
+    differing = {old[n] for n in gone} | {new[n] for n in come}
     moved = {old[n] for n in gone} & {new[n] for n in come}
-    if moved == {old[n] for n in gone} | {new[n] for n in come}:
-        moved = set()  # the order is all of the fix
+    changed = differing - moved or differing  # the order may be all of the fix
+    shown = changed.intersection(_words_and_gaps(fix)) or changed
 
-    def marked(parts: list[str], differing: set[int], tag: str) -> str:
+    def marked(parts: list[str], places: set[int], tag: str) -> str:
         return "".join(
-            f"<{tag}>{text(part)}</{tag}>" if n in differing and part not in moved else text(part)
+            f"<{tag}>{text(part)}</{tag}>" if n in places and part in shown else text(part)
             for n, part in enumerate(parts)
         )
 

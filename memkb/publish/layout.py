@@ -39,7 +39,7 @@ class Page:
 
     def link(self, path: str, label: object, anchor: str = "", kind: str = "") -> str:
         style, target = kind and f' class="{kind}"', self.href(path) + (anchor and f"#{anchor}")
-        return f'<a{style} href="{target}">{inert.title(str(label))}</a>'
+        return f'<a{style} href="{target}">{inert.phrase(str(label))}</a>'
 
     def chip(self, facet: str, value: str, label: str = "") -> str:
         return self.link(f"{facet}/{page_name(value)}", label or value, kind="kb-chip")
@@ -50,7 +50,7 @@ class Page:
             f'<form class="kb-jump" role="search" action="{self.href("index")}" data-search-exclude>'
             '<input name="q" type="search" aria-label="Search the lessons" placeholder="Search the lessons"></form>'
         )
-        return Sheet(title, f"{form}<h1>{inert.title(title)}</h1>{body}", searchable)
+        return Sheet(title, f"{form}<h1>{inert.phrase(title)}</h1>{body}", searchable)
 
     def cards(self, items: Iterable[Item], dated: bool = False) -> str:
         cards = []
@@ -92,7 +92,11 @@ def summary(item: Item) -> str:
     lesson = item.lesson
     if lesson.failed and lesson.error:
         return one_line(lesson.error, 160)
-    return one_line(inert.unmarked(lesson.tip), 160) if item.is_advice else ""
+    return fix(item)
+
+
+def fix(item: Item) -> str:
+    return one_line(inert.unmarked(item.lesson.tip), 160) if item.is_advice else ""
 
 
 def marks(item: Item) -> list[str]:
@@ -142,7 +146,10 @@ def timeline(what: str, days: Counter[str], since: str = "") -> str:
             f'<i style="height:{80 * number // most}%"></i></li>'
         )
     spoken = ", ".join(f"{name}: {number}" for name, number in totals.items())
-    axis = "".join(f"<span>{name}</span>" for name in dict.fromkeys([names[0], names[-1]]))
+    axis = "".join(
+        f"<span>{'week of ' * is_weekly}{name}</span>"
+        for name in dict.fromkeys([names[0], names[-1]])
+    )
     key = '<small class="kb-danger">Red is after the approval.</small>'
     return (
         f'<figure class="kb-chart"><figcaption>{what} by {"week" if is_weekly else "month"}'
@@ -151,12 +158,13 @@ def timeline(what: str, days: Counter[str], since: str = "") -> str:
     )
 
 
-def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]], kind: str = "kb-flows") -> str:
+    """On a phone, a row of the kind `kb-flows` is a paragraph, so its cells must speak for themselves."""
     head = "".join(f"<th>{heading}</th>" for heading in headings)
     body = "".join(f"<tr>{''.join(f'<td>{cell}</td>' for cell in row)}</tr>" for row in rows)
     return (
         '<div class="kb-scroll" tabindex="0"><table '
-        f'class="kb-table"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>'
+        f'class="kb-table {kind}"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>'
     )
 
 

@@ -3,7 +3,7 @@
 import re
 from urllib.parse import unquote
 
-from memkb.lesson import evidence, formats, trigger
+from memkb.lesson import evidence, formats, guard_words
 from memkb.lesson.model import Lesson
 from memkb.publish import evidence_page, inert, layout
 from memkb.publish.content import Content, Item
@@ -12,7 +12,7 @@ from memkb.publish.layout import Page
 from memkb.util import markdown
 from memkb.util.text import count
 
-_QUOTED = ("Failed", "Worked", "Error")
+_QUOTED = ("Failed", "Error", "Worked")
 _SHORT_CAUSE = 500  # characters; a longer one would push the fix off a phone's screen
 _NOTES = {
     "new": "Proposed, and not yet approved.",
@@ -54,7 +54,10 @@ def _marked_commands(lesson: Lesson) -> dict[tuple[str, str], str]:
         return {}
     sections = formats.sections(markdown.split_front(lesson.text)[1])
     failed, worked = sections["Failed"][1][0], sections["Worked"][1][-1]
-    old, new = inert.changed_words(failed, worked)
+    change = lesson.change or {}
+    is_of_words = change.get("kind") in ("replace", "path", "tool", "add")
+    fix = f"{change.get('old', '')} {change.get('new', '')}" if is_of_words else ""
+    old, new = inert.changed_words(failed, worked, fix)
     return {("Failed", failed): old, ("Worked", worked): new}
 
 
@@ -143,10 +146,8 @@ def _facts(page: Page, content: Content, item: Item) -> str:
 def _guard(item: Item) -> str:
     if not (item.lesson.trigger and item.is_advice):
         return ""
-    form = item.lesson.trigger
-    missing = ", while that is missing" if form.get("missing") else ""
-    matched = f"<code>{text(trigger.describe(form))}</code>{missing}"
-    return f'<h2 id="guard">Guard</h2><p>Before it runs, memkb stops a call that matches {matched}.</p>'
+    matched = inert.phrase(guard_words.phrase(item.lesson.trigger))
+    return f'<h2 id="guard">Guard</h2><p>Before it runs, memkb stops {matched}.</p>'
 
 
 def _over_time(item: Item) -> str:

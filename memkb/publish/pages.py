@@ -141,7 +141,7 @@ def _recurring(page: Page, content: Content) -> str:
         ]
         for each in content.team["recurring"]
     ]
-    table = layout.table(["Lesson", "Sessions since", "Stopped", "Repaired"], rows)
+    table = layout.table(["Lesson", "Sessions since", "Stopped", "Repaired"], rows, "kb-figures")
     return f"<h2>Recurring in spite of a lesson</h2>{table}" if rows else ""
 
 

@@ -80,6 +80,8 @@ def _shown(home: Page, item: Item, numbers: dict[str, int]) -> Json:
         "href": home.href(item.page),
         "title": visible(item.lesson.title),
         "summary": visible(layout.summary(item)),
+        "fix": visible(layout.fix(item)) if item.lesson.failed and item.lesson.error else "",
+        "sessions": item.seen if item.seen > 1 else 0,
         "marks": layout.marks(item),
         "successor": item.successor and numbers[item.successor.page] + 1,  # 0 is left out
     }

@@ -100,7 +100,8 @@ def _exact(table: Table, text: str) -> Iterator[Found]:
                 )
     for lesson in table.with_needle("output", text):
         if pattern.matches(lesson.error_pattern, text):
-            yield Found(table, lesson, 1, 1.0, "its error pattern matches the query")
+            # A pattern knows a kind of error, so a lesson with the very line goes before it.
+            yield Found(table, lesson, 1, 0.98, "its error pattern matches the query")
     for lesson in table.watching(sorted(words)[:900]):
         assert lesson.trigger
         if not lesson.trigger.keys() & {"missing", "cwd", "shell"} and all(

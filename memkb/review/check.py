@@ -113,7 +113,10 @@ def _team_problems(base: Base) -> Iterator[Problem]:
     paths = [path for path in files.stamps("team") if path.endswith(".json")]
     for path, data in files.read(paths).items():
         try:
-            team.parse(data)
+            rows = team.parse(data)["lessons"].values()
+            numbers = (n for row in rows if team.is_of(team.COUNTS, path) for n in row.values())
+            if any(type(number) is not int for number in numbers):
+                raise FormatError("a count is no whole number")
         except FormatError as error:
             yield path, 1, f"it is damaged ({error}); restore it from git, or delete it"
 

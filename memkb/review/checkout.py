@@ -7,10 +7,14 @@ from dataclasses import dataclass
 from memkb.env.bases import is_checked_out
 from memkb.errors import FormatError
 from memkb.lesson import formats
+from memkb.lesson.candidate import Evidence
 from memkb.lesson.model import Lesson
 from memkb.store import merge
 from memkb.store.base import Base
+from memkb.store.catalog import Entry, read_evidence
 from memkb.store.files import Files, GitTree
+from memkb.store.proposals import BRANCH
+from memkb.store.rows import as_indexed
 
 CUT_OFF = (
     "This checkout has too little history to be compared with the default branch. "
@@ -45,11 +49,11 @@ def _differing(base: Base, commit: str) -> set[str]:
 
 def _lessons(files: Files, paths: Collection[str], folder: str) -> dict[str, Lesson]:
     """`check` names those that cannot be read."""
-    found = {}
+    found: dict[str, Lesson] = {}
     for path, data in sorted(files.read(p for p in paths if p.startswith(folder)).items()):
         with contextlib.suppress(FormatError):
             lesson = formats.read_lesson(data, path)
-            found[lesson.id] = lesson
+            found.setdefault(lesson.id, lesson)
     return found
 
 
@@ -129,12 +133,40 @@ def unpushed(base: Base) -> list[Difference]:
 
 
 def unreadable(base: Base) -> dict[str, FormatError]:
-    """The files among them that are no lessons, such as one that is being edited."""
-    start, found = starting_point(base), {}
+    """The files among them that are passed over: one that is no lesson, or has another's id."""
+    start, found, first = starting_point(base), {}, dict[str, str]()
     paths = _differing(base, start) & base.work_tree.stamps("lessons").keys() if start else ()
-    for path, data in base.work_tree.read(paths).items():
+    for path, data in sorted(base.work_tree.read(paths).items()):
         try:
-            formats.read_lesson(data, path)
+            lesson_id = formats.read_lesson(data, path).id
         except FormatError as error:
             found[path] = error
+            continue
+        if first.setdefault(lesson_id, path) != path:
+            found[path] = FormatError(f"{first[lesson_id]} has the same id; give one an `id:`")
     return found
+
+
+def evidence(base: Base, lesson_id: str) -> dict[str, Evidence]:
+    paths = filter(formats.is_page, base.work_tree.stamps(f"evidence/{lesson_id}"))
+    return read_evidence(base.work_tree, paths)
+
+
+class InReview(Entry):
+    """A lesson of the request whose branch is checked out."""
+
+
+def _is_on_a_request(base: Base) -> bool:
+    default = base.proposals.default_commit()
+    branches = (f"refs/heads/{BRANCH}-*", f"refs/remotes/*/{BRANCH}-*")
+    below = ("--merged=HEAD", f"--no-merged={default}")
+    return bool(default and base.git.ask("for-each-ref", *below, *branches))
+
+
+def in_review(base: Base) -> list[Entry]:
+    if base.repo is None or base.settings.review != "pr" or not _is_on_a_request(base):
+        return []
+    return [
+        InReview(base, as_indexed(each.lesson, base.settings.project), "proposed", each.change)
+        for each in differences(base)
+    ]

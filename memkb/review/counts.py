@@ -1,9 +1,12 @@
 """How often each failure was seen, stopped and repaired: by this user, and by the team.
 
-Every figure is one person's running total. A file holds those that have grown, and the highest of
+Every figure is one journal's running total. A file holds those that have grown, and the highest of
 each counts, so it does no harm if a file is merged twice or a person has two clones.
 """
 
+import functools
+import hashlib
+import operator
 import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -18,16 +21,14 @@ from memkb.review import audit, cost
 from memkb.store import team
 from memkb.store.catalog import Catalog, owner, read_evidence
 from memkb.store.files import Files
+from memkb.store.git import NOBODY
 from memkb.util.text import count
 from memkb.util.types import Json
 
-Tally = Counter[
-    str
-]  # one person's totals for one lesson: those below, and the sessions of each day
+Tally = Counter[str]  # one lesson's totals: those below, and the sessions of each day
+Source = tuple[str, str]  # a person, and one of their journals
 _SEEN = "seen"  # sessions
-_EARLY = (
-    "early"  # those of them that were read before the approval, and so are in the lesson's file
-)
+_EARLY = "early"  # those that were read before the approval, and so are in the lesson's file
 _RECURRED = "recurred"  # those that took place after it
 _MOST = 10**9
 
@@ -43,13 +44,20 @@ class Figures:
     days: Counter[str] = field(default_factory=Counter)
 
 
-def _person(create: bool = False) -> str:
+def _journal(create: bool = False) -> str:
     """A random name for this user's journal. It lies in it, so that a new one starts from nothing."""
     path = paths.user_dir("state", "journal", ".name")
     if create and not paths.read_text(path):
         os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
         paths.write_atomic(path, os.urandom(4).hex().encode(), 0o600)
     return paths.read_text(path)
+
+
+def _source(catalog: Catalog, create: bool = False) -> Source:
+    """A person is known by a hash of their address in git."""
+    user, journal = catalog.base.git.user if catalog.base.repo else NOBODY, _journal(create)
+    address = user.rpartition("<")[2].lower().encode()
+    return journal if user == NOBODY else hashlib.sha256(address).hexdigest()[:8], journal
 
 
 def _own(catalog: Catalog, ids: Collection[str]) -> dict[str, Tally]:
@@ -79,36 +87,52 @@ def _tally(row: Json) -> Tally:
     return Counter({key: n for key, n in row.items() if type(n) is int and 0 < n < _MOST})
 
 
+def _of_one_person(journals: list[Tally]) -> Tally:
+    """A new machine may have read the same transcripts again, so each day counts once."""
+    if len(journals) == 1:
+        return journals[0]
+    summed, total = sum(journals, Tally()), functools.reduce(operator.or_, journals)
+    total[_SEEN] = max(total[_SEEN], sum(n for key, n in total.items() if _is_a_day(key)))
+    before = max(each[_SEEN] - each[_RECURRED] for each in journals)
+    total[_RECURRED] = min(summed[_RECURRED], total[_SEEN] - before)
+    total["stopped"], total["repaired"] = summed["stopped"], summed["repaired"]
+    return total
+
+
 class Counts:
     """Those that some files hold."""
 
     def __init__(self, *sources: Files) -> None:
-        self._tallies: dict[str, dict[str, Tally]] = defaultdict(lambda: defaultdict(Counter))
+        self._tallies: dict[str, dict[Source, Tally]] = defaultdict(lambda: defaultdict(Counter))
         for found in (each for files in sources for each in team.read(files, team.COUNTS)):
+            source = team.field(found, "by", ""), team.field(found, "of", "")
             for lesson_id, row in found["lessons"].items():
-                self._tallies[lesson_id][team.field(found, "of", "")] |= _tally(row)
+                self._tallies[lesson_id][source] |= _tally(row)
 
     def include_own(self, catalog: Catalog, ids: Collection[str]) -> None:
         """Add what this user has not shared yet."""
-        person = _person()
+        source = _source(catalog)
         for lesson_id, tally in _own(catalog, ids).items():
-            self._tallies[lesson_id][person] |= tally
+            self._tallies[lesson_id][source] |= tally
 
     def news(self, catalog: Catalog, ids: Collection[str]) -> dict[str, bytes]:
         """A file of this user's totals that are higher than these."""
-        person, rows = _person(create=True), {}
+        source, rows = _source(catalog, create=True), {}
         for lesson_id, tally in _own(catalog, ids).items():
-            known = self._tallies[lesson_id][person]
+            known = self._tallies[lesson_id][source]
             if grown := {key: n for key, n in sorted(tally.items()) if n > known[key]}:
                 rows[lesson_id] = grown
-        return team.file(team.COUNTS, rows, of=person)
+        return team.file(team.COUNTS, rows, by=source[0], of=source[1])
 
     def people(self, ids: Iterable[str]) -> int:
-        return len({name for i in ids for name, tally in self._tallies[i].items() if tally})
+        return len({by for i in ids for (by, _), tally in self._tallies[i].items() if tally})
 
     def of(self, lesson: Lesson, evidence: Iterable[Evidence] = ()) -> Figures:
         """Where nobody has shared a count, the lesson's file and its evidence say what they can."""
-        total = sum(self._tallies[lesson.id].values(), Counter[str]())
+        by_person: dict[str, dict[str, Tally]] = defaultdict(dict)
+        for (person, journal), tally in self._tallies[lesson.id].items():
+            by_person[person][journal] = tally
+        total = sum((_of_one_person([*each.values()]) for each in by_person.values()), Tally())
         sessions = {each.source: each.at[:10] for each in evidence}
         days = total | Counter(sessions.values())
         days = Counter({day: n for day, n in days.items() if _is_a_day(day)})
@@ -159,8 +183,8 @@ def in_words(team_figures: Json) -> str:
     counters = "1 person has" if people == 1 else f"{people} people have"
     source = f"{counters} shared" if people else "the lessons' files have"
     return (
-        f"{count(team_figures['lessons'], 'approved lesson')}, whose failures were seen in "
-        f"{count(team_figures['failures'], 'session')}, {team_figures['recurred']} of them after "
+        f"{count(team_figures['lessons'], 'approved lesson')}, whose failures were seen "
+        f"{count(team_figures['failures'], 'time')}, {team_figures['recurred']} of them after "
         f"the approval. {count(team_figures['stopped'], 'repeat')} stopped and "
         f"{team_figures['repaired']} repaired. This counts what {source} in git."
     )

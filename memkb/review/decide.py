@@ -9,7 +9,7 @@ from memkb.errors import FormatError, MemkbError
 from memkb.lesson import formats, rejection, risk
 from memkb.lesson.formats import MAX_EVIDENCE
 from memkb.lesson.model import Lesson
-from memkb.review import counts, scrub
+from memkb.review import counts, revisions, scrub
 from memkb.store import head
 from memkb.store.base import Base
 from memkb.store.catalog import Catalog, Entry, owner, owners
@@ -62,8 +62,13 @@ def land(base: Base, commit: Commit, replaces: Iterable[str] = ()) -> None:
     settle(base)
 
 
-def _decided(base: Base, pending: Files, there: dict[str, str]) -> set[str]:
-    """What waits in vain, as a branch with some files has decided it. This is judged by content."""
+def _decided(
+    base: Base, pending: Files, there: dict[str, str], edited: Collection[str]
+) -> set[str]:
+    """What waits in vain, as a branch with some files has decided it. This is judged by content.
+
+    Another text does not decide the `edited` lessons, as `sync` has yet to join the two.
+    """
     ids = owners(base, there) | owners(base, pending)
     live = {ids[path]: path for path in there if path.startswith("lessons/")}
     proved = Counter(ids[path] for path in there if path.startswith("evidence/"))
@@ -85,6 +90,8 @@ def _decided(base: Base, pending: Files, there: dict[str, str]) -> set[str]:
             return path in there or lesson_id in gone or proved[lesson_id] >= MAX_EVIDENCE
         if lesson_id not in live or there[live[lesson_id]] == blob:
             return lesson_id in live or lesson_id in gone
+        if lesson_id in edited:
+            return False
         texts = base.git.read([blob, there[live[lesson_id]]]).values()
         try:
             ours, theirs = (formats.read_lesson(text, path).version for text in texts)
@@ -95,7 +102,7 @@ def _decided(base: Base, pending: Files, there: dict[str, str]) -> set[str]:
     return {path for path, blob in pending.items() if is_done(path, blob)}
 
 
-def settle(base: Base, earlier: Iterable[str] = ()) -> None:
+def settle(base: Base, earlier: Collection[str] = ()) -> None:
     """Drop from the proposals branch what the default branch has decided, also at `earlier` commits.
 
     With local review this clone's own counts too, so that an approval that is amended away stays so.
@@ -103,9 +110,18 @@ def settle(base: Base, earlier: Iterable[str] = ()) -> None:
     pending, deciders = base.proposals.pending(), {base.proposals.default_commit(), *earlier}
     if base.remote and base.settings.review == "local":
         deciders.add(base.git.resolve(base.local_default))
-    done = {path for each in deciders for path in _decided(base, pending, base.files_in(each))}
+    origins, done = revisions.origins(base), set()
+    for commit in deciders:
+        edited = () if commit in earlier else origins
+        done |= _decided(base, pending, base.files_in(commit), edited)
     if done:
         base.proposals.rewrite(done)
+    if origins:
+        left = {
+            path: pending[path] for path in pending.keys() - done if path.startswith("lessons/")
+        }
+        waiting = set(owners(base, left).values())
+        revisions.save(base, {name: origins[name] for name in origins.keys() & waiting})
     if adopted := set(paths.read_text(base.adopted_path).splitlines()):
         paths.write_atomic(
             base.adopted_path, "\n".join(sorted(adopted & (pending.keys() - done))).encode()
@@ -248,8 +264,13 @@ def revised(entry: Entry, text: str) -> Lesson:
         ) from None
 
 
-def revise(entry: Entry, text: str, why: str = "", extra: Changes | None = None) -> Lesson:
-    """New text for a proposal, or a new version of an approved lesson, which then awaits review."""
+def revise(
+    entry: Entry, text: str, why: str = "", extra: Changes | None = None, by_rules: bool = False
+) -> Lesson:
+    """New text for a proposal, or a new version of an approved lesson, which then awaits review.
+
+    One that is `by_rules` can be made again, so it gives way to any version that the team approves.
+    """
     base, old, lesson = entry.base, entry.lesson, revised(entry, text)
     with base.writing():
         path = old.path if base.settings.review == "pr" else lesson.path
@@ -258,6 +279,8 @@ def revise(entry: Entry, text: str, why: str = "", extra: Changes | None = None)
             "\n\n".join(filter(None, [subject, why, f"Lesson: {old.id}"])),
             {path: lesson.text.encode(), **(extra or {})},
         )
+        if not by_rules:
+            revisions.note_edit(base, old.id, old.text)
         base.proposals.rewrite((), [commit])
         settle(base)
     return lesson

@@ -9,7 +9,7 @@ from memkb.lesson import evidence, trust
 from memkb.lesson.candidate import Evidence
 from memkb.lesson.model import Lesson
 from memkb.recall.export import card
-from memkb.review import audit
+from memkb.review import audit, checkout
 from memkb.review.counts import Counts
 from memkb.store.catalog import STATUSES, Catalog, Entry
 from memkb.store.workspace import Workspace
@@ -28,6 +28,21 @@ def entries(space: Workspace, *statuses: str) -> list[Entry]:
     homes: dict[str, str] = {}  # a lesson in both bases counts once, as the project's
     wanted = (entry for entry in found if entry.status in (statuses or STATUSES))
     return [e for e in wanted if homes.setdefault(e.lesson.id, e.base.root) == e.base.root]
+
+
+def with_checkout(space: Workspace, *statuses: str) -> list[Entry]:
+    """For reading and editing: on a request's branch, its lessons are the proposals of their ids."""
+    is_wanted = "proposed" in (statuses or STATUSES)
+    reviewed = [entry for base in space.bases if is_wanted for entry in checkout.in_review(base)]
+    ids = {entry.lesson.id for entry in reviewed}
+    others = entries(space, *statuses)
+    return reviewed + [e for e in others if e.status != "proposed" or e.lesson.id not in ids]
+
+
+def evidence_of(entry: Entry) -> dict[str, Evidence]:
+    if isinstance(entry, checkout.InReview):
+        return checkout.evidence(entry.base, entry.lesson.id)
+    return Catalog(entry.base).evidence(entry.lesson.id)
 
 
 def is_local(space: Workspace, entry: Entry) -> bool:
@@ -68,6 +83,14 @@ def among(proposals: list[Entry], lesson_id: str) -> Entry:
     return matches[0]
 
 
+def _why_unknown(space: Workspace, lesson_id: str) -> str:
+    warnings = (each for base in space.bases for each in Catalog(base).approved.warnings())
+    for each in warnings:
+        if lesson_id.strip() and lesson_id.lower() in os.path.basename(each["source"]).lower():
+            return f"{each['source']} cannot be read: {each['reason']}. Correct that file by hand."
+    return f"No lesson has the id {lesson_id}. `memkb list` shows the ids."
+
+
 def pick(space: Workspace, known: list[Entry], lesson_id: str, *statuses: str) -> Entry:
     """The entry with an id, or with the only id that starts or ends so, in one of some statuses."""
     matches = _matching(known, lesson_id)
@@ -75,7 +98,7 @@ def pick(space: Workspace, known: list[Entry], lesson_id: str, *statuses: str) -
     fitting = [entry for entry in fitting if is_local(space, entry)] or fitting
     _require_one(fitting, lesson_id)
     if not matches:
-        raise MemkbError(f"No lesson has the id {lesson_id}. `memkb list` shows the ids.")
+        raise MemkbError(_why_unknown(space, lesson_id))
     if not fitting:
         hint = {
             "approved": "`memkb retire` withdraws it",
@@ -105,6 +128,7 @@ def summary(entry: Entry, seen: int | None = None) -> Json:
         "key": lesson.key,
         "risk": lesson.risk,
     }
+    about |= {"checked_out": True} if isinstance(entry, checkout.InReview) else {}
     return facts | about | ({"change": entry.change} if entry.change else {})
 
 
@@ -114,7 +138,7 @@ def _seen(catalog: Catalog, counts: Counts, lesson: Lesson) -> int:
 
 def listing(space: Workspace, status: str, all_projects: bool) -> Json:
     statuses = () if status == "all" else (status,) if status else ("proposed", "approved")
-    found, rows, warnings = entries(space, *statuses), [], []
+    found, rows, warnings = with_checkout(space, *statuses), [], []
     for catalog in map(Catalog, space.bases):
         own = [entry for entry in found if entry.base.root == catalog.base.root]
         shown = [entry for entry in own if all_projects or is_local(space, entry)]
@@ -171,7 +195,7 @@ def show(entry: Entry, source: list[Path] | None = None) -> Json:
     excerpts: list[Json] = [
         {"path": path, **asdict(each)}
         | ({} if source is None else {"original": _original(each, source)})
-        for path, each in catalog.evidence(lesson.id).items()
+        for path, each in evidence_of(entry).items()
     ]
     known = trust.of(lesson.id)[lesson.id]
     state = {"verified": max(lesson.verified, known.verified), "doubt": known.doubt}

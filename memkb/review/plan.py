@@ -70,7 +70,7 @@ class Offer:
         return Case(
             lesson,
             entry.change,
-            self._catalog.seen(lesson),
+            max(self._catalog.seen(lesson), self._counts.of(lesson).seen),
             self._past.counts(lesson),
             evidence.is_edited(lesson, (self._proofs[path].body for path in paths)),
             self._catalog.approved.find(lesson.id) if entry.change == "revise" else None,

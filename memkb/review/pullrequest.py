@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from memkb.env import project
 from memkb.errors import MemkbError
 from memkb.lesson.model import Lesson
-from memkb.review import decide, forge, lookup, scrub, sync
+from memkb.review import decide, forge, lookup, revisions, scrub, sync
 from memkb.review.plan import Offer
 from memkb.store import merge
 from memkb.store.base import Base
@@ -71,6 +71,13 @@ def _named(offer: Offer, names: Collection[str]) -> set[str]:
     return {lookup.among(offer.entries, name).lesson.id for name in names} | offer.in_request
 
 
+def _withdrawn(base: Base, files: Files) -> list[str]:
+    """The lessons' files that the open request changes, and no longer should."""
+    sent, there = (sync.pushed(base) or sync.Batch("", {})).files, base.on_default_branch()
+    gone = (path for path in sent if path not in files and sent[path] != there.get(path))
+    return sorted(base.prefix + path for path in gone if path.startswith("lessons/"))
+
+
 def _is_worth_a_request(base: Base, ids: set[str], files: Files, counts: bool) -> bool:
     has_reference = any(path.startswith("reference/") for path in files)
     return bool(ids or has_reference or (files and (counts or sync.pushed(base))))
@@ -103,15 +110,17 @@ def publish(
         tip = sync.fetch(base)
         if not sync.default_branch(base):
             raise MemkbError(f"{base.home} has no default branch to propose to. Push yours first.")
-        sync.reconcile(base, tip)
+        clashed = sync.reconcile(base, tip)["clashed"]
         scrub.cleanse(base)
         offer = Offer(base)
         ids = _named(offer, names) if names or counts else set(offer.cases)
         files = offer.files(ids)
-    files = files if _is_worth_a_request(base, ids, files, counts) else {}
-    unsent = {"target": target, "pushed": False, "opened": False, "url": "", "problem": ""}
+    withdrawn = _withdrawn(base, files)
+    files = files if withdrawn or _is_worth_a_request(base, ids, files, counts) else {}
+    unsent: Json = {"target": target, "pushed": False, "opened": False, "url": "", "problem": ""}
+    unsent |= {"clashed": clashed, "withdrawn": withdrawn}
     shown = offer.plan(ids, files) | unsent
-    if not files or not (answer := confirm(shown)):
+    if not (files or withdrawn) or not (answer := confirm(shown)):
         return shown
     if isinstance(answer, list):
         ids = _named(offer, answer)
@@ -119,6 +128,7 @@ def publish(
         offer.carry(ids)
         files = offer.files(ids)
         _push(base, tip, [case.lesson for name, case in offer.cases.items() if name in ids], files)
+        revisions.note_sent(base, ids)
         decide.settle(base)
     plan = offer.plan(ids, files)
     return plan | unsent | _open(base, target, plan)

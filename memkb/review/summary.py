@@ -5,14 +5,13 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from memkb.lesson import evidence, formats, trigger
+from memkb.lesson import evidence, guard_words
 from memkb.lesson.model import Lesson
 from memkb.review import checkout
 from memkb.review.counts import Counts
 from memkb.shell import signature
 from memkb.store import team
 from memkb.store.base import Base
-from memkb.store.catalog import read_evidence
 from memkb.store.rows import as_indexed
 from memkb.util import markdown
 from memkb.util.text import count, ends, one_line, visible
@@ -55,33 +54,37 @@ def guard_digest(lesson: Lesson) -> str:
     return hashlib.sha256(json.dumps(lesson.trigger, sort_keys=True).encode()).hexdigest()[:8]
 
 
-def _plain(text: str, width: int) -> str:
+def _escaped(text: str) -> str:
     """A forge finds mentions and references in escaped text too, so those are broken up."""
-    escaped = markdown.escape(visible(one_line(text, width)))
+    escaped = " ".join(map(markdown.escape, visible(text).split(" ")))
     return escaped.replace("\\@", "@&#8203;").replace("\\#", "#&#8203;")
 
 
+def _plain(text: str, width: int) -> str:
+    return _escaped(one_line(text, width))
+
+
 def _code(text: str, width: int) -> str:
-    return markdown.code(ends(visible(" ".join(text.split())), width).replace("\n", " "))
+    """Each line of a command stays a line."""
+    lines = ends(visible(text.strip()), width).split("\n")
+    return "<br>".join(markdown.code(line.strip()) for line in lines if line.strip())
 
 
 def _prose(text: str, width: int) -> str:
     """Only `code` stays markup."""
-    parts = one_line(text, width).split("`")
-    if len(parts) % 2 == 0:
-        return _plain(text, width)
-    pieces = (_code(p, width) if n % 2 else _plain(p, width) for n, p in enumerate(parts) if p)
-    return " ".join(pieces).replace("` .", "`.").replace("` ,", "`,")
+    pieces = markdown.code_and_text(one_line(text, width))
+    return "".join(_code(piece, width) if is_code else _escaped(piece) for piece, is_code in pieces)
 
 
 def _guard(case: Case, width: int) -> str:
     if not case.lesson.trigger:
         return "none; it is given after the error"
-    matched = _code(trigger.describe(case.lesson.trigger), width)
+    matched = "stops " + _prose(guard_words.phrase(case.lesson.trigger), width)
     if not case.tried:
         return f"{matched}; not tried on a history"
     stopped = count(case.tried["stopped"], "failure")
-    return f"{matched}; would have stopped {stopped} and blocked {case.tried['blocked']} good"
+    blocked = count(case.tried["blocked"], "good call")
+    return f"{matched}; would have stopped {stopped} and blocked {blocked}"
 
 
 def _facts(case: Case, width: int) -> dict[str, str]:
@@ -163,8 +166,7 @@ def of_checkout(base: Base) -> str:
     counts, tried, cases = Counts(base.work_tree), _backtests(base), []
     for each in differences:
         lesson = as_indexed(each.lesson, base.settings.project)
-        paths = filter(formats.is_page, base.work_tree.stamps(f"evidence/{lesson.id}"))
-        proofs = read_evidence(base.work_tree, paths).values()
+        proofs = checkout.evidence(base, lesson.id).values()
         is_edited = evidence.is_edited(lesson, (proof.body for proof in proofs))
         seen = counts.of(lesson, proofs).seen
         cases.append(

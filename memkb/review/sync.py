@@ -1,19 +1,17 @@
 """Bring a base in step with its remote: fetch, take in what reviewers did, and push an own repository."""
 
 import json
+from dataclasses import asdict
 from typing import NamedTuple
 
 from memkb.env import paths
 from memkb.errors import MemkbError
-from memkb.lesson.model import Lesson
-from memkb.review import decide, join, scrub
+from memkb.review import decide, join, takein
 from memkb.store import merge
 from memkb.store.base import Base
-from memkb.store.catalog import Catalog, Entry, owner, owners
-from memkb.store.git import Commit, GitError
+from memkb.store.catalog import Catalog, owner, owners
+from memkb.store.git import GitError
 from memkb.store.proposals import BRANCH, Files
-from memkb.store.table import Table
-from memkb.util.text import one_line
 from memkb.util.types import Json
 
 
@@ -114,68 +112,14 @@ def _finish_pushing(base: Base, tip: str, there: dict[str, str]) -> None:
     record(base, None, "pushing")
 
 
-def _edits_in_review(base: Base, batch: Batch, tip: str, ids: dict[str, str]) -> list[Commit]:
-    """An empty commit in each reviewer's name, so that the audit trail outlasts a squash."""
-    others = [batch.commit, base.proposals.default_commit()]
-    is_known = tip and base.git.is_ancestor(batch.commit, tip)
-    commits = base.git.log("--no-merges", tip, "--not", *others, "--") if is_known else []
-    found = []
-    for commit in commits:
-        old_texts = {old for old, _ in commit.changes.values()}
-        for path, (_, new) in commit.changes.items():
-            lesson_id = ids.get(path := path.removeprefix(base.prefix))
-            if lesson_id and new and new not in old_texts and path.startswith("lessons/"):
-                why = scrub.clean(one_line(commit.message.partition("\n")[0], 100))
-                text = f"Revise: {lesson_id}\n\n{why}\n\nLesson: {lesson_id}"
-                found.append(Commit(text, {}, commit.author))
-    return found
-
-
-def _take_in(
-    base: Base, batch: Batch, tip: str, verdict: dict[str, str], there: dict[str, str]
-) -> tuple[Batch, list[str], list[str]]:
-    """Do to the proposals what reviewers did to the batch. `verdict` holds the files as they left them.
-
-    Returns what is left of the batch, and the ids that were removed and edited.
-    """
-    pending, table = base.proposals.pending(), Table(base, proposed=True)
-    ids = owners(base, there) | owners(base, verdict) | owners(base, batch.files)
-    kept = {ids[path]: path for path in (*there, *verdict) if path.startswith("lessons/")}
-    left, drop, edits, removed = dict(batch.files), set(), {}, list[Lesson]()
-    for path, blob in batch.files.items():
-        now = (
-            kept.get(ids[path], path)
-            if path.startswith("lessons/") and path not in verdict
-            else path
-        )
-        if blob is None and path in verdict:  # a retirement was undone
-            drop |= {path, f"rejected/{ids[path]}.md"}
-        elif blob and now in verdict and (now, verdict[now]) != (path, blob) and path in pending:
-            drop |= {path} - {now}
-            edits[now] = verdict[now]
-        elif blob and now not in verdict and now not in there:
-            drop.add(path)
-            removed += filter(None, [table.at(path) if path.startswith("lessons/") else None])
-    for lesson in removed:
-        decide.reject(Entry(base, lesson, "proposed", "new"), "removed in review")
-    if drop or edits:
-        taken = [Commit("Take in the edits made in review", edits)] if edits else []
-        base.proposals.rewrite(drop, taken and taken + _edits_in_review(base, batch, tip, ids))
-    left = {path: blob for path, blob in left.items() if path not in drop} | edits
-    return (
-        batch._replace(files=left),
-        [each.id for each in removed],
-        [ids[path] for path in edits if path.startswith("lessons/")],
-    )
-
-
 def reconcile(base: Base, tip: str) -> Json:
     """Judge the pushed batch by content, so that merge, squash and rebase all count alike."""
     _finish_pushing(base, tip, there := base.on_default_branch())
     batch = pushed(base)
     live = {name for path, name in owners(base, there).items() if path.startswith("lessons/")}
     before = {entry.lesson.id for entry in Catalog(base).waiting()}
-    result: Json = {"rejected": [], "edited": [], "closed": False, "refresh_pr": False}
+    result: Json = {"closed": False, "refresh_pr": False}
+    taken = takein.Taken()
     name = default_branch(base)
     purged = merge.lost_tips(base.git, f"refs/remotes/{base.home}/{name}") if name else set()
     if purged:  # what landed there and was forced away is not to be proposed again
@@ -189,9 +133,10 @@ def reconcile(base: Base, tip: str) -> Json:
             ids[path] for path, blob in batch.files.items() if blob and path.startswith("lessons/")
         }
         if tip or merged:
-            batch, result["rejected"], result["edited"] = _take_in(
-                base, batch, tip, reviewed if tip else there, there
-            )
+            files = takein.from_review(base, batch.commit, batch.files, tip, taken)
+            batch = batch._replace(files=files)
+        if merged:
+            takein.note_landed(base, batch.files)
         if merged or not tip:
             record(base, Batch(tip, {}, batch.base), "closed")
         record(base, batch._replace(commit=tip) if tip and not merged else None)
@@ -200,9 +145,10 @@ def reconcile(base: Base, tip: str) -> Json:
             "refresh_pr": bool(tip and not merged and sent & live),
         }
         before |= sent
+    takein.from_default(base, taken)
     decide.settle(base)
     after = {entry.lesson.id for entry in Catalog(base).waiting()}
-    return result | {"landed": sorted(before & live - after), "waiting": len(after)}
+    return result | asdict(taken) | {"landed": sorted(before & live - after), "waiting": len(after)}
 
 
 def _exchange(base: Base, name: str) -> Json:

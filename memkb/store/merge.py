@@ -22,14 +22,17 @@ class Clash(NamedTuple):
     theirs: str | None
 
 
-def united(git: Git, was: bytes, ours: bytes, theirs: bytes) -> bytes | None:
-    """A text with both sides' edits, or None if they clash."""
+def united(
+    git: Git, was: bytes, ours: bytes, theirs: bytes, *, favour_ours: bool = False
+) -> bytes | None:
+    """A text with both sides' edits, or None if they clash and neither side is favoured."""
+    options = ["--ours"] if favour_ours else []
     with tempfile.TemporaryDirectory() as scratch:
         files = [os.path.join(scratch, stage) for stage in (_OURS, _BASE, _THEIRS)]
         for path, text in zip(files, (ours, was, theirs), strict=True):
             write_atomic(path, text)
         try:
-            return git.raw("merge-file", "--stdout", *files)
+            return git.raw("merge-file", "--stdout", *options, *files)
         except GitError:
             return None
 

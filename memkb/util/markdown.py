@@ -172,6 +172,12 @@ def fenced(text: str, language: str = "text") -> str:
     return f"{fence}{language}\n{text}\n{fence}"
 
 
+def code_and_text(line: str) -> list[tuple[str, bool]]:
+    """The pieces of a line, and whether each is `code`."""
+    parts = re.split(r"(`+) ?(.+?) ?\1", line)
+    return [(part, n % 3 == 2) for n, part in enumerate(parts) if n % 3 != 1]
+
+
 def code(text: str) -> str:
     ticks = "`" * max([1, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{ticks} {text} {ticks}" if "`" in text else f"`{text}`"

@@ -263,7 +263,7 @@
     lessons.forEach((lesson, number) => {
       const namesTool = words.has(lesson.tool);
       if (said.has(lesson.line) && (namesTool || lesson.telling)) scores.set(number, namesTool ? 1 : 0.99);
-      else if (matches(lesson, query)) scores.set(number, 1);
+      else if (matches(lesson, query)) scores.set(number, 0.98);
       else if (lesson.trigger && commands.some((line) => fitsCommand(lesson.trigger, line))) scores.set(number, 1);
     });
     return scores;

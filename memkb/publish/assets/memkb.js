@@ -40,6 +40,8 @@
       element("span", mark, card).className = `kb-badge kb-${mark.replace(" ", "-")}`;
     }
     element("p", lesson.summary ?? "", card);
+    if (lesson.fix) element("p", `Fix: ${lesson.fix}`, card);
+    if (lesson.sessions) element("small", `seen ${lesson.sessions}×`, card);
     const newer = window.memkbSearch.lessons[lesson.successor - 1];
     if (newer) element("a", newer.title, element("p", "Superseded by ", card)).href = newer.href;
   }
