@@ -2,7 +2,7 @@
 
 import os
 import tomllib
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from memkb.env import paths
 from memkb.errors import FormatError, MemkbError
@@ -17,8 +17,7 @@ _CHOICES = {
 }
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(NamedTuple):
     """memkb.toml."""
 
     project: str = ""  # the pinned key; empty in a base that holds many projects

@@ -170,7 +170,7 @@ class Backtest:
             )
         return found
 
-    def _with_hashes(self, hashes: list[str]) -> set[Call]:
+    def _with_hashes(self, hashes: Sequence[str]) -> set[Call]:
         return {
             call
             for each in hashes

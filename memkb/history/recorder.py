@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter, deque
-from dataclasses import replace
 
 from memkb.env import forgotten
 from memkb.history import arguments, excerpt, repairs
@@ -84,7 +83,7 @@ class Recorder:
             self._recent.clear()  # what the agent says next is an answer to the user
         elif event.kind == "shell" and not marker.is_own_command(event.text):
             if (output := unframed(event.output)) is not event.output:
-                event = replace(event, output=output)
+                event = event._replace(output=output)
             self._add(event, self._root.command(event.text, event.cwd, event.shell))
         elif event.kind in ("edit", "tool") and not marker.is_own_tool(event.text):
             kept = arguments.kept(event.text, event.arguments)

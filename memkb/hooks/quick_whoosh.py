@@ -14,6 +14,10 @@ _UNUSED = {
     "queue": [],
     "decimal": ["Decimal"],  # these two are for fields of numbers and dates
     "calendar": [],
+    "bz2": [],  # `shutil` only looks whether these two are there
+    "lzma": [],
+    "whoosh.lang.porter": ["stem"],  # memkb stems with porter2
+    "whoosh.lang.dmetaphone": ["double_metaphone"],
 }
 
 
@@ -24,7 +28,8 @@ def preload() -> None:
     sys.modules.update(stand_ins)
     try:
         with warnings.catch_warnings(action="ignore"):  # see `index.analyzer`
-            import whoosh.fields  # noqa: F401
+            import whoosh.fields
+            import whoosh.filedb.filestore  # noqa: F401
     finally:
         for name in stand_ins:
             del sys.modules[name]

@@ -2,8 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from memkb.index import analyzer
 from memkb.lesson.model import Lesson
@@ -23,12 +22,11 @@ MAX_CHARS = 60_000  # of one field
 VERSION = "4"  # raise it when the same lesson gives other terms
 
 
-@dataclass
-class Matches:
+class Matches(NamedTuple):
     """For each term, its weighted frequency in each document that holds it."""
 
-    total: int = 0  # documents that could have matched
-    frequency: dict[str, dict[Any, float]] = field(default_factory=dict)
+    total: int  # documents that could have matched
+    frequency: dict[str, dict[Any, float]]
 
 
 def lesson_fields(lesson: Lesson) -> dict[str, str]:

@@ -4,7 +4,6 @@
 """
 
 import re
-from dataclasses import replace
 
 from memkb.lesson import formats
 from memkb.lesson.model import Lesson
@@ -123,8 +122,7 @@ def left_out(lesson: Lesson) -> Lesson:
 
     body = markdown.split_front(lesson.text)[1]
     front = lesson.text.removesuffix(body)
-    return replace(
-        lesson,
+    return lesson._replace(
         title=_shortened(lesson.title, echoes),
         tip=_shortened(lesson.tip, echoes),
         failed=reduced(lesson.failed),

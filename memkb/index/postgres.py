@@ -128,9 +128,8 @@ class PostgresIndex:
             return self._open().execute(query, values).fetchall()
 
     def lookup(self, terms: Collection[str], allowed: Collection[str] | None) -> Matches:
-        found = Matches(
-            self._select(f"select count(*) from memkb_documents where {_WHERE}", allowed)[0][0]
-        )
+        [(total,)] = self._select(f"select count(*) from memkb_documents where {_WHERE}", allowed)
+        found = Matches(total, {})
         wanted = " | ".join(
             "'" + term.replace("\\", "\\\\").replace("'", "''") + "'" for term in terms
         )

@@ -92,11 +92,10 @@ class _Snapshot:
         return array("I", compress(numbers, is_kept)), array("f", compress(found, is_kept))
 
     def lookup(self, terms: Collection[str], allowed: Collection[str] | None) -> Matches:
-        found, within = Matches(), None if allowed is None else frozenset(allowed)
-        found.total = len(self._visible(within))
+        within = None if allowed is None else frozenset(allowed)
         holders = {term: dict(zip(*self._weights(term, within), strict=True)) for term in terms}
-        found.frequency = {term: each for term, each in holders.items() if each}
-        return found
+        frequency = {term: each for term, each in holders.items() if each}
+        return Matches(len(self._visible(within)), frequency)
 
 
 class WhooshIndex:

@@ -24,14 +24,14 @@ _SAME_ERROR = 0.6  # and of all its lines
 _MAX_LINES = 400
 _MAX_PASTED_LINES = 30  # a longer query is a log or a plan, and not one error
 
-_TOKEN = re.compile(
+_TOKEN = (
     r"""(?<!\w)['"`‘“](?P<quoted>[^\s'"`’”-][^\s'"`’”]*)['"`’”]"""
     r"|(?P<flag>(?<![\w-])(?:-- [A-Za-z]\b|--?[A-Za-z][\w-]*))"
     r"|(?P<word>\w+(?:[./\\@'-]+\w+)*)"
 )
-_CODE = re.compile(r"[A-Z]{1,5}\d{3,5}|E[A-Z]{4,}(?<!ERROR)|ERR_\w+")
-_PLAIN = re.compile(r"[^\W\d_]+(?:'[a-z]+)?")
-_ERROR_CLASS = re.compile(r"[\w.]*?(\w*(?:Error|Exception))")
+_CODE = r"[A-Z]{1,5}\d{3,5}|E[A-Z]{4,}(?<!ERROR)|ERR_\w+"
+_PLAIN = r"[^\W\d_]+(?:'[a-z]+)?"
+_ERROR_CLASS = r"[\w.]*?(\w*(?:Error|Exception))"
 
 
 class _Line(NamedTuple):
@@ -47,16 +47,16 @@ class _Line(NamedTuple):
 @functools.lru_cache(maxsize=4096)
 def _read(line: str) -> _Line:
     words, names, marks = [], set(), set()
-    for token in _TOKEN.finditer(signature.normalise(line)):
+    for token in re.finditer(_TOKEN, signature.normalise(line)):
         text = token[token.lastgroup or 0]
         if text in ("P", "N"):  # what stands for a path and a number
             continue
-        if token["flag"] or _CODE.fullmatch(text):
+        if token["flag"] or re.fullmatch(_CODE, text):
             marks.add(text)
             words.append(text.lower())
-        elif error_class := _ERROR_CLASS.fullmatch(text):
+        elif error_class := re.fullmatch(_ERROR_CLASS, text):
             words.append(error_class[1].lower())
-        elif token["word"] and _PLAIN.fullmatch(text) and not re.search("[a-z][A-Z]", text):
+        elif token["word"] and re.fullmatch(_PLAIN, text) and not re.search("[a-z][A-Z]", text):
             words.append(text.lower())
         else:
             names.add(text.lower())
@@ -137,15 +137,22 @@ def of(line: str) -> str:
     return " ".join(_read(line).words)
 
 
+def _shares_two_words(query: str, error: str) -> bool:
+    """Any repetition does. Most prompts are no error at all, and end at this far cheaper test."""
+    return len(set(re.findall(r"\w+", query.lower())) & set(re.findall(r"\w+", error.lower()))) > 1
+
+
 def shared_error(query: str, lesson: Lesson) -> str:
     """The wording of the query's error that the lesson has too, or nothing.
 
     Either may be an excerpt of the other, so each is looked for in the other.
     """
-    subjects = {token[token.lastgroup or 0].lower() for token in _TOKEN.finditer(lesson.title)}
+    is_one_error = query.count("\n") < _MAX_PASTED_LINES and signature.sounds_wrong(query)
+    if not (is_one_error or _shares_two_words(query, lesson.error)):
+        return ""
+    subjects = {token[token.lastgroup or 0].lower() for token in re.finditer(_TOKEN, lesson.title)}
     if lesson.error and (line := _repetition(query, lesson.error, subjects)):
         return " ".join(line.words)
-    is_one_error = query.count("\n") < _MAX_PASTED_LINES and signature.sounds_wrong(query)
     if is_one_error and _repetition(lesson.error or lesson.text, query, subjects):
         return of(_main_line(query))
     return ""

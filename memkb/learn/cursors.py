@@ -4,8 +4,8 @@ import json
 import os
 import time
 import zlib
-from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from memkb import __version__
 from memkb.env import paths
@@ -16,15 +16,14 @@ FOLDER = "read"  # each of these transcripts is in the history too
 _MONTH = 30 * 86400 * 10**9  # nanoseconds
 
 
-@dataclass(frozen=True)
-class Cursor:
+class Cursor(NamedTuple):
     stamp: str  # size and time when it was read
     line: int = 1  # where to go on: before any failure that may still be fixed
     offset: int = 0
     check: int = 0  # of the bytes before the offset, to tell a grown file from a replaced one
     source: str = ""
     project: str = ""
-    session: Json = field(default_factory=dict)
+    session: Json | None = None
 
 
 def stamp(path: Path) -> str:
@@ -61,7 +60,7 @@ class Cursors:
         return load(self._path(name))
 
     def put(self, name: str, cursor: Cursor) -> None:
-        paths.write_atomic(self._path(name), json.dumps(asdict(cursor)).encode(), 0o600)
+        paths.write_atomic(self._path(name), json.dumps(cursor._asdict()).encode(), 0o600)
 
     def sweep(self) -> None:
         """Once a month, delete those of other settings, and those whose transcript is gone.

@@ -3,7 +3,6 @@
 import functools
 import hashlib
 from collections import defaultdict
-from dataclasses import replace
 
 from memkb.env import paths
 from memkb.lesson import formats, pattern, trigger
@@ -93,7 +92,7 @@ class Identities:
                 lesson.trigger or {}, failure.action
             ):
                 return lesson.merged_into or lesson.id
-        sighting = replace(draft, failed=failed, error=failure.error)
+        sighting = draft._replace(failed=failed, error=failure.error)
         return self._knowing(sighting, signature.signature(failed, failure.error), project, True)
 
     def identify(self, candidate: Candidate) -> Lesson:
@@ -105,11 +104,11 @@ class Identities:
             known = ""
             if candidate.failure:  # its title may have changed since
                 known = self.with_digest(ending) or self.of_sighting(draft, candidate.failure)
-            return replace(draft, id=known or f"{stem}-{ending}")
+            return draft._replace(id=known or f"{stem}-{ending}")
         mark = signature.signature(draft.failed, draft.error)
         if known := self._knowing(draft, mark, draft.key.lower(), False):
-            return replace(draft, id=known)
+            return draft._replace(id=known)
         culprit = (draft.trigger or {}).get("has", [])
-        draft = replace(draft, id=f"{stem}-{digest(draft.key, *mark, *culprit)}")
+        draft = draft._replace(id=f"{stem}-{digest(draft.key, *mark, *culprit)}")
         self.remember(draft, mark)
         return draft

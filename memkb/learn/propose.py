@@ -158,7 +158,7 @@ class _Intake:
         meta["supersedes"] = meta.get("supersedes") or self._earlier_text(draft)
         meta["created"] = meta.pop("created", candidate.evidence.at[:10])
         text = markdown.compose(meta, f"{candidate.body.strip()}\n\n## Source\n\n{link}")
-        case.lesson = replace(draft, text=text, path=f"lessons/{draft.id}.md")
+        case.lesson = draft._replace(text=text, path=f"lessons/{draft.id}.md")
         return Filed("new", draft.id, draft.title, draft.risk)
 
     def commits(self) -> list[Commit]:

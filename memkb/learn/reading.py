@@ -2,7 +2,7 @@
 
 import bisect
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 
 from memkb.history.calls import Call
 from memkb.history.intake import Intake
@@ -58,7 +58,7 @@ def resume_from(transcript: Transcript, old: Cursor | None) -> tuple[int, int]:
         or cursors.check(transcript.path, old.offset) != old.check
     ):
         return 1, 0
-    for name, value in old.session.items():
+    for name, value in (old.session or {}).items():
         setattr(transcript.session, name, value)
     return old.line, old.offset
 
@@ -84,5 +84,5 @@ def cursor_after(reading: Reading, open_lines: list[int], spans: list[tuple[int,
         cursors.check(transcript.path, offset),
         source,
         reading.project,
-        asdict(transcript.session),
+        vars(transcript.session),
     )

@@ -1,7 +1,6 @@
 """Put captured commands through the gate: when asked to, and after each `memkb run`."""
 
 import json
-from dataclasses import replace
 
 from memkb.env import paths
 from memkb.learn import capture
@@ -15,7 +14,9 @@ _RECENT = 10  # commands, of which one must have failed for the last to teach an
 def _ingest(space: Workspace, options: Options) -> Json:
     from memkb.learn.ingest import ingest
 
-    return ingest(replace(space, chosen=space.project), [capture.path(space.project)], options)
+    return ingest(
+        Workspace(space.cwd, space.named, space.project), [capture.path(space.project)], options
+    )
 
 
 def _memo(space: Workspace) -> str:

@@ -2,9 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from memkb.util.types import Json
 
@@ -14,8 +13,7 @@ if TYPE_CHECKING:
 Progress = Callable[[int, int], None]  # how much is done, and how much there is
 
 
-@dataclass(frozen=True)
-class Options:
+class Options(NamedTuple):
     dry_run: bool = False
     approve: bool = False
     risky: bool = False
@@ -31,22 +29,22 @@ class Options:
     reader: str = ""  # each has its own record of how far it has read
 
 
-@dataclass
 class Report:
-    incidents: list[Json] = field(default_factory=list)
-    lessons: list[Json] = field(default_factory=list)
-    revised: list[str] = field(default_factory=list)  # the ids of lessons that rules have improved
-    chunks: Counter[tuple[str, str]] = field(default_factory=Counter)
-    updates: Counter[tuple[str, str]] = field(default_factory=Counter)
-    rejected: Counter[str] = field(default_factory=Counter)
-    decisions: list[Json] = field(default_factory=list)
-    warnings: list[Json] = field(default_factory=list)
-    skipped: list[Json] = field(default_factory=list)
-    files: Counter[str] = field(default_factory=Counter)
-    evidence: int = 0
-    unjudged: int = 0
-    unjudged_reasons: list[Json] = field(default_factory=list)
-    derived_excluded: int = 0
+    def __init__(self) -> None:
+        self.incidents: list[Json] = []
+        self.lessons: list[Json] = []
+        self.revised: list[str] = []  # the ids of lessons that rules have improved
+        self.chunks: Counter[tuple[str, str]] = Counter()
+        self.updates: Counter[tuple[str, str]] = Counter()
+        self.rejected: Counter[str] = Counter()
+        self.decisions: list[Json] = []
+        self.warnings: list[Json] = []
+        self.skipped: list[Json] = []
+        self.files: Counter[str] = Counter()
+        self.evidence = 0
+        self.unjudged = 0
+        self.unjudged_reasons: list[Json] = []
+        self.derived_excluded = 0
 
     def imported(self, path: Path, found: "Imported") -> None:
         self.files["read"] += 1

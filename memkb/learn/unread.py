@@ -74,7 +74,8 @@ class Shelf:
                 self.projects[path] = old.project
             return None
         seen = self.cursor(f"elsewhere {name}")
-        if seen and seen.stamp == stamp and not self.is_wanted(Session("", **seen.session)):
+        place = seen.session if seen and seen.stamp == stamp else None
+        if place and not self.is_wanted(Session("", **place)):
             return None
         return Unread(path, name, stamp, status.st_size)
 

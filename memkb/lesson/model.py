@@ -1,7 +1,7 @@
 """A lesson, with its trigger and its change."""
 
-from dataclasses import dataclass, field, fields
-from typing import TypedDict
+from collections.abc import Sequence
+from typing import NamedTuple, TypedDict
 
 from memkb.util.types import Json
 
@@ -41,9 +41,11 @@ class Change(TypedDict, total=False):
     new: str
 
 
-@dataclass(frozen=True, slots=True)
-class Lesson:
-    """A lesson file, read. `text` is the file itself, so that a rewrite loses nothing."""
+class Lesson(NamedTuple):
+    """A lesson file, read. `text` is the file itself, so that a rewrite loses nothing.
+
+    Like all that a prompt's hook loads, it is no dataclass: those would be a tenth of its cost.
+    """
 
     id: str
     title: str
@@ -58,22 +60,22 @@ class Lesson:
     tool: str = ""
     query: str = ""
     category: str = ""
-    tags: list[str] = field(default_factory=list)
+    tags: Sequence[str] = ()
     scope: str = "global"
     key: str = ""
-    platform: list[str] = field(default_factory=list)
-    applies_when: list[str] = field(default_factory=list)
-    avoid_when: list[str] = field(default_factory=list)
+    platform: Sequence[str] = ()
+    applies_when: Sequence[str] = ()
+    avoid_when: Sequence[str] = ()
     trigger: Trigger | None = None
     change: Change | None = None
     rule: str = ""  # the one that wrote it, if rules did
     shell: str = ""
     error_pattern: str = ""  # knows the failure in an output, in place of its signature
-    families: list[str] = field(default_factory=list)  # of the backlog, if it was taught from there
+    families: Sequence[str] = ()  # of the backlog, if it was taught from there
     taught: str = ""  # the time of the last sighting that it was taught from
     risk: str = ""
     origin: str = ""
-    supersedes: list[str] = field(default_factory=list)
+    supersedes: Sequence[str] = ()
     seen: int = 1
     version: int = 1
     created: str = ""
@@ -82,7 +84,7 @@ class Lesson:
     correction: bool = False  # a rule that the user gave; its call may well succeed
     retired: bool = False
     merged_into: str = ""
-    failure: list[str] = field(default_factory=list)  # of a rejection: hashes that know it again
+    failure: Sequence[str] = ()  # of a rejection: hashes that know it again
     reason: str = ""  # why it was rejected or retired
 
     @property
@@ -96,4 +98,4 @@ class Lesson:
         return {name: value for name in _CARD if (value := getattr(self, name))}
 
 
-_CARD = [each.name for each in fields(Lesson) if each.name != "text"]
+_CARD = [name for name in Lesson._fields if name != "text"]

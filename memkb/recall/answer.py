@@ -4,7 +4,6 @@ import math
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 
 from memkb import index
 from memkb.env import journal
@@ -30,19 +29,24 @@ _MOST_ALTERNATIVES = 4  # beside the best lesson for an error; of more, any choi
 _CROWD = 300  # the most lessons with one error among which the best is chosen
 
 
-@dataclass
 class Found:
     """A candidate for an answer. `dropped` says why it is not in it."""
 
-    table: Table
-    lesson: Lesson
-    tier: int
-    score: float
-    why: str
-    terms: list[str] = field(default_factory=list)
-    dropped: str = ""
-    likeness: float = 0  # the confidence that its words alone give
-    shared_error: str = ""  # the wording of the error that it has in common with the query
+    def __init__(
+        self,
+        table: Table,
+        lesson: Lesson,
+        tier: int,
+        score: float,
+        why: str,
+        terms: Sequence[str] = (),
+        dropped: str = "",
+        shared_error: str = "",
+    ) -> None:
+        self.table, self.lesson, self.tier, self.score, self.why = table, lesson, tier, score, why
+        self.terms, self.dropped = list(terms), dropped
+        self.likeness = 0.0  # the confidence that its words alone give
+        self.shared_error = shared_error  # the wording that it has in common with the query's error
 
     @property
     def merit(self) -> float:

@@ -3,7 +3,6 @@
 import json
 import re
 from collections import Counter, defaultdict
-from dataclasses import asdict
 from pathlib import Path
 
 from memkb.env import paths
@@ -22,8 +21,8 @@ _MARK = f"<!-- {marker.EXPORTED}: edit the lessons, not this file -->"
 def card(lesson: Lesson) -> Json:
     """A lesson in JSON output."""
     return {
-        name: value
-        for name, value in asdict(lesson).items()
+        name: list(value) if isinstance(value, tuple) else value
+        for name, value in lesson._asdict().items()
         if name not in ("text", "retired", "by_model", "merged_into")
     }
 

@@ -1,7 +1,7 @@
 """A ranked list for people: no floor and no budget, but filters and highlights."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from memkb.index import analyzer
 from memkb.lesson.model import Lesson
@@ -77,7 +77,8 @@ def _successor(recall: Recall, old: Found, filters: Filters) -> Found | None:
         for card in table.superseding(old.lesson.id):
             newer = table.find(card["id"])
             if newer and newer.id != old.lesson.id and filters.admit(newer):
-                return replace(old, table=table, lesson=newer, why=f"it supersedes {old.lesson.id}")
+                why = f"it supersedes {old.lesson.id}"
+                return Found(table, newer, old.tier, old.score, why, old.terms)
     return None
 
 
@@ -122,7 +123,7 @@ def search(recall: Recall, text: str, filters: Filters, limit: int) -> list[Json
         about = {
             "tool": lesson.tool,
             "category": lesson.category,
-            "tags": lesson.tags,
+            "tags": list(lesson.tags),
             "scope": lesson.scope,
             "key": lesson.key,
         }

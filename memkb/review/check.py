@@ -41,7 +41,7 @@ def _text_problems(path: str, text: str) -> Iterator[Problem]:
             line,
             f"it holds what looks like a secret ({kind}); run `memkb check --fix`, and revoke it",
         )
-    for found in list(HIDDEN.finditer(text))[:3]:
+    for found in list(re.finditer(HIDDEN, text))[:3]:
         yield (
             path,
             _line(text, found.start()),

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import replace
 
 from memkb.env import journal, paths
 from memkb.errors import FormatError, MemkbError
@@ -214,7 +213,7 @@ def reject(entry: Entry, reason: str, merged_into: str = "") -> None:
             record = {
                 f"rejected/{lesson.id}.md": rejection.record(lesson, reason, merged_into).encode()
             }
-            text = message(base, "Reject", [replace(lesson, title=lesson.id)], reason)
+            text = message(base, "Reject", [lesson._replace(title=lesson.id)], reason)
             base.proposals.rewrite(own, [Commit(text, record)])
         else:
             base.proposals.rewrite([path for path in own if not path.startswith("evidence/")])

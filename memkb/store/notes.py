@@ -7,9 +7,7 @@ from typing import NamedTuple
 
 from memkb.store.git import Logged
 
-_LINE = re.compile(
-    r"(?m)^\s*(Proposed|Revised|Rejected): (.+?) by (.+?) at (\S+)(?: because (.*))?$"
-)
+_LINE = r"(?m)^\s*(Proposed|Revised|Rejected): (.+?) by (.+?) at (\S+)(?: because (.*))?$"
 _ACTIONS = {"Propose": "Proposed", "Retire": "Proposed", "Revise": "Revised", "Reject": "Rejected"}
 
 
@@ -42,7 +40,7 @@ def reason(message: str) -> str:
 
 
 def in_message(text: str) -> list[Note]:
-    return [Note(*found) for found in _LINE.findall(text)]
+    return [Note(*found) for found in re.findall(_LINE, text)]
 
 
 def read(commits: Iterable[Logged]) -> list[Note]:

@@ -4,7 +4,6 @@ import json
 import posixpath
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 from memkb.errors import FormatError
 from memkb.lesson import formats, pattern, risk, trigger
@@ -71,9 +70,9 @@ def _signed(found: Lesson, pinned: str) -> tuple[Lesson, str, str]:
     if found.origin or not re.fullmatch(r"\w[\w.+-]*", tool):  # notes quote code, not commands
         tool = ""
     tool = tool or (found.trigger or {}).get("program", "")
-    found = replace(found, tool=tool, key=found.key or (pinned if found.scope == "repo" else ""))
+    found = found._replace(tool=tool, key=found.key or (pinned if found.scope == "repo" else ""))
     danger = found.risk or risk.unstated(*markdown.parse(found.text))
-    found = replace(found, change=found.change or _implied_change(found), risk=danger)
+    found = found._replace(change=found.change or _implied_change(found), risk=danger)
     return found, error, verb
 
 

@@ -4,7 +4,6 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterable
-from dataclasses import replace
 
 from memkb import __version__
 from memkb.env import journal, paths
@@ -175,7 +174,7 @@ class Table:
         found = self.db.execute(
             f"select card, text from lessons where {condition} order by path", list(values)
         )
-        return [replace(Lesson(**json.loads(card)), text=text) for card, text in found]
+        return [Lesson(**json.loads(card), text=text) for card, text in found]
 
     def lessons(self, folder: str = "lessons") -> list[Lesson]:
         return self._select("path like ?", [f"{folder}/%"])

@@ -1,7 +1,6 @@
 """Where memkb stands: the bases in reach, the project, and which base takes a write."""
 
 import os
-from dataclasses import dataclass
 from functools import cached_property
 
 from memkb.env import paths, project
@@ -17,11 +16,11 @@ def key_at(folder: str) -> str:
     return (root and Base(root).settings.project) or project.project_key(folder)
 
 
-@dataclass(frozen=True)
 class Workspace:
-    cwd: str
-    named: str = ""  # the one base to use, if the user chose
-    chosen: str = ""  # the project key, if the user chose
+    def __init__(self, cwd: str, named: str = "", chosen: str = "") -> None:
+        self.cwd = cwd
+        self.named = named  # the one base to use, if the user chose
+        self.chosen = chosen  # the project key, if the user chose
 
     @property
     def roots(self) -> list[str]:

@@ -1,7 +1,6 @@
 """What every transcript format is read into."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 Status = Literal["ok", "failed", "unknown", "refused", "timeout"]
 
@@ -19,8 +18,7 @@ class Turn:
         self.tokens = max(0, sum(each for each in counts if type(each) is int))
 
 
-@dataclass(frozen=True, slots=True)
-class Event:
+class Event(NamedTuple):
     """One thing that happened in a session: a call with its result, or a message."""
 
     kind: Literal["shell", "edit", "tool", "user", "assistant"]
@@ -37,14 +35,18 @@ class Event:
     turn: Turn | None = None  # in which the call was made
 
 
-@dataclass(slots=True)
 class Session:
     """What a transcript says of itself. An adapter fills it in as it reads."""
 
-    client: str
-    id: str = ""
-    cwd: str = ""
-    remote: str = ""
-    branch: str = ""
-    started: str = ""
-    shell: str = ""
+    def __init__(
+        self,
+        client: str,
+        id: str = "",
+        cwd: str = "",
+        remote: str = "",
+        branch: str = "",
+        started: str = "",
+        shell: str = "",
+    ) -> None:
+        self.client, self.id, self.started, self.shell = client, id, started, shell
+        self.cwd, self.remote, self.branch = cwd, remote, branch

@@ -11,10 +11,8 @@ MAX_NOTE_BYTES = 10 * MIB
 MAX_DEPTH = 200
 STRAY = "memkb-stray"  # a codec error handler: read the byte as Windows-1252
 
-_ANSI = re.compile(
-    r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|[()][0-9A-Z]|[=>])"
-)
-HIDDEN = re.compile(
+_ANSI = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|[()][0-9A-Z]|[=>])"
+HIDDEN = (
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060-\u2064\u2066-\u2069\ufeff"
     "\ud800-\udfff\U000e0000-\U000e007f]"
 )
@@ -55,13 +53,15 @@ codecs.register_error(STRAY, _stray)
 def plain(text: str) -> str:
     """Terminal output without colours and carriage returns."""
     if "\x1b" in text:
-        text = _ANSI.sub("", text)
+        text = re.sub(_ANSI, "", text)
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def visible(text: str) -> str:
     """Spell out characters that could steer a terminal or hide from a reviewer."""
-    return HIDDEN.sub(lambda found: f"<U+{ord(found[0]):04X}>", text)
+    if text.isascii() and text.replace("\n", "").isprintable():
+        return text  # most runs then never compile the pattern
+    return re.sub(HIDDEN, lambda found: f"<U+{ord(found[0]):04X}>", text)
 
 
 def ends(text: str, size: int) -> str:
