@@ -1,8 +1,10 @@
 """The page of one piece of a lesson's evidence."""
 
+import functools
 import re
 
 from memkb.lesson.candidate import Evidence
+from memkb.lesson.formats import MAX_EVIDENCE
 from memkb.lesson.model import Lesson
 from memkb.publish import inert
 from memkb.publish.content import Item
@@ -34,8 +36,9 @@ def _rows(evidence: Evidence) -> list[tuple[str, int, list[str]]]:
     return found
 
 
-def _error_line(lesson: Lesson, evidence: Evidence) -> int | None:
-    wanted = signature.normalise(signature.error_line(lesson.error)) if lesson.error else ""
+@functools.lru_cache(MAX_EVIDENCE)  # the lesson's page asks, and then the evidence's own
+def _error_line(error: str, evidence: Evidence) -> int | None:
+    wanted = signature.normalise(signature.error_line(error)) if error else ""
     lines = [
         (first + n, line, heading)
         for heading, first, each in _rows(evidence)
@@ -56,12 +59,12 @@ def _error_line(lesson: Lesson, evidence: Evidence) -> int | None:
 
 def link(page: Page, path: str, lesson: Lesson, evidence: Evidence) -> str:
     """To the line with the error."""
-    line = _error_line(lesson, evidence)
+    line = _error_line(lesson.error, evidence)
     return page.link(path, _span(evidence), f"L{line}" if line else "")
 
 
 def evidence_page(page: Page, item: Item, evidence: Evidence) -> Sheet:
-    marked = _error_line(item.lesson, evidence)
+    marked = _error_line(item.lesson.error, evidence)
     facts = {
         "Lesson": page.link(item.page, item.lesson.title),
         "Source": text(_span(evidence)),
