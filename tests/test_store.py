@@ -43,11 +43,9 @@ def test_approval_leaves_the_users_work_alone(tmp_path, make):
     app.memkb("approve", "--all")
     assert app.git("status", "--porcelain") == "AM staged.py\n?? notes.txt"
     assert app.git("show", ":staged.py") == "one"
-    assert [path.split("/")[1] for path in app.git("show", "--name-only", "--format=").split()] == [
-        "evidence",
-        "lessons",
-        "team",
-    ]
+    folders = [path.split("/")[1] for path in app.git("show", "--name-only", "--format=").split()]
+    counts = ["team"] if app.git("remote") else []
+    assert folders == ["evidence", "lessons", *counts]
     assert app.ids("proposed") == [] and len(app.ids()) == 1
 
 
