@@ -154,6 +154,14 @@ def repository(path, remote="git@github.com:acme/shop.git", commit=True):
     return folder
 
 
+def reviewed_remote(place):
+    """remote.git in a folder: a project whose base is reviewed by pull request."""
+    Folder(place).git("init", "-q", "--bare", "-b", "main", "remote.git")
+    first = repository(place / "first", str(place / "remote.git"))
+    first.memkb("init", "--review", "pr", "--project", KEY)
+    first.git("push", "-q", "origin", "main")
+
+
 def eventually(condition, seconds=60):
     end = time.monotonic() + seconds
     while not (result := condition()):

@@ -5,7 +5,7 @@ import re
 
 import pytest
 import transcripts as t
-from conftest import KEY, Folder, repository
+from conftest import Folder, reviewed_remote
 from playwright.sync_api import expect
 from terminal import answering, editor
 
@@ -62,10 +62,7 @@ class Person(Folder):
 
 @pytest.fixture
 def place(tmp_path):
-    Folder(tmp_path).git("init", "-q", "--bare", "-b", "main", "remote.git")
-    first = repository(tmp_path / "first", str(tmp_path / "remote.git"))
-    first.memkb("init", "--review", "pr", "--project", KEY)
-    first.git("push", "-q", "origin", "main")
+    reviewed_remote(tmp_path)
     return tmp_path
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 import transcripts as t
-from conftest import KEY, Folder, repository
+from conftest import KEY, Folder, reviewed_remote
 
 
 def clone(tmp_path, name):
@@ -13,10 +13,7 @@ def clone(tmp_path, name):
 @pytest.fixture
 def team(tmp_path):
     """Two developers and a reviewer."""
-    Folder(tmp_path).git("init", "-q", "--bare", "-b", "main", "remote.git")
-    first = repository(tmp_path / "first", str(tmp_path / "remote.git"))
-    first.memkb("init", "--review", "pr", "--project", KEY)
-    first.git("push", "-q", "origin", "main")
+    reviewed_remote(tmp_path)
     return [clone(tmp_path, name) for name in ("one", "two", "reviewer")]
 
 

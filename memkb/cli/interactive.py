@@ -18,7 +18,6 @@ from memkb.review import decide, lookup, replay, reshape
 from memkb.store.catalog import Catalog, Entry
 from memkb.store.table import Table
 from memkb.store.workspace import Workspace
-from memkb.util import markdown
 
 _KEYS = "[a]pprove [r]eject [s]kip [e]dit [m]erge [w]iden [p]ersonal [v]iew [q]uit"
 
@@ -69,9 +68,7 @@ def _merge(space: Workspace, entry: Entry, neighbours: list[Entry]) -> str:
         return ""
     target, text = lookup.find(space, name, "approved", "proposed"), None
     if _key("[r]euse it, adding this evidence, or [g]eneralise it in the editor?", "rg") == "g":
-        hint = markdown.split_front(formats.without_source(entry.lesson.text))[1].replace(
-            "-->", "- ->"
-        )
+        hint = formats.bare_body(entry.lesson.text).replace("-->", "- ->")
         if (
             text := _edited(
                 f"{target.lesson.text}\n<!-- To cover as well (this note is removed):\n{hint}-->\n",

@@ -14,6 +14,7 @@ _CHOICES = {
     "review": ("local", "pr"),
     "guard": ("deny", "warn", "off"),
     "approve": ("manual", "recurring"),
+    "forge": ("", "github", "gitlab"),
 }
 
 
@@ -63,10 +64,8 @@ def read_settings(root: str, published: bytes | None = None) -> Settings:
     for key, choices in _CHOICES.items():
         values[key] = values.get(key, choices[0]).lower()
         if values[key] not in choices:
-            raise MemkbError(f"{path}: {key} cannot be {table[key]!r}. Use {' or '.join(choices)}.")
-    values["forge"] = values.get("forge", "").lower()
-    if values["forge"] not in ("", "github", "gitlab"):
-        raise MemkbError(f"{path}: forge cannot be {table['forge']!r}. Use github or gitlab.")
+            named = " or ".join(filter(None, choices))
+            raise MemkbError(f"{path}: {key} cannot be {table[key]!r}. Use {named}.")
     return Settings(**values)
 
 

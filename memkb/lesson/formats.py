@@ -360,6 +360,11 @@ def without_source(text: str) -> str:
     )
 
 
+def bare_body(text: str) -> str:
+    """What a lesson says, without its front matter and its links to evidence."""
+    return markdown.split_front(without_source(text))[1]
+
+
 def parse_scope(scope: str, project: str) -> Json:
     """`language:go` as the keys of a lesson."""
     name, _, key = (part.strip() for part in scope.partition(":"))

@@ -28,7 +28,7 @@ def _leading_parts(lesson: Lesson) -> tuple[str, ...]:
 
 def _parts(lesson: Lesson) -> list[tuple[str, str]]:
     """Its Markdown, cut at the headings of known parts and at those above them."""
-    body = markdown.split_front(formats.without_source(lesson.text))[1]
+    body = formats.bare_body(lesson.text)
     lines, found, done, part, level = body.split("\n"), [], 0, "", 0
     for block in (block for block in markdown.blocks(body) if block.kind == "heading"):
         is_title = block.level == 1 and block.text == lesson.title

@@ -127,12 +127,16 @@ class Counts:
     def people(self, ids: Iterable[str]) -> int:
         return len({by for i in ids for (by, _), tally in self._tallies[i].items() if tally})
 
+    def seen(self, catalog: Catalog, lesson: Lesson) -> int:
+        """The team's sessions, or this user's own where those are more."""
+        return max(catalog.seen(lesson), self.of(lesson).seen)
+
     def of(self, lesson: Lesson, evidence: Iterable[Evidence] = ()) -> Figures:
         """Where nobody has shared a count, the lesson's file and its evidence say what they can."""
-        by_person: dict[str, dict[str, Tally]] = defaultdict(dict)
-        for (person, journal), tally in self._tallies[lesson.id].items():
-            by_person[person][journal] = tally
-        total = sum((_of_one_person([*each.values()]) for each in by_person.values()), Tally())
+        journals: dict[str, list[Tally]] = defaultdict(list)
+        for (person, _), tally in self._tallies[lesson.id].items():
+            journals[person].append(tally)
+        total = sum(map(_of_one_person, journals.values()), Tally())
         sessions = {each.source: each.at[:10] for each in evidence}
         days = total | Counter(sessions.values())
         days = Counter({day: n for day, n in days.items() if _is_a_day(day)})

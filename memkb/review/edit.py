@@ -11,7 +11,7 @@ from memkb.lesson.model import Lesson
 from memkb.review import check, checkout, decide, lookup, revisions
 from memkb.review.replay import Past, examples
 from memkb.store import head
-from memkb.store.catalog import Entry
+from memkb.store.catalog import Catalog, Entry
 from memkb.store.rows import as_indexed
 from memkb.store.table import Table
 from memkb.store.workspace import Workspace
@@ -29,10 +29,6 @@ def find(space: Workspace, lesson_id: str) -> Entry:
 
 def draft_of(entry: Entry) -> revisions.Draft:
     return revisions.Draft(entry.base, entry.lesson.id)
-
-
-def _excerpts(entry: Entry) -> list[str]:
-    return [each.body for each in lookup.evidence_of(entry).values()]
 
 
 def _key_problems(old: Lesson, text: str) -> Iterator[str]:
@@ -53,7 +49,7 @@ def _is_overtaken(entry: Entry) -> bool:
     return waiting is not None and waiting.text != entry.lesson.text
 
 
-def _problems(entry: Entry, text: str) -> list[str]:
+def _problems(entry: Entry, text: str, excerpts: list[str]) -> list[str]:
     try:
         lesson = decide.revised(entry, text)
     except MemkbError as error:
@@ -64,7 +60,7 @@ def _problems(entry: Entry, text: str) -> list[str]:
         *check.trigger_problems(lesson),
         *check.date_problems(lesson),
         *check.scope_problems(lesson, entry.base),
-        *check.failed_problems(lesson, _excerpts(entry)),
+        *check.failed_problems(lesson, excerpts),
     ]
     at_lines = (f"Line {line}: {message}" for _, line, message in found)
     return [*_key_problems(entry.lesson, text), *at_lines]
@@ -79,11 +75,11 @@ def _backtest(lesson: Lesson, project: str) -> Json | None:
     return counted | {"blocked_commands": examples(trial.blocked)}
 
 
-def _remarks(entry: Entry, new: Lesson) -> list[str]:
-    old, found = entry.lesson, []
+def _remarks(old: Lesson, new: Lesson, excerpts: list[str]) -> list[str]:
+    found = []
     if old.trigger and not new.trigger:
         found.append("Its guard is gone, so it no longer stops a call.")
-    if evidence.is_edited(new, _excerpts(entry)):
+    if evidence.is_edited(new, excerpts):
         found.append(f"Its working command is shown as {evidence.EDITED}.")
     if old.worked.split() != new.worked.split() and old.tip == new.tip and old.change:
         found.append("Agents are given its `tip` and its `change`, which you left as they were.")
@@ -116,7 +112,8 @@ def edit(entry: Entry, text: str, project: str) -> Json:
         draft.discard()
         return result
     draft.keep(text, old.text)
-    if problems := _problems(entry, text):
+    excerpts = [each.body for each in lookup.evidence_of(Catalog(entry.base), entry).values()]
+    if problems := _problems(entry, text, excerpts):
         return result | {"kept": draft.path, "problems": problems}
     new = as_indexed(decide.revised(entry, text), entry.base.settings.project)
     status = _store(entry, text)
@@ -129,5 +126,5 @@ def edit(entry: Entry, text: str, project: str) -> Json:
         "review": entry.base.settings.review,
         "guard": guard_words.phrase(new.trigger) if new.trigger else None,
         "backtest": _backtest(new, project),
-        "remarks": _remarks(entry, new),
+        "remarks": _remarks(old, new, excerpts),
     }

@@ -7,7 +7,6 @@ from pathlib import Path
 from memkb.errors import MemkbError
 from memkb.lesson import evidence, trust
 from memkb.lesson.candidate import Evidence
-from memkb.lesson.model import Lesson
 from memkb.recall.export import card
 from memkb.review import audit, checkout
 from memkb.review.counts import Counts
@@ -39,10 +38,10 @@ def with_checkout(space: Workspace, *statuses: str) -> list[Entry]:
     return reviewed + [e for e in others if e.status != "proposed" or e.lesson.id not in ids]
 
 
-def evidence_of(entry: Entry) -> dict[str, Evidence]:
+def evidence_of(catalog: Catalog, entry: Entry) -> dict[str, Evidence]:
     if isinstance(entry, checkout.InReview):
         return checkout.evidence(entry.base, entry.lesson.id)
-    return Catalog(entry.base).evidence(entry.lesson.id)
+    return catalog.evidence(entry.lesson.id)
 
 
 def is_local(space: Workspace, entry: Entry) -> bool:
@@ -132,10 +131,6 @@ def summary(entry: Entry, seen: int | None = None) -> Json:
     return facts | about | ({"change": entry.change} if entry.change else {})
 
 
-def _seen(catalog: Catalog, counts: Counts, lesson: Lesson) -> int:
-    return max(catalog.seen(lesson), counts.of(lesson).seen)
-
-
 def listing(space: Workspace, status: str, all_projects: bool) -> Json:
     statuses = () if status == "all" else (status,) if status else ("proposed", "approved")
     found, rows, warnings = with_checkout(space, *statuses), [], []
@@ -143,7 +138,7 @@ def listing(space: Workspace, status: str, all_projects: bool) -> Json:
         own = [entry for entry in found if entry.base.root == catalog.base.root]
         shown = [entry for entry in own if all_projects or is_local(space, entry)]
         counts = Counts(catalog.approved.files)
-        rows += [summary(entry, _seen(catalog, counts, entry.lesson)) for entry in shown]
+        rows += [summary(entry, counts.seen(catalog, entry.lesson)) for entry in shown]
         warnings += [warning for table in catalog.tables for warning in table.warnings()]
     return {"lessons": rows, "elsewhere": len(found) - len(rows), "warnings": warnings}
 
@@ -195,13 +190,13 @@ def show(entry: Entry, source: list[Path] | None = None) -> Json:
     excerpts: list[Json] = [
         {"path": path, **asdict(each)}
         | ({} if source is None else {"original": _original(each, source)})
-        for path, each in evidence_of(entry).items()
+        for path, each in evidence_of(catalog, entry).items()
     ]
     known = trust.of(lesson.id)[lesson.id]
     state = {"verified": max(lesson.verified, known.verified), "doubt": known.doubt}
     return (
         card(lesson)
-        | summary(entry, _seen(catalog, Counts(catalog.approved.files), lesson))
+        | summary(entry, Counts(catalog.approved.files).seen(catalog, lesson))
         | state
         | {"text": lesson.text, "evidence": excerpts}
         | {"edited": evidence.is_edited(lesson, (each["body"] for each in excerpts))}

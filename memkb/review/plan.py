@@ -31,6 +31,7 @@ class Offer:
         self._catalog = catalog = Catalog(base, landed=True)
         self._there, self._pending = base.on_default_branch(), base.proposals.pending()
         self._notes = base.proposals.notes()
+        self._repository, self._branch = forge.repository(base, base.remote), sync.branch_of(base)
         self.edits, self.left_out = handwork.edits(catalog)
         entries = {entry.lesson.id: entry for entry in self._waiting()}
         for edit in self.edits:
@@ -61,8 +62,8 @@ class Offer:
         return {path: blob for path, blob in self._there.items() if path.startswith(folder)}
 
     def _link(self, path: str) -> str:
-        full, ours = self.base.prefix + path, forge.repository(self.base, self.base.remote)
-        return ours.link("blob", sync.branch_of(self.base), full) or quote(full)
+        full = self.base.prefix + path
+        return self._repository.link("blob", self._branch, full) or quote(full)
 
     def _case(self, entry: Entry) -> Case:
         lesson = entry.lesson
@@ -70,7 +71,7 @@ class Offer:
         return Case(
             lesson,
             entry.change,
-            max(self._catalog.seen(lesson), self._counts.of(lesson).seen),
+            self._counts.seen(self._catalog, lesson),
             self._past.counts(lesson),
             evidence.is_edited(lesson, (self._proofs[path].body for path in paths)),
             self._catalog.approved.find(lesson.id) if entry.change == "revise" else None,
@@ -81,7 +82,7 @@ class Offer:
     @property
     def in_request(self) -> set[str]:
         """The lessons that this clone's open request holds already."""
-        sent = (sync.pushed(self.base) or sync.Batch("", {})).files
+        sent = sync.sent_files(self.base)
         return {entry.lesson.id for entry in self.entries if entry.lesson.path in sent}
 
     def _request_file(self, cases: list[Case], files: Files) -> dict[str, bytes]:
@@ -151,7 +152,7 @@ class Offer:
         subject = count(len(cases), "lesson") if cases else "counts, evidence and reference docs"
         by_hand, published = {each.entry.lesson.id for each in self.edits}, self.in_request
         return {
-            "branch": sync.branch_of(base),
+            "branch": self._branch,
             "remote": base.remote,
             "title": f"memkb: {one_line(cases[0].title, 100) if len(cases) == 1 else subject}",
             "body": self._body(cases, files),

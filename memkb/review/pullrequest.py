@@ -36,7 +36,7 @@ def _push(base: Base, tip: str, lessons: list[Lesson], files: Files) -> None:
         decide.message(base, "Propose", lessons, carried=files),
         _footing(base, tip),
     )
-    there, sent = base.on_default_branch(), (sync.pushed(base) or sync.Batch("", {})).files
+    there, sent = base.on_default_branch(), sync.sent_files(base)
     wanted = {
         base.prefix + p: blob for p, blob in ({p: there.get(p) for p in sent} | files).items()
     }
@@ -73,7 +73,7 @@ def _named(offer: Offer, names: Collection[str]) -> set[str]:
 
 def _withdrawn(base: Base, files: Files) -> list[str]:
     """The lessons' files that the open request changes, and no longer should."""
-    sent, there = (sync.pushed(base) or sync.Batch("", {})).files, base.on_default_branch()
+    sent, there = sync.sent_files(base), base.on_default_branch()
     gone = (path for path in sent if path not in files and sent[path] != there.get(path))
     return sorted(base.prefix + path for path in gone if path.startswith("lessons/"))
 

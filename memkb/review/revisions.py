@@ -27,7 +27,7 @@ class United(NamedTuple):
 
 def _prose(text: str) -> str:
     """Without the links to evidence, which each side adds to by itself."""
-    return markdown.split_front(formats.without_source(text))[1].rstrip()
+    return formats.bare_body(text).rstrip()
 
 
 def united(git: Git, was: str, ours: str, theirs: str) -> United:

@@ -39,6 +39,12 @@ def pushed(base: Base, state: str = "pushed") -> Batch | None:
         return None
 
 
+def sent_files(base: Base) -> Files:
+    """Those of the open request, if there is one."""
+    batch = pushed(base)
+    return batch.files if batch else {}
+
+
 def record(base: Base, batch: Batch | None, state: str = "pushed") -> None:
     paths.write_atomic(
         _batch_path(base, state), json.dumps(batch._asdict()).encode() if batch else b""
@@ -104,8 +110,8 @@ def _finish_pushing(base: Base, tip: str, there: dict[str, str]) -> None:
     """`pr` was killed, or lost its connection, and may have pushed or not."""
     if not (sent := pushed(base, "pushing")):
         return
-    earlier = pushed(base) or Batch("", {})
-    new = sent._replace(files={p: blob for p, blob in sent.files.items() if p not in earlier.files})
+    earlier = sent_files(base)
+    new = sent._replace(files={p: blob for p, blob in sent.files.items() if p not in earlier})
     seen = base.files_in(tip) if tip else there
     if base.git.is_ancestor(sent.commit, tip) or _has_landed(base, new, seen, {}):
         record(base, sent)
