@@ -11,7 +11,8 @@ import data
 from local import PYTHON
 from measure import Bench, Row
 
-from memkb.install import targets
+from memkb import clients
+from memkb.install.lines import hook_lines
 from memkb.transcripts.reader import Transcript
 
 SIZES = (1000, 10_000)
@@ -25,7 +26,8 @@ def _costs(bench: Bench, payloads: list[dict], **env: object) -> list[tuple[floa
     """The hook's CPU for each payload in turn, and that of the floor just after it."""
     hook, costs = str(Path(sys.executable).with_name("memkb-hook")), []
     for payload in payloads:
-        command = ["sh", "-c", targets.command(hook, "claude-code", payload["hook_event_name"])]
+        line = hook_lines(hook, clients.get("claude-code"), payload["hook_event_name"], True).usual
+        command = ["sh", "-c", line]
         ours = bench.once(*command, stdin=json.dumps(payload), **env)
         costs.append((ours.cpu, bench.once(*PYTHON).cpu))
     return costs

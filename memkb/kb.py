@@ -233,20 +233,22 @@ class KnowledgeBase:
 
     def import_notes(
         self,
-        paths: Iterable[StrPath] | StrPath,
+        paths: Iterable[StrPath] | StrPath | None = None,
         *,
         scope: str = "",
+        sections: Sequence[str] = (),
         dry_run: bool = False,
         approve: bool = False,
         risky: bool = False,
         progress: Progress | None = None,
     ) -> Json:
-        """Turn existing notes into proposals."""
+        """Turn notes into proposals: those at some paths, or with None those that the project has."""
         from memkb.learn import notes
         from memkb.learn.runs import Options
 
         options = Options(dry_run, approve, risky, progress=progress)
-        return notes.import_notes(self._space, _paths(paths), scope, options)
+        named = None if paths is None else _paths(paths)
+        return notes.import_notes(self._space, named, scope, options, _ids(sections))
 
     def add(self, fields: Mapping[str, object], *, by: str = "person") -> Json:
         """Record a failure. It becomes a proposal only if it qualifies as a real one."""

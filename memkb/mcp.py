@@ -57,6 +57,9 @@ _LESSON = {
     "type": "object",
     "properties": {
         "families": _texts("The ids of the backlog's families that have this cause."),
+        "rule": _text(
+            "In place of families: the id of a backlog's rule. It takes a trigger and a tip."
+        ),
         "title": _text("What goes wrong, as one true sentence."),
         "cause": _text("Why."),
         "tip": _text("What to do instead, with the exact flag, command or path."),
@@ -131,7 +134,7 @@ def _add_teaching(made: MCPServer, open_kb: Opener) -> None:
         lessons: Lessons = [],  # noqa: B006 (it is never changed)
         dry_run: Annotated[bool, Field(description="Only backtest, and change nothing.")] = False,
         dismiss: Annotated[
-            list[str], Field(description="The ids of families that teach nothing.")
+            list[str], Field(description="The ids of families or rules that teach nothing.")
         ] = [],  # noqa: B006
         project: Project = "",
     ) -> str:

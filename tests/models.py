@@ -8,7 +8,8 @@ HANG = object()
 
 
 class Model(ThreadingHTTPServer):
-    """`script(request)` gives a text, a status code, HANG, `{"cut": text}` or `{"run": call}`.
+    """`script(request)` gives a text, a status code, HANG, or one of `{"cut": text}`,
+    `{"refuse": message}` and `{"run": call}`.
 
     A call is a shell command, or a tool's name and its arguments.
     """
@@ -159,6 +160,11 @@ class Handler(BaseHTTPRequestHandler):
             self.answer(reply, "application/json", '{"error": {"message": "busy"}}')
             return
         reply = reply if isinstance(reply, dict) else {"text": reply}
+        if "refuse" in reply:
+            self.answer(
+                400, "application/json", json.dumps({"error": {"message": reply["refuse"]}})
+            )
+            return
         dialects = {
             "/messages": messages,
             "/responses": responses,

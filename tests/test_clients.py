@@ -2,11 +2,12 @@
 
 import json
 import os
+import shutil
 import socket
 from pathlib import Path
 
 import pytest
-from conftest import KEY, Folder, eventually, idle, repository, state
+from conftest import KEY, ROOT, Folder, eventually, idle, repository, state
 from models import HANG, Model
 
 from memkb.history.archive import History
@@ -18,6 +19,7 @@ FAILED = (BAD, "fatal: unrecognized argument: --condensed", 128)
 ADVICE = "Use `--oneline` instead of `--condensed`"
 PLUGINS = [("claude-code", "install"), ("codex", "add"), ("copilot", "install")]
 NAMES = ["claude-code", "codex", "copilot", "gemini", "pi", "opencode"]
+VERSIONS = [*NAMES, "opencode-2"]
 
 
 def launch(client, url, home):
@@ -85,7 +87,8 @@ def launch(client, url, home):
         ],
         "1",
     )
-    return ["opencode", "run"], env | {
+    alone = ["--standalone"] if "opencode-2" in shutil.which("opencode") else []
+    return ["opencode", "run", *alone], env | {
         "npm_config_offline": "true",
         "OPENCODE_CONFIG_CONTENT": json.dumps(
             {"model": "mock/mock", "provider": {"mock": provider}}
@@ -93,14 +96,16 @@ def launch(client, url, home):
     }
 
 
-def session(client, app, *commands, flags=()):
+def session(client, app, *commands, flags=(), prompt="Carry on."):
     """Have a client run some commands. Returns the model's requests, as text."""
     left = list(commands)
+    if client == "opencode" and "opencode-2" in shutil.which("opencode"):
+        left = [each if isinstance(each, tuple) else ("shell", {"command": each}) for each in left]
     with Model(
         lambda request: {"run": left.pop(0)} if left and request.get("tools") else "All done."
     ) as model:
         argv, env = launch(client, model.url, Folder(Path.home()))
-        app.run(argv[0], *flags, *argv[1:], "Carry on.", PWD=str(app.path), **env)
+        app.run(argv[0], *flags, *argv[1:], prompt, PWD=str(app.path), **env)
     assert left == []
     return [json.dumps(request) for request in model.requests if request.get("tools")]
 
@@ -116,8 +121,23 @@ def app(tmp_path, monkeypatch):
     return folder
 
 
-@pytest.mark.parametrize(("learner", "other"), list(zip(NAMES, NAMES[1:] + NAMES[:1], strict=True)))
-def test_a_failure_in_one_session_is_stopped_in_the_next(app, learner, other):
+@pytest.fixture
+def client(request, app, monkeypatch):
+    """A client's name. For `opencode-2`, that version comes first on the PATH."""
+    if request.param == "opencode-2":
+        monkeypatch.setenv(
+            "PATH", f"{os.environ['TEST_OPENCODE_2']}{os.pathsep}{os.environ['PATH']}"
+        )
+    return request.param.removesuffix("-2")
+
+
+@pytest.mark.parametrize(
+    ("client", "other"),
+    list(zip(VERSIONS, [*NAMES[1:], "pi", NAMES[0]], strict=True)),
+    indirect=["client"],
+)
+def test_a_failure_in_one_session_is_stopped_in_the_next(app, client, other):
+    learner = client
     app.memkb("install", learner, other)
     session(learner, app, BAD, GOOD)
     [lesson] = eventually(lambda: app.ids("proposed"))
@@ -127,11 +147,35 @@ def test_a_failure_in_one_session_is_stopped_in_the_next(app, learner, other):
         before, after = session(client, app, f"touch ran && {BAD} -3")
         assert ADVICE not in before and ADVICE in after and not (app.path / "ran").exists()
     idle()
+    assert f"{learner}'s newest session gives 1 call" in app.memkb("doctor")
+    assert app.json("ingest")["skipped"] == [] and app.json("show", lesson)["seen"] == 1
+
+
+@pytest.mark.parametrize("client", VERSIONS, indirect=True)
+def test_the_prompt_and_a_failure_get_advice(app, client):
+    app.memkb("install", client)
+    app.memkb("add", "--failed", BAD, "--error", FAILED[1], "--worked", GOOD)
+    app.memkb("approve", "--all")
+    before, after = session(client, app, "flag=--condensed; git log $flag", prompt=FAILED[1])
+    assert before.count(ADVICE) == 1 and after.count(ADVICE) == 2
+    idle()
+
+
+@pytest.mark.parametrize("client", ["claude-code", "copilot"])
+def test_the_error_at_the_end_of_a_long_output_is_learned(app, client):
+    app.memkb("install", client)
+    session(client, app, f"seq 1 30000; {BAD} 2>&1 | tail", GOOD)
+    eventually(lambda: History(KEY).calls())
+    idle()
+    assert History(KEY).calls()[0].error == FAILED[1]
 
 
 def install_plugin(app, client, verb):
     program = "claude" if client == "claude-code" else client
-    app.run(program, "plugin", "marketplace", "add", Path(__file__).parent.parent)
+    clone = repository(Path.home() / "memkb", "git@github.com:acme/memkb.git")
+    for folder in (".claude-plugin", "plugin"):
+        shutil.copytree(ROOT / folder, clone.path / folder)
+    app.run(program, "plugin", "marketplace", "add", clone.path)
     app.run(program, "plugin", verb, "memkb@memkb")
 
 
@@ -147,6 +191,22 @@ def test_the_repository_installs_as_a_plugin(app, client, verb):
         ADVICE in session(client, app, f"touch ran && {BAD}")[1] and not (app.path / "ran").exists()
     )
     idle()
+    assert f"{client} (plugin): its hooks stop and explain" in app.memkb("doctor")
+
+
+@pytest.mark.parametrize(("client", "verb"), PLUGINS)
+def test_the_plugins_server_records_into_the_sessions_project(app, client, verb):
+    install_plugin(app, client, verb)
+    tool = {
+        "claude-code": "mcp__plugin_memkb_memkb__record_failure",
+        "codex": "mcp__memkb__record_failure",
+        "copilot": "memkb-record_failure",
+    }[client]
+    call = tool, {"failed": BAD, "error": FAILED[1], "worked": GOOD}
+    flags = [f"--allowedTools={tool}"] if client == "claude-code" else []
+    *_, after = session(client, app, "sleep 5", call, flags=flags)
+    idle()
+    assert [each["key"] for each in app.json("list")["lessons"]] == [KEY], after[-900:]
 
 
 @pytest.fixture
@@ -166,7 +226,7 @@ def is_repaired(client, app):
     return ran and is_told and "fatal:" not in after and not is_misread
 
 
-@pytest.mark.parametrize("client", NAMES)
+@pytest.mark.parametrize("client", VERSIONS, indirect=True)
 def test_a_repeat_is_repaired_and_the_model_reads_the_note(fixing, client):
     fixing.memkb("install", client)
     assert is_repaired(client, fixing)
@@ -200,7 +260,9 @@ def forbid(client, home):
     return flags.get(client, [])
 
 
-@pytest.mark.parametrize("client", [name for name in NAMES if name != "pi"])  # it has no rules
+@pytest.mark.parametrize(
+    "client", [name for name in VERSIONS if name != "pi"], indirect=True
+)  # it has no rules
 def test_the_users_rule_against_the_new_command_holds(fixing, home, client):
     fixing.memkb("install", client)
     calls = "git log -1 --output=allowed", f"{BAD} --output=ran"
@@ -218,11 +280,11 @@ def writing(client, path):
         "copilot": ("create", {"path": path, "file_text": "x"}),
         "gemini": ("write_file", {"file_path": path, "content": "x"}),
         "pi": ("write", {"path": path, "content": "x"}),
-        "opencode": ("write", {"filePath": path, "content": "x"}),
+        "opencode": ("write", {"filePath": path, "path": path, "content": "x"}),
     }[client]
 
 
-@pytest.mark.parametrize("client", NAMES)
+@pytest.mark.parametrize("client", VERSIONS, indirect=True)
 def test_a_correction_stops_an_edit(app, client):
     app.memkb("install", client)
     app.memkb(

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from memkb import clients
 from memkb.hooks import moments
-from memkb.install import targets
+from memkb.install.lines import hook_lines
 from memkb.util import markdown
 
 BAD, ERROR, GOOD = t.PODS[0][0], t.PODS[0][1], t.PODS[1][0]
@@ -37,7 +37,7 @@ class Front:
         """The reply, or None if the hook was not started."""
         self._log.unlink(missing_ok=True)
         data = payload if isinstance(payload, str) else json.dumps(payload, ensure_ascii=False)
-        line = targets.command(str(self.hook), client, event)
+        line = hook_lines(str(self.hook), clients.get(client), event, is_posix_only=True).usual
         reply = self.folder.run("sh", "-c", line, stdin=data, **env).stdout
         return reply if self._log.exists() else None
 
@@ -115,12 +115,14 @@ def test_it_knows_a_failure_in_each_clients_words(front, hook):
 
 def test_cursor_gets_its_pass_from_the_front(front):
     payload = {"conversation_id": "s", "cwd": str(front.folder.path), "command": "ls"}
-    line = targets.command(
-        str(front.script.with_name("memkb-hook")), "cursor", "beforeShellExecution"
-    )
     front.hook.unlink()
-    reply = front.folder.run("sh", "-c", line.partition(" ||")[0], stdin=json.dumps(payload))
-    assert json.loads(reply.stdout) == {"permission": "allow"}
+    arguments = "before", "cursor", "beforeShellExecution"
+    assert front.folder.run(front.script, *arguments, stdin=json.dumps(payload)).stdout == "{}\n"
+
+
+def test_a_result_that_must_be_kept_starts_the_hook(front):
+    assert front.after("make", "fine", cursor_version="3.0") is not None
+    assert front.after("make", "Output too large to read at once") is not None
 
 
 def test_a_lesson_guards_straight_after_its_approval_and_its_pull(front, tmp_path):

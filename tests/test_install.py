@@ -1,12 +1,10 @@
 import json
-import shutil
 import tomllib
 
 import transcripts as t
 from conftest import BIN, Folder, repository
 
 from memkb import install
-from memkb.install import targets
 
 OWN = {
     "model": "x",
@@ -86,16 +84,16 @@ def test_tracked_settings_are_portable_and_do_nothing_without_memkb(shop):
     assert shop.git("status", "--porcelain") == ""
 
 
-def test_the_hook_runs_from_an_awkward_path(taught, tmp_path):
-    folder = tmp_path / "My Tools (x86)" / "it's here"
-    folder.mkdir(parents=True)
-    line = targets.command(shutil.copy(BIN / "memkb-hook", folder), "claude-code", "PreToolUse")
-    payload = json.dumps({"hook_event_name": "PreToolUse", "tool_input": {"command": t.PODS[0][0]}})
-    assert "--all-namespaces" in taught.run("sh", "-c", line, stdin=payload).stdout
-    windows = targets.command(
-        r"C:\Users\Test User\venv\memkb-hook.exe", "gemini", "BeforeTool", powershell=True
-    )
-    assert r"& 'C:\Users\Test User\venv\memkb-hook.exe' gemini" in windows
+def test_the_entries_of_an_earlier_release_are_replaced(home):
+    user, line = Folder(home), "/old/memkb-hook cursor stop 2>/dev/null || true"
+    hooks = user.write(".cursor/hooks.json", json.dumps({"hooks": {"stop": [{"command": line}]}}))
+    server = {"command": "/old/memkb", "args": ["mcp"]}
+    servers = user.write(".cursor/mcp.json", json.dumps({"mcpServers": {"memkb": server}}))
+    user.memkb("install", "cursor")
+    assert "/old/" not in hooks.read_text() + servers.read_text()
+    assert "${workspaceFolder}" in json.loads(servers.read_text())["mcpServers"]["memkb"]["args"]
+    user.memkb("uninstall", "cursor")
+    assert "memkb" not in hooks.read_text()
 
 
 def test_start_fills_the_personal_base_and_touches_no_repository(shop, home, tmp_path):

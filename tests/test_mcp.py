@@ -1,11 +1,13 @@
 import asyncio
 import json
 import os
+import shutil
 import signal
 import subprocess
 
 import pytest
 import transcripts as t
+from conftest import KEY, ROOT, Folder, repository
 from mcp import Client, StdioServerParameters
 
 from memkb import mcp
@@ -127,3 +129,30 @@ def test_an_agent_can_teach_and_record_a_correction(shop):
     rule = {"title": "Never edit vendor/", "trigger": {"tool": "edit", "paths": ["vendor"]}}
     assert "awaits review" in call(shop, "record_failure", **rule, tags=["vendor"], scope="global")
     assert len(shop.ids("proposed")) == 2 and not shop.ids()
+
+
+def recorded_from(folder, *arguments, **env):
+    async def session():
+        server = StdioServerParameters(
+            command="memkb", args=["mcp", *arguments], cwd=folder, env=os.environ | env
+        )
+        async with Client(server) as client:
+            return (await client.call_tool("record_failure", FAILURE)).content[0].text
+
+    return asyncio.run(session())
+
+
+def test_a_server_that_starts_at_home_serves_the_named_folder(shop, home):
+    assert "No project is open" in recorded_from(home, "--folder", "${workspaceFolder}")
+    assert "awaits review" in recorded_from(home, "--folder", str(shop.path))
+    assert [each["key"] for each in shop.kb.lessons()["lessons"]] == [KEY]
+
+
+def test_a_server_that_starts_in_the_plugin_never_records_there(shop, home, tmp_path):
+    clone = repository(tmp_path / "memkb", "git@github.com:acme/memkb.git")
+    clone.kb.init()
+    plugin = shutil.copytree(ROOT / "plugin", clone.path / "plugin")
+    assert "plugin's folder" in recorded_from(plugin)
+    Folder(home).write(".copilot/session-state/s1/workspace.yaml", f"id: s1\ncwd: {shop.path}\n")
+    assert "awaits review" in recorded_from(plugin, COPILOT_AGENT_SESSION_ID="s1")
+    assert len(shop.ids("proposed")) == 1 and clone.ids("proposed") == []

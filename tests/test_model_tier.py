@@ -8,6 +8,8 @@ import transcripts as t
 from conftest import Folder
 from models import HANG, Model, in_turn
 
+from memkb.llm.client import Client, Endpoint, NoAnswer
+
 FIX = {
     "title": "List every namespace",
     "items": [1, 2],
@@ -219,3 +221,44 @@ def test_a_model_can_be_scored_and_must_be_set(shop):
         score = using(shop, model).json("score-model")
     assert (score["precision"], score["recall"], score["unjudged"]) == (1, 0.2, 0)
     assert "MEMKB_LLM_URL" in shop.error("ingest", "--tier", "llm")
+
+
+def reasoning(thought, is_strict):
+    """A model that spends some tokens before it answers. A strict one refuses the older parameters."""
+
+    def script(request):
+        if is_strict and request.keys() & {"max_tokens", "temperature"}:
+            return {
+                "refuse": "Unsupported parameter: 'max_tokens' is not supported with this model."
+            }
+        cap = request.get("max_completion_tokens") or request["max_tokens"]
+        return "Done." if cap > thought else {"cut": ""}
+
+    return script
+
+
+def asking(model, monkeypatch, **settings):
+    for name, value in using(Folder("."), model, **settings).env.items():
+        monkeypatch.setenv(name, value)
+    return Client(Endpoint.configured())
+
+
+@pytest.mark.parametrize("is_strict", [True, False])
+def test_a_reasoning_model_gets_room_to_think(is_strict, monkeypatch):
+    with Model(reasoning(3000, is_strict)) as model:
+        client = asking(model, monkeypatch)
+        assert [client.ask("s", "u", 100) for _ in range(2)] == ["Done.", "Done."]
+    assert len(model.requests) == 3  # it is found out once
+
+
+def test_the_room_to_think_is_a_setting(monkeypatch):
+    with Model(reasoning(20_000, is_strict=True)) as model:
+        with pytest.raises(NoAnswer, match="MEMKB_LLM_THINKING_TOKENS"):
+            asking(model, monkeypatch).ask("s", "u", 100)
+        assert asking(model, monkeypatch, thinking_tokens=20_000).ask("s", "u", 100) == "Done."
+
+
+def test_another_refusal_is_not_taken_for_a_reasoning_model(monkeypatch):
+    with Model(in_turn({"refuse": "max_tokens is too large"})) as model, pytest.raises(NoAnswer):
+        asking(model, monkeypatch).ask("s", "u", 100)
+    assert len(model.requests) == 1

@@ -262,6 +262,29 @@ def opencode(calls):
     )
 
 
+def opencode_2(calls):
+    content = [
+        {
+            "type": "tool",
+            "id": f"call{n}",
+            "name": "shell",
+            "state": {
+                "status": "completed",
+                "input": {"command": command},
+                "content": [
+                    {"type": "text", "text": text}
+                    for text in (output, f"Exited with code {status}")
+                ],
+                "metadata": {"exit": status},
+            },
+        }
+        for n, (command, output, status) in enumerate(calls)
+    ]
+    info = {"id": "ses_1", "location": {"directory": "/work/shop"}}
+    messages = [{"type": "user", "text": "Go on."}, {"type": "assistant", "content": content}]
+    return json.dumps({"info": info, "messages": messages}, indent=2)
+
+
 def swe_agent(calls):
     steps = [
         {"action": c, "observation": o, "state": json.dumps({"working_dir": "/work/shop"})}
@@ -344,5 +367,5 @@ def atif_claude(calls):
 
 FORMATS = [
     *(claude, claude_sub_agent, pi, codex_argv, codex_polled, codex_items, copilot, gemini),
-    *(gemini_lines, opencode, swe_agent, mini_1, mini_2, atif_terminal, atif_claude),
+    *(gemini_lines, opencode, opencode_2, swe_agent, mini_1, mini_2, atif_terminal, atif_claude),
 ]

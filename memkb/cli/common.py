@@ -12,7 +12,7 @@ import click
 
 from memkb.kb import KnowledgeBase
 from memkb.store.workspace import Workspace
-from memkb.util.text import MIB, encoding_of, visible
+from memkb.util.text import MIB, as_saved, visible
 from memkb.util.types import Json
 
 Command = Callable[..., Any]
@@ -107,8 +107,7 @@ def stdin_text() -> str:
     data, tail = sys.stdin.buffer.read(10 * MIB), b""
     while part := sys.stdin.buffer.read(MIB):
         tail = (tail + part)[-MIB:]
-    data += tail
-    return data.decode(encoding_of(data[:4]), "replace")
+    return as_saved(data + tail).text
 
 
 def words(text: tuple[str, ...]) -> str:

@@ -14,6 +14,7 @@ from memkb.util.text import count, find_date, one_line
 from memkb.util.types import Json
 
 _LISTED = 30
+_LEFT_LISTED = 6
 _LOOSE = 0.30  # an update rate above which a question lets too much through
 
 
@@ -272,25 +273,54 @@ def resolve(kb: KnowledgeBase, **options: Any) -> Json:
     return kb.resolve(**_checked(options))
 
 
+def entries_text(number: int) -> str:
+    return f"{number} {'entry' if number == 1 else 'entries'}"
+
+
+def _show_source(source: Json) -> None:
+    headings = [one_line(each["heading"], 40) or "all of it" for each in source["left"]]
+    more = f" and {len(headings) - _LEFT_LISTED} more" if len(headings) > _LEFT_LISTED else ""
+    left = f"; left {', '.join(headings[:_LEFT_LISTED])}{more}" if headings else ""
+    say(f"  {near(source['source'])}: {entries_text(source['entries'])}{left}")
+
+
 def _show_import(result: Json) -> None:
-    entries = result["entries"]
-    say(
-        f"Found {entries} {'entry' if entries == 1 else 'entries'} in {count(result['files']['read'], 'file')}."
-    )
+    is_named = click.get_current_context().params["paths"]
+    if not (is_named or result["sources"] or result["skipped"]):
+        say("This project has no notes in the usual places. Name a file: `memkb import PATH`.")
+        return
+    say(f"Found {entries_text(result['entries'])} in {count(result['files']['read'], 'file')}.")
+    listed = [each for each in result["sources"] if each["left"] or not is_named]
+    for source in listed[:_LISTED]:
+        _show_source(source)
+    if len(listed) > _LISTED:
+        say(f"  and {len(listed) - _LISTED} more, which --json lists")
+    if any(each["heading"] for source in listed for each in source["left"]):
+        say("To take a section that was left: `memkb import FILE --section HEADING`.")
     show_new(result)
     _show_next(result)
 
 
-@command("import", "memkb import FAILURES.md docs/solutions", _show_import, _read_nothing)
-@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path())
+@command("import", "memkb import AGENTS.md --section Rules", _show_import, _read_nothing)
+@click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path())
 @click.option(
     "--scope", default="", help="global, repo (the default), or a scope with its key: language:go."
 )
+@click.option(
+    "--section",
+    "sections",
+    multiple=True,
+    metavar="HEADING",
+    help="Take what stands under each heading with these words, and nothing else.",
+)
 @writing_options
 def import_(kb: KnowledgeBase, paths: tuple[str, ...], **options: Any) -> Json:
-    """Propose lessons from notes: failure logs, write-ups, lesson artifacts or a memory store."""
+    """Propose lessons from notes: failure logs, write-ups, lesson artifacts or a memory store.
+
+    With no PATH, it finds this project's. Of instructions such as AGENTS.md, it takes the pitfalls.
+    """
     with progress("Reading") as step:
-        return kb.import_notes(paths, progress=step, **_checked(options))
+        return kb.import_notes(paths or None, progress=step, **_checked(options))
 
 
 @click.group("reference", epilog="\b\nExample:\n  memkb reference add docs/cheatsheets")

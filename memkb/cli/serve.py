@@ -55,17 +55,44 @@ site.add_command(site_build)
 site.add_command(site_serve)
 
 
+def _session_folder(given: str | None) -> str:
+    """The project's folder. It is asked for at each call, as a client may know it only by then."""
+    from memkb import clients
+    from memkb.install import plugin
+
+    if given is not None:
+        if not os.path.isdir(folder := os.path.expanduser(given)):
+            raise MemkbError(
+                f"No project is open: {given!r} is no folder. Open one, and try again."
+            )
+        return folder
+    if not plugin.is_its_folder(os.getcwd()):
+        return os.getcwd()
+    for client in clients.everyone():
+        if os.path.isdir(folder := client.session_folder()):
+            return folder
+    raise MemkbError(
+        "The client started memkb in the plugin's folder, and does not say where its session is. "
+        "Use the `memkb` command, or run `memkb install` in place of the plugin."
+    )
+
+
 @command("mcp", "claude mcp add memkb -- memkb mcp")
-def mcp(kb: KnowledgeBase) -> None:
+@click.option(
+    "--folder", metavar="DIR", help="The project's folder, if the server starts elsewhere."
+)
+def mcp(kb: KnowledgeBase, folder: str | None) -> None:
     """Run the MCP server on stdio, with recall, record_failure, backlog, teach, feedback and status."""
     from memkb.mcp import server
 
     def open_kb(request: object, project: str, writes: bool) -> KnowledgeBase:
         if os.environ.get("MEMKB_DISABLE", "") not in ("", "0"):
             raise MemkbError("memkb is turned off by MEMKB_DISABLE.")
-        if project and project != kb.project:
-            raise MemkbError(f"This server answers for {kb.project}. Leave `project` out.")
-        return kb
+        space = space_of(kb)
+        there = KnowledgeBase(space.named, project=space.chosen, cwd=_session_folder(folder))
+        if project and project != there.project:
+            raise MemkbError(f"This server answers for {there.project}. Leave `project` out.")
+        return there
 
     server(open_kb).run()
 

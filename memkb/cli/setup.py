@@ -7,6 +7,7 @@ import click
 
 from memkb.cli.common import Command, command, flag, near, paint, say, space_of, warn
 from memkb.clients import CLIENTS
+from memkb.clients import get as get_client
 from memkb.env import paths
 from memkb.errors import MemkbError
 from memkb.kb import KnowledgeBase
@@ -98,12 +99,11 @@ def show_changes(result: Json) -> None:
         say(f"{'Would ' + change['action'] if dry else done} {near(change['path'])}")
     if not result["changes"]:
         say("Nothing needed to change.")
-    elif (
-        not dry
-        and any(c["client"] == "codex" and c["action"] != "remove" for c in result["changes"])
-        and click.get_current_context().command.name != "uninstall"
-    ):
-        say("Codex runs hooks only once you trust them: start it, and approve them when it asks.")
+    if dry or click.get_current_context().command.name == "uninstall":
+        return
+    for name in dict.fromkeys(change["client"] for change in result["changes"]):
+        if get_client(name).asks_to_trust_hooks:
+            say(get_client(name).trust_advice)
 
 
 @command("install", "memkb install claude-code codex --dry-run", show_changes)

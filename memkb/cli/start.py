@@ -4,7 +4,8 @@ import sys
 
 import click
 
-from memkb.cli.common import command, flag, paint, progress, say, space_of, warn
+from memkb.cli.common import command, flag, near, paint, progress, say, space_of, warn
+from memkb.cli.learn import entries_text
 from memkb.cli.proposal import REPLAYED, describe
 from memkb.cli.setup import show_changes
 from memkb.env import config, paths
@@ -15,6 +16,8 @@ from memkb.review.cost import in_words
 from memkb.store.workspace import Workspace
 from memkb.util.text import count
 from memkb.util.types import Json
+
+_NOTES_NAMED = 3
 
 
 def _show_lessons(heading: str, lessons: list[Json], columns: tuple[str, ...]) -> None:
@@ -97,6 +100,15 @@ def _offer_repair(may_ask: bool) -> None:
         say(f'To turn that on, write guard = "fix" at the top of {paths.user_config()}.')
 
 
+def _show_notes(sources: list[Json]) -> None:
+    names = [near(each["source"]) for each in sources[:_NOTES_NAMED]]
+    more = f" and {len(sources) - len(names)} more" if len(sources) > len(names) else ""
+    entries = entries_text(sum(each["entries"] for each in sources))
+    say(
+        f"\nThis project's notes hold {entries}: {', '.join(names)}{more}. `memkb import` proposes them."
+    )
+
+
 def _show_start(result: Json) -> None:
     if (cost := result["backlog"]) and cost["with"]:
         say(f"Later: `memkb teach --with {cost['with']}` in that project.")
@@ -106,6 +118,8 @@ def _show_start(result: Json) -> None:
         say(f"Approved {count(len(result['approved']), 'lesson')}.")
     if result["changes"]:
         show_changes(result)
+    if result["notes"]:
+        _show_notes(result["notes"])
     if left := result["proposed"] - len(result["approved"]):
         say(f"\n{count(left, 'proposal')} still to review: `memkb review --all-projects`.")
     say(

@@ -36,11 +36,14 @@ def _show_backlog(result: Json) -> None:
 @click.argument("family_ids", metavar="[ID]...", nargs=-1)
 @_budget
 @_page
-@flag("--dismiss", "Keep the families with these IDs out of the backlog until they grow.")
+@flag("--dismiss", "Keep these IDs out of the backlog: a family until it grows, a rule for good.")
 def backlog_(
     kb: KnowledgeBase, family_ids: tuple[str, ...], dismiss: bool, budget: int, page: int
 ) -> Json:
-    """List this project's families of failures that have no good lesson, the costliest first."""
+    """List this project's families of failures that have no good lesson, the costliest first.
+
+    Then come the imported and hand-written rules that have no trigger.
+    """
     if bool(family_ids) != dismiss:
         raise click.UsageError("--dismiss and ids go together: `memkb backlog --dismiss ID...`.")
     return kb.dismiss(family_ids) if dismiss else kb.backlog(budget=budget, page=page)
@@ -48,8 +51,9 @@ def backlog_(
 
 def cost_text(cost: Json) -> str:
     families = "1 family" if cost["families"] == 1 else f"{cost['families']} families"
+    rules = f" and {count(cost['rules'], 'rule')}" if cost["rules"] else ""
     return (
-        f"{families} of failures in {cost['project']}: about {cost['tokens_in']:,} tokens in "
+        f"{families} of failures{rules} in {cost['project']}: about {cost['tokens_in']:,} tokens in "
         f"and {cost['tokens_out']:,} out, in at most {count(cost['requests'], 'request')}"
     )
 
@@ -59,7 +63,7 @@ def show_taught(result: Json) -> None:
         cost = result["estimate"]
         say(
             "Nothing was sent."
-            if cost["families"]
+            if cost["requests"]
             else f"The backlog of {cost['project']} has nothing to send."
         )
         return
@@ -131,6 +135,11 @@ def teach_(
     \b
     [{"families": ["ID"], "title": "...", "cause": "...", "tip": "...",
       "trigger": {"program": "kubectl", "has": ["--all"]}, "error": "unknown flag: --all"}]
+
+    A rule from the backlog needs only a trigger:
+
+    \b
+    [{"rule": "ID", "trigger": {"program": "npm", "args": ["install"]}}]
     """
     if options["program"]:
         if source:

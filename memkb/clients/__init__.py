@@ -45,6 +45,6 @@ def read(named: str, event: str, data: bytes) -> Moment:
 
 
 def reply(moment: Moment, answer: Answer) -> str:
-    body = get(moment.client).reply(moment, answer)
-    body = {key: value for key, value in body.items() if value}
-    return json.dumps(body) if body else ""
+    client = get(moment.client)
+    body = {key: value for key, value in client.reply(moment, answer).items() if value}
+    return json.dumps(body) if body else client.silence

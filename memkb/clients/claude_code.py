@@ -26,6 +26,10 @@ class ClaudeCode(Client):
         "Stop",
     )
     hooks_file = "settings.json"
+    instructions = ("CLAUDE.md", ".claude/rules/*.md")
+    plugin_list = "plugins/installed_plugins.json"
+    trust_advice = "It runs no hooks in a folder that you do not trust, or with `disableAllHooks`."
+    hook_may_get_here_document = True
     hears_before_a_call = True
     is_headless = True
 
@@ -34,8 +38,9 @@ class ClaudeCode(Client):
         has_transcript = payload.get("transcript_path", "") is not None
         return has_transcript and not payload.keys() & {"turn_id", "timestamp"}
 
-    def hook_entry(self, posix: str, powershell: str, windows: bool) -> Json:
-        return super().hook_entry(posix, powershell, windows=False)  # it runs hooks in Git Bash
+    def memory_folder(self, root: str) -> str:
+        name = "".join(char if char.isascii() and char.isalnum() else "-" for char in root)
+        return os.path.join(self.home(), "projects", name, "memory")
 
     def mcp_file(self, home: str, project: str) -> str:
         if project:

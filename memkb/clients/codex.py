@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 
-from memkb.clients.protocol import Client, Moment, Result, decoded, first, reply_text
+from memkb.clients.protocol import Client, HookLines, Moment, Result, decoded, first, reply_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,9 +41,14 @@ class Codex(Client):
     variable = "CODEX_HOME"
     windows_shell = "powershell"
     folder = project_folder = ".codex"
-    transcripts = "*sessions/**/rollout-*.jsonl"
+    transcripts = "*sessions/**/rollout-*.jsonl*"
     events = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop")
     hooks_file = "hooks.json"
+    plugin_list = "config.toml"
+    asks_to_trust_hooks = True
+    trust_advice = (
+        "Codex runs hooks only once you trust them: start it, and approve them when it asks."
+    )
     mcp_section = "mcp_servers"
     hears_before_a_call = True
     is_headless = True
@@ -64,6 +69,16 @@ class Codex(Client):
 
     def result(self, moment: Moment, response: Any, payload: Json) -> Result:
         return reply_text(response), _exit_code(moment.transcript, str(payload.get("tool_use_id")))
+
+    def made_up_failure(self, error: str) -> tuple[str, Json]:
+        return "PostToolUse", {"tool_response": error, "turn_id": "1"}
+
+    def hook_entry(self, lines: HookLines) -> Json:
+        """It runs hooks in the user's login shell, which may be fish, so each system gets its own line."""
+        entry = super().hook_entry(lines)
+        if lines.usual != lines.posix:
+            entry["hooks"][0] |= {"command": lines.posix, "commandWindows": lines.powershell}
+        return entry
 
     def mcp_file(self, home: str, project: str) -> str:
         return os.path.join(home, "config.toml")

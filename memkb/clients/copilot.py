@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 
+from memkb.clients import long_output
 from memkb.clients.protocol import (
     HOOK_SECONDS,
     Answer,
     Client,
+    HookLines,
     Moment,
     Result,
     code_after,
@@ -38,13 +40,33 @@ class Copilot(Client):
         "agentStop",
     )
     hooks_file = "hooks/memkb.json"
+    instructions = (".github/copilot-instructions.md", ".github/instructions/*.md")
+    plugin_list = "config.json"
+    trust_advice = "It runs a project's hooks only in a folder that you trust."
+
+    def session_folder(self) -> str:
+        if not (session := os.environ.get("COPILOT_AGENT_SESSION_ID")):
+            return ""
+        from memkb.env.paths import read_text
+        from memkb.util.markdown import load_yaml
+
+        path = os.path.join(self.home(), "session-state", session, "workspace.yaml")
+        return text_of(first(load_yaml(read_text(path)), "cwd"))
 
     def result(self, moment: Moment, response: Any, payload: Json) -> Result:
         text = text_of(first(response, "textResultForLlm", "text_result_for_llm"))
         if moment.tool:
             return text, 0
         code = code_after(text, "with exit code ")
-        return None if code is None else (text.rpartition("<")[0], code)
+        if code is None:
+            return None
+        output = text.rpartition("<")[0]
+        moment.passing_file = long_output.split(output)[0]
+        return long_output.restored(output), code
+
+    def made_up_failure(self, error: str) -> tuple[str, Json]:
+        text = f"{error}\n<shellId: 0 completed with exit code 1>"
+        return "postToolUse", {"toolResult": {"textResultForLlm": text}}
 
     def reply(self, moment: Moment, answer: Answer) -> Json:
         if answer.deny:
@@ -54,11 +76,11 @@ class Copilot(Client):
     def hook_arguments(self, event: str) -> str:
         return f"{self.name} {event}"  # its payloads do not name their event
 
-    def hook_entry(self, posix: str, powershell: str, windows: bool) -> Json:
+    def hook_entry(self, lines: HookLines) -> Json:
         return {
             "type": "command",
-            "bash": posix,
-            "powershell": powershell,
+            "bash": lines.posix,
+            "powershell": lines.powershell,
             "timeoutSec": HOOK_SECONDS,
         }
 

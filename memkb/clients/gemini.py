@@ -8,6 +8,7 @@ from memkb.clients.protocol import (
     HOOK_SECONDS,
     Answer,
     Client,
+    HookLines,
     Moment,
     Result,
     code_after,
@@ -30,6 +31,8 @@ class Gemini(Client):
     transcripts = "tmp/*/chats/**/*.json*"
     events = ("SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent")
     hooks_file = "settings.json"
+    instructions = ("GEMINI.md",)
+    trust_advice = "It runs a project's hooks only in a folder that you trust."
 
     def home(self) -> str:
         return os.path.join(super().home(), ".gemini")  # its variable stands for the user's home
@@ -42,6 +45,9 @@ class Gemini(Client):
         output = text.partition("Output: ")[2].partition("\nExit Code: ")[0]
         return output.partition("\nProcess Group PGID")[0], code_after(text, "\nExit Code: ") or 0
 
+    def made_up_failure(self, error: str) -> tuple[str, Json]:
+        return "AfterTool", {"tool_response": {"llmContent": f"Output: {error}\nExit Code: 1"}}
+
     def reply(self, moment: Moment, answer: Answer) -> Json:
         if answer.deny:
             return {"decision": "deny", "reason": answer.text}
@@ -50,8 +56,8 @@ class Gemini(Client):
     def replacing(self, arguments: Json) -> Json:
         return {"tool_input": arguments}
 
-    def hook_entry(self, posix: str, powershell: str, windows: bool) -> Json:
-        entry = super().hook_entry(posix, powershell, windows)
+    def hook_entry(self, lines: HookLines) -> Json:
+        entry = super().hook_entry(lines)
         entry["hooks"][0]["timeout"] = 1000 * HOOK_SECONDS
         return entry
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 
+from memkb.clients import long_output
 from memkb.env import paths
 
 TYPE_CHECKING = False
@@ -26,6 +27,7 @@ _SHELL_TOOLS = ("bash", "powershell", "shell", "run_shell_command", "")
 _ENDS = 20_000  # of a longer text, the head and the tail are used
 HOOK_SECONDS = 10
 Result = tuple[str, int | None] | None  # output and exit code; None if the call has not ended
+StoredSession = tuple[str, str, float]  # its id, its folder, and when it last changed
 
 
 def is_elevated(arguments: object) -> bool:
@@ -48,12 +50,23 @@ class Moment:
             (kind for kind, names in _MOMENTS.items() if name in (kind, *names.split())), ""
         )
         self.session = self.cwd = self.transcript = self.prompt = ""
+        self.root = ""  # the folder that the client was opened in, if the payload tells
+        self.call_id = ""
+        self.cut_short = ""  # "timeout" or "refused", for a call that gave no verdict of its own
+        self.passing_file = ""  # holds a long output, and is deleted when the session ends
         self.command = self.shell = self.tool = self.output = ""
         self.arguments: Json = {}
         self.replaceable: Json = {}  # a shell call's arguments, if the reply can surely change them
         self.failed: bool | None = None  # None if the payload cannot tell
         self.is_elevated = False  # the call asks to run outside the sandbox
         self.is_heard = False  # text in the reply reaches the model, other than as a denial
+
+
+class HookLines:
+    """One hook's command line for each shell. `usual` is for settings that have room for one."""
+
+    def __init__(self, posix: str, powershell: str, usual: str) -> None:
+        self.posix, self.powershell, self.usual = posix, powershell, usual
 
 
 class Answer:
@@ -115,6 +128,15 @@ class Client:
     folder = ""  # in the user's home
     project_folder = ""
     transcripts = ""  # a glob within its folder
+    keeps_results = True  # in its transcripts; or else memkb's hooks record its calls
+    instructions: tuple[str, ...] = ()  # a project's files for it; `*` may span folders
+    export_switches: tuple[str, ...] = ()  # variables that keep an export from doing anything else
+    plugin_list = ""  # the file in its folder that names memkb once that is installed as a plugin
+    trust_advice = ""  # what the user must do before it runs new hooks
+    asks_to_trust_hooks = False  # also a user's own, after each change to them
+    silence = ""  # the reply that means no opinion
+    sends_here_document = False  # appends the payload to a hook's command line
+    hook_may_get_here_document = False  # from itself, or from another client that runs its hooks
     events: tuple[str, ...] = ()  # those that memkb's hook is installed for
     hooks_file = ""
     script = ""  # the template of its extension, if it has no command hooks
@@ -126,14 +148,35 @@ class Client:
     def home(self) -> str:
         return os.environ.get(self.variable) or os.path.join(os.path.expanduser("~"), self.folder)
 
+    def transcript_places(self, cwd: str) -> list[tuple[str, str]]:
+        """Folders, each with a glob for the transcripts in it."""
+        return [(self.home(), self.transcripts)] if self.transcripts else []
+
+    def database(self) -> str:
+        """The file of a client that keeps its sessions in a database, and exports them."""
+        return ""
+
+    def stored_sessions(self) -> list[StoredSession]:
+        return []
+
+    def export_command(self, session: str) -> list[str]:
+        raise NotImplementedError
+
+    def memory_folder(self, root: str) -> str:
+        """Where it keeps its own notes on the project at `root`."""
+        return ""
+
+    def session_folder(self) -> str:
+        """For an MCP server that it has started somewhere else: the folder of its session."""
+        return ""
+
     def read(self, payload: Json, event: str, via: str) -> Moment:
         moment = Moment(self.name, str(first(payload, "hook_event_name", "event") or event), via)
         session = first(payload, "session_id", "sessionId", "conversation_id", "session")
         moment.session = text_of(session) or "unknown"
         if helper := text_of(payload.get("agent_id")):  # it has heard nothing of its parent's
             moment.session += f"/{helper}"
-        roots = payload.get("workspace_roots") or [""]
-        moment.cwd = text_of(payload.get("cwd")) or text_of(roots[0]) or os.getcwd()
+        moment.cwd = text_of(payload.get("cwd")) or os.getcwd()
         transcript = first(payload, "transcript_path", "transcriptPath", "transcript")
         moment.transcript = text_of(transcript)
         moment.prompt = text_of(payload.get("prompt"))
@@ -185,13 +228,20 @@ class Client:
         if payload.get("is_interrupt"):
             return None
         text = text_of(first(payload, "error", "error_message"))
-        return text.partition("\n")[2] if text.startswith("Exit code") else text, 1
+        if text.startswith("Exit code"):
+            text = text.partition("\n")[2]
+        return long_output.restored(text), 1
 
     def result(self, moment: Moment, response: Any, payload: Json) -> Result:
         response = decoded(response)
         if first(response, "backgroundTaskId") or first(response, "interrupted"):
             return None
-        return reply_text(response), first(response, "exitCode") or 0
+        whole = long_output.ends(path) if (path := first(response, "persistedOutputPath")) else ""
+        return whole or reply_text(response), first(response, "exitCode") or 0
+
+    def made_up_failure(self, error: str) -> tuple[str, Json]:
+        """The event that follows a failed command, and the keys that report it, for `doctor`."""
+        return "PostToolUseFailure", {"error": f"Exit code 1\n{error}"}
 
     def can_hear(self, moment: Moment) -> bool:
         if moment.kind == "before":
@@ -217,14 +267,9 @@ class Client:
     def hook_arguments(self, event: str) -> str:
         return self.name
 
-    def silence(self, event: str) -> str:
-        """The reply that means no opinion."""
-        return ""
-
-    def hook_entry(self, posix: str, powershell: str, windows: bool) -> Json:
+    def hook_entry(self, lines: HookLines) -> Json:
         """One event's entry in its settings. It has no matcher, so that every tool is seen."""
-        line = powershell if windows else posix
-        return {"hooks": [{"type": "command", "command": line, "timeout": HOOK_SECONDS}]}
+        return {"hooks": [{"type": "command", "command": lines.usual, "timeout": HOOK_SECONDS}]}
 
     def settings(self) -> Json:
         """What its hooks file needs beside the hooks."""
@@ -251,6 +296,9 @@ class ScriptedClient(Client):
 
     def result(self, moment: Moment, response: Any, payload: Json) -> Result:
         return text_of(payload.get("output")), payload.get("exit")
+
+    def made_up_failure(self, error: str) -> tuple[str, Json]:
+        return "after", {"output": error, "exit": 1}
 
     def reply(self, moment: Moment, answer: Answer) -> Json:
         return {

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from memkb.util.types import Json
 
 _SMALL = 256 * 1024  # bytes
+_DELETED_WHOLE = ("sessions/", "recorded/", "steps")
 _FEW = 30  # values that are quicker to look for one by one than to parse every row
 is_hurried = False  # a hook sets this, and leaves compaction to the worker
 
@@ -38,7 +39,7 @@ def folded_size(stream: str) -> str:
 
 def _tend(stream: str) -> None:
     size = os.path.getsize(path(stream)) if os.path.isfile(path(stream)) else 0
-    if size < _SMALL or stream.startswith(("sessions/", "steps")):  # these are deleted whole
+    if size < _SMALL or stream.startswith(_DELETED_WHOLE):
         return
     if size < 2 * int(last if (last := paths.read_text(folded_size(stream))).isdecimal() else 0):
         return

@@ -48,7 +48,7 @@ def main() -> None:
         from memkb.env import journal
 
         journal.is_hurried = True
-        silence = "" if client == "shell" else clients.get(client).silence(event)
+        silence = "" if client == "shell" else clients.get(client).silence
         _thread.start_new_thread(_watch, (silence,))
         payload = sys.stdin.buffer.read()
         if os.environ.get("MEMKB_DISABLE", "") not in ("", "0"):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 
+from memkb import clients
 from memkb.clients.protocol import Answer, Moment
 from memkb.env import jobs, journal
 from memkb.env.paths import user_dir, write_atomic
@@ -199,10 +200,25 @@ def _before(moment: Moment, known: Known, log: SessionLog) -> Answer:
     return Answer("\n\n".join(texts), deny and bool(texts))
 
 
+def _record(moment: Moment) -> None:
+    """Only for a client whose transcripts lack it, so that no call is counted twice."""
+    if clients.get(moment.client).keeps_results and not moment.passing_file:
+        return
+    from memkb.hooks import recording
+
+    if moment.passing_file:
+        recording.keep_output(moment)
+    else:
+        recording.keep_call(moment)
+
+
 def _after(moment: Moment, known: Known, log: SessionLog) -> list[str]:
     from memkb.hooks import aftermath
     from memkb.session import bank
 
+    _record(moment)
+    if moment.cut_short == "refused":
+        return []  # it never ran
     if (cards := aftermath.after(moment, known, log)) is None:
         return []
     texts = _tell(log, "warned", cards, 2)
@@ -231,7 +247,7 @@ def _speak(moment: Moment, known: Known, log: SessionLog) -> Answer:
     elif moment.kind == "stop":
         if _has_server():
             _upload(moment)
-        elif moment.transcript or moment.client == "opencode":
+        elif moment.transcript or clients.get(moment.client).database():
             chosen = {
                 name: os.environ.get(f"MEMKB_{name.upper()}", "") for name in ("kb", "project")
             }

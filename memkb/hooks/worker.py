@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from memkb.env import compaction, jobs, journal
+from memkb.env import compaction, jobs, journal, recorded
 from memkb.env.paths import read_text, write_atomic
 from memkb.hooks import front
 from memkb.util.types import Json
@@ -28,10 +28,15 @@ def _ingest(job: Json) -> None:
             journal.note(
                 "problems", where=os.path.basename(skipped["source"]), problem=skipped["reason"]
             )
-    for folder in (Path(journal.path("sessions/any")).parent, Path(front.folder())):
-        for old in folder.glob("[!.]*"):
-            if time.time() - old.stat().st_mtime > _KEEP_SESSION_DAYS * 86400:
-                old.unlink()
+    _sweep(os.path.dirname(journal.path("sessions/any")), _KEEP_SESSION_DAYS)
+    _sweep(front.folder(), _KEEP_SESSION_DAYS)
+    _sweep(recorded.folder(), recorded.KEEP_DAYS)
+
+
+def _sweep(folder: str, days: int) -> None:
+    for old in Path(folder).glob("[!.]*"):
+        if time.time() - old.stat().st_mtime > days * 86400:
+            old.unlink()
 
 
 def _do(job: Json) -> None:

@@ -18,6 +18,7 @@ class Imported:
     candidates: list[Candidate] = field(default_factory=list)
     derived: int = 0  # exports and recalled text, which are never learned again
     warnings: list[tuple[int, str]] = field(default_factory=list)
+    left: list[tuple[int, str]] = field(default_factory=list)  # sections that hold no pitfalls
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,17 @@
-"""Markdown notes: failure logs, `.learnings` files and one-page write-ups. No text is dropped."""
+"""Markdown notes: failure logs, write-ups and the pitfalls among instructions. No text is dropped unsaid."""
 
+import bisect
 import itertools
 import re
 import textwrap
+from collections.abc import Sequence
 from dataclasses import replace
 
 from memkb.errors import FormatError
-from memkb.importers import Imported, Source
-from memkb.importers.entries import LABEL, Entry, Page, is_placeholder
+from memkb.importers import Imported, Source, entries, pitfalls
+from memkb.importers.page import LABEL, Entry, Page, is_placeholder
 from memkb.lesson import marker
+from memkb.lesson.card import TIP_CHARS
 from memkb.lesson.formats import part_of
 from memkb.util import markdown
 from memkb.util.text import find_date, one_line, plain
@@ -30,6 +33,8 @@ _CATEGORY_CUES = {
     "network": "network",
     "dependency": "dependenc",
 }
+_TITLE_CHARS = 100
+_SENTENCE_END = r"(?<=[.。!?])(?<![ei]\.[ge]\.)\s"
 _DATE_NAMES = r"(?i)date|created(?:_?(?:at|date|on))?|date_\w+|logged|when|fecha|datum|日期"
 _STAMP = (
     r"^[^\w\[]*(?:\[[^\]]*\d{4}[^\]]*\]|(?!CVE)[A-Za-z]+-\d[\d-]*|\d\d? [A-Z][a-z]+ \d{4}"
@@ -116,37 +121,44 @@ def _fields(page: Page, start: int, end: int, shift: int) -> tuple[Json, str]:
     return facts, "\n\n".join(filter(None, parts))
 
 
+def _row(page: Page, entry: Entry) -> tuple[Json, str]:
+    row = page.lines[entry.start]
+    names, cells = (
+        [cell.strip() for cell in re.split(r"(?<!\\)\|", line.strip().strip("|"))]
+        for line in (entry.columns, row)
+    )
+    telling = (cell for cell in cells if re.search(r"[^\W\d]", cell) and not find_date(cell))
+    title = next(telling, cells[0]).replace("**", "")
+    columns = itertools.zip_longest(names, cells, fillvalue="More")
+    body = "\n\n".join(f"## {name}\n\n{cell}" for name, cell in columns if cell)
+    return {"title": one_line(title, _TITLE_CHARS), "created": find_date(row)}, body
+
+
+def _item(page: Page, entry: Entry) -> tuple[Json, str]:
+    """A bullet or a paragraph. Its first sentence is the title, and the rest is the tip."""
+    first = re.sub(r"^(?:[-*+]|\d+[.)]) +(?:\[[ xX]\] +)?", "", page.lines[entry.start])
+    later = textwrap.dedent("\n".join(page.lines[entry.start + 1 : _last_line(page, entry) + 1]))
+    body = f"{first}\n{later}".strip()
+    words = re.sub(_STAMP, "", body.replace("**", "")).lstrip(" |")
+    title, *rest = re.split(
+        _SENTENCE_END + ("|\n" if first.endswith("**") else ""), words, maxsplit=1
+    )
+    is_whole = len(title) <= _TITLE_CHARS
+    is_topic = not (find_date(entry.group) or pitfalls.names_pitfalls(entry.group))
+    meta = {
+        "title": one_line(title, _TITLE_CHARS),
+        "tip": one_line(re.sub(r"```\w*", "", "".join(rest)), TIP_CHARS) if is_whole else "",
+        "tags": _tags([entry.group]) if is_topic else [],
+        "created": find_date(entry.group) or find_date(first[:40]),
+    }
+    return meta, body
+
+
 def _entry(page: Page, entry: Entry) -> tuple[Json, str]:
     if entry.columns:
-        names, cells = (
-            [cell.strip() for cell in re.split(r"(?<!\\)\|", row.strip().strip("|"))]
-            for row in (entry.columns, page.lines[entry.start])
-        )
-        title = next((cell for cell in cells if cell and not find_date(cell)), cells[0])
-        body = "\n\n".join(
-            f"## {name}\n\n{cell}"
-            for name, cell in itertools.zip_longest(names, cells, fillvalue="More")
-            if cell
-        )
-        return {"title": one_line(title, 100), "created": find_date(page.lines[entry.start])}, body
+        return _row(page, entry)
     if entry.heading is None:
-        text = re.sub(r"^(?:[-*+]|\d+[.)]) +(?:\[[ xX]\] +)?", "", page.lines[entry.start])
-        body = "\n".join(
-            [text, textwrap.dedent("\n".join(page.lines[entry.start + 1 : entry.end]))]
-        ).strip()
-        opening = text if text.endswith("**") else body
-        title = one_line(
-            re.split(
-                r"(?<=[.。!?])(?<![ei]\.[ge]\.)\s", re.sub(_STAMP, "", opening.replace("**", ""))
-            )[0],
-            100,
-        )
-        dated = find_date(entry.group) or find_date(text[:40])
-        return {
-            "title": title,
-            "tags": [] if find_date(entry.group) else _tags([entry.group]),
-            "created": dated,
-        }, body
+        return _item(page, entry)
     heading = entry.heading
     facts, body = _fields(page, heading.end, entry.end, heading.level - 1)
     title = re.sub(_STAMP, "", heading.text).strip()
@@ -165,9 +177,18 @@ def _entry(page: Page, entry: Entry) -> tuple[Json, str]:
     return meta | {"heading": heading.text if heading.text != meta["title"] else ""}, body
 
 
+def is_memory_topic(meta: Json) -> bool:
+    """One of the files in which an agent keeps a memory. Its `name` is a slug."""
+    return bool(meta.get("name") and meta.get("description")) and isinstance(
+        meta["description"], str
+    )
+
+
 def _whole_page(page: Page, meta: Json, invalid: str, name: str) -> tuple[Json, str] | None:
     top = next((heading for heading in page.headings if heading.level == 1), None)
     given = meta.get("title") if isinstance(meta.get("title"), str) else ""
+    if is_memory_topic(meta):
+        given = given or one_line(meta["description"], 200)
     title = given or (top.text if top else re.sub(r"[-_]+", " ", name.rpartition(".")[0]))
     dates = [str(value) for key, value in meta.items() if re.fullmatch(_DATE_NAMES, key)]
     if any(map(is_placeholder, [title, *dates])) or not (
@@ -221,35 +242,69 @@ def _categorised(meta: Json) -> Json:
     }
 
 
-def read(text: str, origin: str) -> Imported:
-    own = marker.strip(text)
-    derived, own = own != text, _with_hash_headings(plain(own).replace("\xa0", " "))
-    found, source = (
-        Imported(derived=int(derived)),
-        Source(origin, text.removesuffix("\n").split("\n"), "notes"),
-    )
+def _with_fences_apart(text: str) -> tuple[str, list[int]]:
+    """A heading that a closing fence has run into gets a line of its own. Returns those lines too."""
+    lines: list[str] = []
+    added = []
+    for line in text.split("\n"):
+        if joined := re.fullmatch(r"(```+|~~~+) *(#{1,6} .*)", line):
+            lines.append(joined[1])
+            added.append(len(lines))
+        lines.append(joined[2] if joined else line)
+    return "\n".join(lines), added
+
+
+def _last_line(page: Page, entry: Entry) -> int:
+    """Blank lines and rules after an entry are no part of it."""
+    filled = (n for n in range(entry.end - 1, entry.start, -1) if page.lines[n].strip(" -"))
+    return next(filled, entry.start)
+
+
+def _strays(page: Page, found: list[Entry]) -> list[int]:
+    """Where text starts that belongs to no entry of a log."""
+    first = found[0].start if found else 0
+    covered = {n for entry in found for n in range(entry.start, entry.end)}
+    lines = [n for n, _ in page.prose(first, len(page.lines))]
+    lines += [row.start for row in page.rows(first, len(page.lines))]
+    left = sorted(set(lines) - covered)
+    return [n for before, n in itertools.pairwise([-99, *left]) if n - before > 3][:10]
+
+
+def _is_a_write_up(page: Page) -> bool:
+    parts = {part_of(heading.text) for heading in page.headings if heading.level <= 2}
+    return "Root cause" in parts and len(parts - {""}) > 2
+
+
+def read(text: str, origin: str, is_mixed: bool = False, sections: Sequence[str] = ()) -> Imported:
+    """Of a mixed file only the pitfalls are taken. `sections` names the headings to take instead."""
+    own, name = marker.strip(text), origin.rpartition("/")[2]
+    result = Imported(derived=int(own != text))
+    source = Source(origin, text.removesuffix("\n").split("\n"), "notes")
+    own = _with_hash_headings(plain(own).replace("\xa0", " "))
     meta, body, invalid = _front_matter(own)
-    page, above = Page(body), own.count("\n") - body.count("\n")
-    entries = page.entries(origin.rpartition("/")[2], bool(meta))
-    if entries is None and (whole := _whole_page(page, meta, invalid, origin.rpartition("/")[2])):
-        found.candidates.append(source.candidate(*whole, (1, len(source.lines))))
-    for entry in entries or ():
-        last = next(
-            n
-            for n in range(entry.end, entry.start, -1)
-            if page.lines[n - 1].strip(" -") or n == entry.start + 1
-        )
-        found.candidates.append(
-            source.candidate(*_entry(page, entry), (above + entry.start + 1, above + last))
-        )
-    if entries is not None:
-        first = entries[0].start if entries else 0
-        covered = {n for entry in entries for n in range(entry.start, entry.end)}
-        left = [n for n, _ in page.prose(first, len(page.lines)) if n not in covered]
-        runs = [n for before, n in itertools.pairwise([-99, *left]) if n - before > 3]
-        found.warnings += [
-            (above + n + 1, "the text here belongs to no entry; give it a heading")
-            for n in runs[:10]
-        ]
-    found.candidates = [replace(each, meta=_categorised(each.meta)) for each in found.candidates]
-    return found
+    above = own.count("\n") - body.count("\n")
+    body, added = _with_fences_apart(body)
+    page = Page(body)
+
+    def line_in_file(number: int) -> int:
+        return above + number + 1 - bisect.bisect(added, number)
+
+    found: list[Entry] | None
+    if sections or (is_mixed and not _is_a_write_up(page)):
+        subject = f"{re.sub('[-_]', ' ', name)} {meta.get('description', '')}"
+        found = pitfalls.entries(page, subject, sections)
+        result.left = [(line_in_file(n), heading) for n, heading in pitfalls.left(page, found)]
+    elif (
+        not is_memory_topic(meta) and (found := entries.entries(page, name, bool(meta))) is not None
+    ):
+        reason = "the text here belongs to no entry; give it a heading"
+        result.warnings = [(line_in_file(n), reason) for n in _strays(page, found)]
+    else:
+        found = []
+        if whole := _whole_page(page, meta, invalid, name):
+            result.candidates.append(source.candidate(*whole, (1, len(source.lines))))
+    for entry in found:
+        span = line_in_file(entry.start), line_in_file(_last_line(page, entry))
+        result.candidates.append(source.candidate(*_entry(page, entry), span))
+    result.candidates = [replace(each, meta=_categorised(each.meta)) for each in result.candidates]
+    return result

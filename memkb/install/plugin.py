@@ -7,7 +7,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from memkb import __version__
+from memkb import __version__, clients
 from memkb.install import targets
 from memkb.install.settings import SettingsFile
 
@@ -21,8 +21,18 @@ def _hooks(client: str, extra: dict[str, Any] | None = None) -> str:
     return file.dump().decode()
 
 
+def _servers(client: str) -> dict[str, Any]:
+    return {"mcpServers": {"memkb": clients.get(client).mcp_entry("memkb")}}
+
+
+def is_its_folder(folder: str) -> bool:
+    """Is this a copy of the plugin, in which some clients start its MCP server?"""
+    marks = (".claude-plugin/plugin.json", f"skills/{targets.SKILLS[0]}")
+    return all(Path(folder, mark).exists() for mark in marks)
+
+
 def files() -> dict[str, str]:
-    """Claude Code, Codex and Copilot share one tree; `memkb-hook` tells them apart by payload."""
+    """Claude Code and Copilot share one hooks file; `memkb-hook` tells them apart by payload."""
     manifest = {
         "name": "memkb",
         "version": __version__,
@@ -42,8 +52,11 @@ def files() -> dict[str, str]:
         ".cursor-plugin/marketplace.json": market,
         "plugin/.claude-plugin/plugin.json": manifest,
         "plugin/.cursor-plugin/plugin.json": manifest
-        | {"hooks": "./hooks/cursor.json", "mcpServers": "./.mcp.json"},
-        "plugin/.mcp.json": {"mcpServers": {"memkb": {"command": "memkb", "args": ["mcp"]}}},
+        | {"hooks": "./hooks/cursor.json", "mcpServers": "./cursor-mcp.json"},
+        "plugin/.codex-plugin/plugin.json": manifest
+        | {"hooks": "./hooks/codex.json", "mcpServers": "./.mcp.json", "skills": "./skills"},
+        "plugin/.mcp.json": _servers("claude-code"),
+        "plugin/cursor-mcp.json": _servers("cursor"),
     }
     compacting = {
         "PreCompact": targets.hook_entries("claude-code", "memkb-hook")["hooks", "Stop"]
@@ -55,5 +68,6 @@ def files() -> dict[str, str]:
             for path, text in targets.skill_files(Path("plugin/skills")).items()
         },
         "plugin/hooks/hooks.json": _hooks("claude-code", compacting),
+        "plugin/hooks/codex.json": _hooks("codex"),
         "plugin/hooks/cursor.json": _hooks("cursor"),
     }

@@ -2,27 +2,26 @@
 
 import json
 import re
-from collections.abc import MutableMapping
+from collections.abc import Mapping, MutableMapping
 from pathlib import Path
 from typing import Any
 
+from memkb.clients import CLIENTS
 from memkb.errors import MemkbError
-from memkb.util.text import encoding_of
+from memkb.util.text import as_saved
 from memkb.util.types import Json
 
 Keys = tuple[str, ...]
-_OURS = re.compile(r"memkb-hook(?:\.exe)?['\"]? +(?:claude-code|codex|copilot|cursor|gemini)\b")
+_OURS = re.compile(rf"memkb-hook(?:\.exe)?['\"]* +(?:{'|'.join(CLIENTS)})\b", re.IGNORECASE)
 
 
 class SettingsFile:
     """JSON or TOML. It is written back in its own encoding, line ending and indentation."""
 
     def __init__(self, path: Path, data: bytes) -> None:
-        self._is_toml, self._encoding = path.suffix == ".toml", encoding_of(data[:4])
-        if self._encoding == "utf-8-sig" and not data.startswith(b"\xef\xbb\xbf"):
-            self._encoding = "utf-8"
+        self._is_toml = path.suffix == ".toml"
+        self._text, self._encoding = as_saved(data)
         try:
-            self._text = data.decode(self._encoding)
             if self._is_toml:
                 import tomlkit
 
@@ -74,7 +73,7 @@ class SettingsFile:
             if keys[-1] not in parent:
                 made.append(keys)
                 parent[keys[-1]] = value
-            elif isinstance(value, dict) and _is_our_server(own := parent[keys[-1]]):
+            elif isinstance(value, dict) and _is_our_server(own := parent[keys[-1]], value):
                 own.update({key: each for key, each in value.items() if own.get(key) != each})
         return made
 
@@ -87,7 +86,7 @@ class SettingsFile:
             if isinstance(value, list) and isinstance(chain[-1], list):
                 chain[-1][:] = _without_ours(chain[-1])
             elif chain[-1] is not None and (
-                keys in made if made is not None else _is_our_server(chain[-1])
+                keys in made if made is not None else _is_our_server(chain[-1], value)
             ):
                 del chain[-2][keys[-1]]
                 chain[-1] = None
@@ -123,15 +122,18 @@ class SettingsFile:
         )
 
 
-def _is_our_server(entry: Any) -> bool:
-    """As against an entry of the same name that the user wrote."""
-    if not isinstance(entry, MutableMapping):
+def _words(server: Mapping[str, Any]) -> list[Any]:
+    command = server.get("command")
+    return [*(command if isinstance(command, list) else [command]), *server.get("args", [])]
+
+
+def _is_our_server(entry: Any, wanted: Any) -> bool:
+    """As against an entry of the same name that the user wrote. Earlier releases gave only `mcp`."""
+    if not (isinstance(entry, Mapping) and isinstance(wanted, Mapping)):
         return False
-    command = entry.get("command")
-    words = [*(command if isinstance(command, list) else [command]), *entry.get("args", [])]
-    return words[1:] == ["mcp"] and bool(
-        re.search(r"memkb(?:\.exe)?$", str(words[0]), re.IGNORECASE)
-    )
+    program, *arguments = _words(entry)
+    is_memkb = re.search(r"(?i)memkb(?:\.exe)?$", str(program)) is not None
+    return is_memkb and arguments in (["mcp"], _words(wanted)[1:])
 
 
 def _without_ours(entries: list[Any]) -> list[Any]:

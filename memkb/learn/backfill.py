@@ -4,6 +4,8 @@ import contextlib
 import os
 from pathlib import Path
 
+from memkb import clients
+from memkb.clients.protocol import Client
 from memkb.env import paths
 from memkb.errors import FormatError
 from memkb.learn import cursors
@@ -31,6 +33,15 @@ def _take(path: Path, project: str, name: str = "") -> None:
     intake.save()
 
 
+def _stored_sessions() -> dict[str, tuple[Client, str]]:
+    """The sessions in clients' databases, by the name of their cursor's file."""
+    found: dict[str, tuple[Client, str]] = {}
+    for client in clients.everyone():
+        with contextlib.suppress(FormatError):  # `ingest` reports it
+            found |= {paths.file_name(row[0]): (client, row[0]) for row in client.stored_sessions()}
+    return found
+
+
 def _catch_up(base: Base, scratch: Path) -> None:
     """Each cursor moves once its transcript is taken, so an interrupted run goes on from there."""
     import shutil
@@ -38,7 +49,7 @@ def _catch_up(base: Base, scratch: Path) -> None:
     from memkb.history import archive
 
     earlier = Path(base.shared_path(_EARLIER_FOLDER))
-    exported = {paths.file_name(session): session for session, _, _ in discover.opencode_sessions()}
+    stored = _stored_sessions()
     taken = set()
     for path in sorted(earlier.glob("*/*")):
         cursor = cursors.load(str(path))
@@ -49,8 +60,10 @@ def _catch_up(base: Base, scratch: Path) -> None:
             and (cursor.source, cursor.project) not in taken
         ):
             taken.add((cursor.source, cursor.project))
-            if session := exported.get(path.name):
-                _take(discover.opencode_export(session, scratch), cursor.project, session)
+            if path.name in stored:
+                client, session = stored[path.name]
+                with contextlib.suppress(FormatError):
+                    _take(discover.export(client, session, scratch), cursor.project, session)
             else:
                 _take(Path(cursor.source), cursor.project)
         moved = Path(base.shared_path(cursors.FOLDER), path.relative_to(earlier))

@@ -1,9 +1,10 @@
-"""The families of failures that have no good lesson, for a model or a person to explain."""
+"""What a model or a person could teach: failures with no good lesson, then rules with no trigger."""
 
+import itertools
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from memkb.errors import MemkbError
@@ -11,8 +12,8 @@ from memkb.history.archive import History
 from memkb.history.calls import Call, sessions, shown
 from memkb.history.families import Family
 from memkb.known import patterns
-from memkb.learn import coverage, sightings
-from memkb.learn.coverage import Covered
+from memkb.learn import coverage, rules, sightings
+from memkb.learn.coverage import Coverage, Covered
 from memkb.lesson import marker, trigger, trust
 from memkb.lesson.model import Lesson
 from memkb.store.workspace import Workspace
@@ -128,19 +129,30 @@ def _is_telling(found: Open) -> bool:
     )
 
 
-def _ranked(space: Workspace) -> tuple[list[Open], int]:
-    """The costliest first, and the number of calls in the history."""
-    backtest, lessons = coverage.read(space)
-    dismissed = History(space.project).dismissed
-    families = [each for each in backtest.families.values() if not _is_dismissed(each, dismissed)]
-    found = sorted(_open_families(families, lessons), key=lambda each: (-each.cost, each.family.id))
+def _ranked(known: Coverage, dismissed: Json) -> list[Open]:
+    """The costliest first."""
+    families = known.backtest.families.values()
+    wanted = [each for each in families if not _is_dismissed(each, dismissed)]
+    found = sorted(
+        _open_families(wanted, known.covered), key=lambda each: (-each.cost, each.family.id)
+    )
     routine = [
         each
         for each in found
         if each.family.kind == "routine" and sessions(each.sightings) >= _ROUTINE_SESSIONS
     ][:_ROUTINE_LISTED]
-    listed = [each for each in found if each in routine or _is_telling(each)]
-    return listed, len(backtest.calls)
+    return [each for each in found if each in routine or _is_telling(each)]
+
+
+def _open_rules(known: Coverage, dismissed: Json) -> list[Lesson]:
+    """The approved ones first. One that knows failures of the history is listed with their family."""
+    with_failures = {each.entry.lesson.id for each in known.covered}
+    found = [
+        entry
+        for name, entry in rules.written_by_people(known).items()
+        if not entry.lesson.trigger and name not in dismissed and name not in with_failures
+    ]
+    return [entry.lesson for entry in sorted(found, key=lambda each: each.status != "approved")]
 
 
 def _samples(calls: list[Call], most: int) -> list[Call]:
@@ -185,44 +197,65 @@ def _size(family: Json) -> int:
     return tokens(json.dumps({"families": [family]}, indent=2)) - 4
 
 
+def _page_of(items: Iterable[Json], room: int, page: int) -> tuple[list[Json], bool]:
+    """One page of the items, and whether another follows. Later items are never worked out."""
+    found: list[Json] = []
+    current, filled = 1, 0
+    for item in items:
+        if filled and filled + _size(item) > room:
+            current, filled = current + 1, 0
+        if current > page:
+            return found, True
+        filled += _size(item)
+        if current == page:
+            found.append(item)
+    return found, False
+
+
 @without_collections()
 def backlog(space: Workspace, budget: int = BUDGET, page: int = 1) -> Json:
     if page < 1 or budget < MIN_BUDGET:
         raise MemkbError(
             f"A page is 1 or more, and a budget {MIN_BUDGET} tokens or more. Correct it."
         )
-    (ranked, calls), room = _ranked(space), budget - _FRAME
-    families, current, filled, done = [], 1, 0, 0
-    for each in ranked:
-        described = _describe(each, room)
-        if filled and filled + _size(described) > room:
-            current, filled = current + 1, 0
-        if current > page:
-            break
-        filled, done = filled + _size(described), done + 1
-        if current == page:
-            families.append(described)
+    known, room = coverage.read(space), budget - _FRAME
+    dismissed, calls = History(space.project).dismissed, known.backtest.calls
+    ranked, open_rules = _ranked(known, dismissed), _open_rules(known, dismissed)
+    described = itertools.chain(
+        (_describe(each, room) for each in ranked),
+        (rules.describe(each, rules.mentions(each, calls)) for each in open_rules),
+    )
+    items, has_more = _page_of(described, room, page)
     return {
         "note": marker.PREFACE,
         "project": space.project,
-        "calls": calls,
+        "calls": len(calls),
         "page": page,
-        "next_page": page + 1 if done < len(ranked) else None,
+        "next_page": page + 1 if has_more else None,
         "total": len(ranked),
-        "families": families,
+        "families": [each for each in items if "rule" not in each],
+        "total_rules": len(open_rules),
+        "rules": [each for each in items if "rule" in each],
     }
 
 
-def dismiss(space: Workspace, family_ids: Sequence[str]) -> Json:
-    families = coverage.read(space)[0].families
-    wanted = [name.strip().lower() for name in family_ids]
-    if unknown := [name for name in wanted if name not in families]:
-        raise MemkbError(
-            f"There is no family {unknown[0]}, so none was dismissed. `memkb backlog` shows the ids."
-        )
-    if wanted:
-        History(space.project).dismiss({name: _extent(families[name]) for name in wanted})
-    return {"dismissed": wanted}
+def dismiss(space: Workspace, ids: Sequence[str]) -> Json:
+    """A family stays out until it grows, and a rule for good."""
+    known, extents = coverage.read(space), dict[str, list[int | str]]()
+    families, known_rules = known.backtest.families, rules.written_by_people(known)
+    for name in (each.strip() for each in ids):
+        if name.lower() in families:
+            extents[name.lower()] = _extent(families[name.lower()])
+        elif name in known_rules:
+            extents[name] = []
+        else:
+            raise MemkbError(
+                f"There is no family {name} and no such rule, so none was dismissed. "
+                "`memkb backlog` shows the ids."
+            )
+    if extents:
+        History(space.project).dismiss(extents)
+    return {"dismissed": list(extents)}
 
 
 def _family_text(family: Json) -> Iterator[str]:
@@ -244,13 +277,18 @@ def _family_text(family: Json) -> Iterator[str]:
 
 def as_text(result: Json) -> str:
     """For people and for models. It is marked, so that it is never learned again."""
-    if not result["families"]:
-        if result["total"]:
+    if not (result["families"] or result["rules"]):
+        if result["total"] or result["total_rules"]:
             return f"There is no page {result['page']}. Leave out the page to see the first."
         if result["calls"]:
             return f"The backlog of {result['project']} is empty."
         return f"{result['project']} has no history yet. `memkb ingest` reads its transcripts."
     blocks = ["\n".join(_family_text(family)) for family in result["families"]]
     shown_of = f"Page {result['page']}: {len(blocks)} of {result['total']} families."
+    if result["total_rules"]:
+        blocks += ["\n".join(rules.rule_text(rule)) for rule in result["rules"]]
+        shown_of += (
+            f" {len(result['rules'])} of {count(result['total_rules'], 'rule')} with no trigger."
+        )
     more = f" `memkb backlog --page {result['next_page']}` goes on." if result["next_page"] else ""
     return marker.wrap("\n\n".join([*blocks, shown_of + more]))

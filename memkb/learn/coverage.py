@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from memkb.env import paths
 from memkb.history.archive import History
 from memkb.history.backtest import Backtest
 from memkb.history.calls import Call
@@ -23,10 +24,17 @@ class Covered:
         return self.entry.status in ("rejected", "retired")
 
 
-def read(space: Workspace) -> tuple[Backtest, list[Covered]]:
-    """The current project's history, and each lesson that knows a part of it."""
-    backfill.catch_up(space)
-    backtest = Backtest(History(space.project).calls())
+@dataclass(frozen=True)
+class Coverage:
+    """The current project's history, each lesson that knows a part of it, and all its lessons."""
+
+    backtest: Backtest
+    covered: list[Covered]
+    entries: list[Entry]
+
+
+def _lessons_here(space: Workspace) -> list[Entry]:
+    """Each lesson of the current project in its newest text, unless another has replaced it."""
     newest: dict[str, Entry] = {}
     for entry in lookup.entries(space):  # proposals come first
         lesson = entry.lesson
@@ -35,10 +43,20 @@ def read(space: Workspace) -> tuple[Backtest, list[Covered]]:
             newest.setdefault(lesson.id, entry)
     live = (entry for entry in newest.values() if entry.status in ("proposed", "approved"))
     replaced = {old for entry in live for old in entry.lesson.supersedes}
+    return [entry for entry in newest.values() if entry.lesson.id not in replaced]
+
+
+def is_in_use_unmerged(entry: Entry) -> bool:
+    """With `review = "pr"`, agents read such a lesson from its proposal, so a change would count at once."""
+    return entry.lesson.path in paths.read_text(entry.base.adopted_path).splitlines()
+
+
+def read(space: Workspace) -> Coverage:
+    backfill.catch_up(space)
+    backtest, entries = Backtest(History(space.project).calls()), _lessons_here(space)
     found = (
         Covered(entry, backtest.sightings_of(entry.lesson))
-        for entry in newest.values()
-        if entry.lesson.id not in replaced
-        and entry.lesson.card.keys() & {"error", "trigger", "families", "failure"}
+        for entry in entries
+        if entry.lesson.card.keys() & {"error", "trigger", "families", "failure"}
     )
-    return backtest, [each for each in found if each.sightings]
+    return Coverage(backtest, [each for each in found if each.sightings], entries)

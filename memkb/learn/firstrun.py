@@ -1,7 +1,7 @@
 """The first five minutes: what do this user's past sessions teach?"""
 
 from memkb.history import archive
-from memkb.learn import backlog, ingest
+from memkb.learn import backlog, ingest, notes
 from memkb.learn.runs import Options, Progress
 from memkb.review import cost, lookup, replay
 from memkb.store.catalog import Entry
@@ -37,6 +37,7 @@ def survey(space: Workspace, progress: Progress) -> Json:
             for e in waiting[:_SHOWN]
         ],
         "at_work": [with_cost(entry) | since[entry.lesson.id] for entry in kept[:_SHOWN]],
+        "notes": notes.survey(space),
         "skipped": report["skipped"],
     }
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from memkb.errors import FormatError, MemkbError
-from memkb.importers import Imported, artifacts, notes
+from memkb.importers import Imported, artifacts, notes, places
 from memkb.learn.filing import file_candidates
 from memkb.learn.runs import Options, Report
 from memkb.lesson import marker
@@ -16,23 +16,25 @@ from memkb.store.git import Commit
 from memkb.store.rows import REFERENCE_TYPES
 from memkb.store.table import Table
 from memkb.store.workspace import Workspace
+from memkb.transcripts.adapter import dig
 from memkb.transcripts.discover import walk
 from memkb.util.redact import redact
 from memkb.util.text import MAX_NOTE_BYTES, count, decode, slug
 from memkb.util.types import Json
 
-_NOTE_TYPES = (".md", ".markdown", ".mdx", ".txt", ".json", ".jsonl")
+_BASE_FOLDERS = ("lessons", "evidence", "rejected", "reference")
+_NOTE_TYPES = (".md", ".markdown", ".mdx", ".mdc", ".txt", ".json", ".jsonl")
 
 
 def _text(path: Path) -> str:
     with path.open("rb") as file:
-        text = decode(file.read(MAX_NOTE_BYTES + 1))
+        text = decode(file.read(MAX_NOTE_BYTES + 1), is_foreign=True)
     if text.count("\0") > len(text) // 100:
         raise FormatError("it is not a text file")
     return text
 
 
-def _read(path: Path, origin: str, project: str) -> Imported:
+def _read(path: Path, origin: str, project: str, sections: Sequence[str] = ()) -> Imported:
     text = _text(path)
     if marker.is_export(text):
         return Imported(derived=1)
@@ -45,44 +47,87 @@ def _read(path: Path, origin: str, project: str) -> Imported:
         raise FormatError(
             "it holds neither lesson artifacts nor a memory store; for a transcript, use `memkb ingest`"
         )
-    return notes.read(text, origin)
+    return notes.read(text, origin, places.is_mixed(path.absolute().as_posix()), sections)
 
 
-def import_notes(space: Workspace, paths: Sequence[Path], scope: str, options: Options) -> Json:
-    report, candidates = Report(), list[Candidate]()
-    chosen, usual = (
-        parse_scope(scope, space.project) if scope else {},
-        parse_scope("repo", space.project),
-    )
-    own = [
-        Path(root, folder)
-        for root in space.roots
-        for folder in ("lessons", "evidence", "rejected", "reference")
-    ]
-    files = {path: top for top in paths for path in walk([top], _NOTE_TYPES)}
-    for number, (path, top) in enumerate(files.items(), 1):
+def _is_about_a_person(found: Imported) -> bool:
+    """An agent's memory of who the user is, or of where to look things up, is no pitfall."""
+    metas = [each.meta for each in found.candidates if notes.is_memory_topic(each.meta)]
+    kinds = [meta.get("type") or dig(meta, "metadata", "type") for meta in metas]
+    return any(kind in ("user", "reference") for kind in kinds)
+
+
+def _named_files(paths: Sequence[Path]) -> dict[Path, str]:
+    """Each with its origin: its path from the folder that the user named."""
+    return {
+        path: path.name if path == top else path.relative_to(top).as_posix()
+        for top in paths
+        for path in walk([top], _NOTE_TYPES)
+    }
+
+
+def _read_all(
+    space: Workspace,
+    paths: Sequence[Path] | None,
+    sections: Sequence[str],
+    options: Options,
+    report: Report,
+) -> dict[Path, Imported]:
+    own = [Path(root, folder) for root in space.roots for folder in _BASE_FOLDERS]
+    files = places.notes_of(space.cwd) if paths is None else _named_files(paths)
+    project, read = space.project if space.chosen else "", {}
+    for number, (path, origin) in enumerate(files.items(), 1):
         try:
-            origin = path.name if path == top else path.relative_to(top).as_posix()
-            inside = any(path.resolve().is_relative_to(folder) for folder in own)
-            found = (
-                Imported(derived=1)
-                if inside
-                else _read(path, origin, space.project if space.chosen else "")
-            )
+            is_ours = any(path.resolve().is_relative_to(folder) for folder in own)
+            found = Imported(derived=1) if is_ours else _read(path, origin, project, sections)
         except (FormatError, OSError) as error:
             report.skip(path, error)
             continue
+        if paths is None and _is_about_a_person(found):
+            found = Imported(left=[(1, "")])
         report.imported(path, found)
-        for each in found.candidates:
-            keyed = each.meta.get("key") or each.meta.get("scope") == "global"
-            candidates.append(replace(each, meta=each.meta | (chosen or ({} if keyed else usual))))
+        read[path] = found
         if options.progress:
             options.progress(number, len(files))
-    file_candidates(space.target(create=not options.dry_run), candidates, options, report)
+    return read
+
+
+def _sources(read: dict[Path, Imported]) -> list[Json]:
+    return [
+        {
+            "source": str(path),
+            "entries": len(found.candidates),
+            "left": [{"line": line, "heading": heading} for line, heading in found.left],
+        }
+        for path, found in read.items()
+    ]
+
+
+def survey(space: Workspace) -> list[Json]:
+    """The files of this project that `import` would take entries from."""
+    read = _read_all(space, None, (), Options(), Report())
+    return [each for each in _sources(read) if each["entries"]]
+
+
+def import_notes(
+    space: Workspace,
+    paths: Sequence[Path] | None,
+    scope: str,
+    options: Options,
+    sections: Sequence[str] = (),
+) -> Json:
+    report, candidates = Report(), list[Candidate]()
+    chosen = parse_scope(scope, space.project) if scope else {}
+    usual = parse_scope("repo", space.project)
+    read = _read_all(space, paths, sections, options, report)
+    for each in (each for found in read.values() for each in found.candidates):
+        has_scope = each.meta.get("key") or each.meta.get("scope") == "global"
+        candidates.append(replace(each, meta=each.meta | (chosen or ({} if has_scope else usual))))
+    if candidates or paths:
+        file_candidates(space.target(create=not options.dry_run), candidates, options, report)
     keys = ("lessons", "derived_excluded", "files", "warnings", "skipped")
-    return {"entries": len(candidates)} | {
-        key: value for key, value in report.json().items() if key in keys
-    }
+    reported = {key: value for key, value in report.json().items() if key in keys}
+    return {"entries": len(candidates), **reported, "sources": _sources(read)}
 
 
 def add_reference(space: Workspace, source: Path, name: str = "") -> Json:

@@ -61,7 +61,7 @@ class Taught:
         return ", ".join(filter(None, [risk("", words), way_round]))
 
 
-def _text(entry: Mapping[str, object], key: str) -> str:
+def text_at(entry: Mapping[str, object], key: str) -> str:
     value = entry.get(key)
     if not isinstance(value, str) or not value.strip():
         raise FormatError(f"it needs a `{key}`, as text")
@@ -83,28 +83,37 @@ def _families(names: object, known: dict[str, Family]) -> list[Family]:
     return [known[name] for name in ids]
 
 
-def read(entry: object, families: dict[str, Family]) -> Taught:
-    """Raises FormatError with the reason for a refusal."""
+def with_known_keys(entry: object, keys: tuple[str, ...]) -> Json:
+    """The entry with its keys in lower case."""
     if not isinstance(entry, Mapping):
-        raise FormatError(f"it must be an object with the keys {', '.join(_KEYS)}")
-    entry = {str(key).lower(): value for key, value in entry.items()}
-    if unknown := entry.keys() - set(_KEYS):
-        raise FormatError(f"there is no key `{min(unknown)}`; use {', '.join(_KEYS)}")
-    taught = Taught(
-        _families(entry.get("families"), families),
-        _text(entry, "title"),
-        _text(entry, "cause"),
-        _text(entry, "tip"),
-        formats.read_trigger(entry.get("trigger")),
-        formats.read_pattern(entry.get("error"), "its `error`"),
-        entry.get("trigger", {}) is None,
-    )
-    parts = [taught.error, *map(str, (taught.trigger or {}).values())]
-    if any(visible(redact(part)) != part for part in parts):
+        raise FormatError(f"it must be an object with the keys {', '.join(keys)}")
+    lowered = {str(key).lower(): value for key, value in entry.items()}
+    if unknown := lowered.keys() - set(keys):
+        raise FormatError(f"there is no key `{min(unknown)}`; use {', '.join(keys)}")
+    return lowered
+
+
+def refuse_secrets(*patterns: str) -> None:
+    if any(visible(redact(each)) != each for each in patterns):
         raise FormatError(
             "its trigger or error holds what looks like a secret, a home folder or a control "
             "character, which cannot be stored; leave that part out"
         )
+
+
+def read(given: object, families: dict[str, Family]) -> Taught:
+    """Raises FormatError with the reason for a refusal."""
+    entry = with_known_keys(given, _KEYS)
+    taught = Taught(
+        _families(entry.get("families"), families),
+        text_at(entry, "title"),
+        text_at(entry, "cause"),
+        text_at(entry, "tip"),
+        formats.read_trigger(entry.get("trigger")),
+        formats.read_pattern(entry.get("error"), "its `error`"),
+        entry.get("trigger", {}) is None,
+    )
+    refuse_secrets(taught.error, *map(str, (taught.trigger or {}).values()))
     return taught
 
 

@@ -5,11 +5,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from memkb.env import paths
 from memkb.errors import FormatError, MemkbError
 from memkb.gate.draft import CATEGORIES
 from memkb.history.calls import Call, sessions, shown
-from memkb.learn import coverage, propose, sightings, taught
+from memkb.learn import coverage, propose, rules, sightings, taught
 from memkb.learn.coverage import Covered
 from memkb.learn.taught import Taught
 from memkb.lesson import TOOL_FAILURES, formats, marker, pattern
@@ -111,11 +110,6 @@ def _is_sound(text: str) -> bool:
     return not any(check.trigger_problems(formats.parse_lesson(text, "lessons/draft.md")))
 
 
-def _is_in_use_unmerged(entry: Entry) -> bool:
-    """With `review = "pr"`, agents read such a lesson from its proposal, so a change would count at once."""
-    return entry.lesson.path in paths.read_text(entry.base.adopted_path).splitlines()
-
-
 def _place(plan: _Plan, lessons: list[Covered], taken: set[str]) -> None:
     """Find the lessons that are there: those of whose sightings it accounts for the most."""
     ours = plan.taught.sightings
@@ -143,7 +137,7 @@ def _place(plan: _Plan, lessons: list[Covered], taken: set[str]) -> None:
             continue
         if (
             not plan.revises
-            and not _is_in_use_unmerged(each.entry)
+            and not coverage.is_in_use_unmerged(each.entry)
             and _is_sound(_revised_text(old, plan))
         ):
             plan.revises, plan.id, plan.change = each.entry, old.id, "revise"
@@ -254,23 +248,28 @@ def _result(plan: _Plan) -> Json:
 @without_collections()
 def teach(space: Workspace, given: object, dry_run: bool) -> Json:
     entries = _entries(given)
-    backtest, lessons = coverage.read(space)
+    known = coverage.read(space)
+    backtest, guarded_rules = known.backtest, list[Json]()
     plans: list[_Plan] = []
     refused, taken = [], set[str]()
     for index, entry in enumerate(entries):
         try:
+            if rules.is_for_a_rule(entry):
+                guarded_rules.append({"index": index, **rules.teach(entry, known, dry_run)})
+                continue
             plan = _Plan(index, taught.read(entry, backtest.families))
             if twin := next((p for p in plans if p.taught.title == plan.taught.title), None):
                 raise FormatError(f"entry {twin.index} has the same title; join the two")
             taught.test(plan.taught, backtest)
-            _place(plan, lessons, taken)
+            _place(plan, known.covered, taken)
             plans.append(plan)
         except FormatError as error:
             refused.append({"index": index, "reason": str(error)})
     _file(plans, space, dry_run)
     if plans and not dry_run:
         cost.save(space.project, space.bases, backtest)
-    return {"lessons": [_result(plan) for plan in plans], "refused": refused}
+    results = sorted([*map(_result, plans), *guarded_rules], key=lambda each: each["index"])
+    return {"lessons": results, "refused": refused}
 
 
 def _lesson_text(lesson: Json) -> Iterator[str]:
@@ -278,6 +277,8 @@ def _lesson_text(lesson: Json) -> Iterator[str]:
     yield f"[{lesson['index']}] {lesson['title']} ({change}: {lesson['id']})"
     if "dropped" in lesson:
         yield f"  trigger DROPPED: {lesson['dropped']}"
+    elif "fits" in lesson:
+        yield from rules.result_text(lesson)
     elif lesson["guards"]:
         failures, blocks = (
             count(lesson["sightings"], "failure"),

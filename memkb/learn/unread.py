@@ -6,6 +6,9 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
+from memkb import clients
+from memkb.clients.protocol import Client
+from memkb.errors import FormatError
 from memkb.learn import cursors
 from memkb.learn.cursors import Cursor, Cursors
 from memkb.learn.runs import Options, Report
@@ -60,11 +63,9 @@ class Shelf:
             self.cursors.put(f"elsewhere {file.name}", Cursor(file.stamp, session=place))
 
     def _unread(self, path: Path, name: str = "", stamp: str = "") -> Unread | None:
-        name, stamp, status = (
-            name or os.path.realpath(path),
-            stamp or cursors.stamp(path),
-            path.stat(),
-        )
+        # A transcript that its client has packed since is still the same one.
+        name = name or os.path.realpath(path).removesuffix(discover.PACKED)
+        stamp, status = stamp or cursors.stamp(path), path.stat()
         self.projects[path] = ""
         if status.st_mtime < self.options.since:
             return None
@@ -79,25 +80,37 @@ class Shelf:
             return None
         return Unread(path, name, stamp, status.st_size)
 
-    def _exports(self, cleanup: ExitStack) -> Iterator[tuple[Path, str, str]]:
-        for session, cwd, changed in discover.opencode_sessions():
+    def _exports(self, client: Client, cleanup: ExitStack) -> Iterator[tuple[Path, str, str]]:
+        for session, cwd, changed in client.stored_sessions():
             old = self.cursor(session)
             is_new = self.options.tier == "llm" or not (old and old.stamp == str(changed))
-            if (
-                changed >= self.options.since
-                and is_new
-                and self.is_wanted(Session("opencode", cwd=cwd))
-            ):
-                import tempfile
+            if not is_new or changed < self.options.since:
+                continue
+            if not self.is_wanted(Session(client.name, cwd=cwd)):
+                continue
+            import tempfile
 
-                folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
-                yield discover.opencode_export(session, folder), session, str(changed)
+            folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
+            try:
+                yield discover.export(client, session, folder), session, str(changed)
+            except FormatError as error:
+                self.report.skip(Path(session), error)
+
+    def _files(self, cleanup: ExitStack) -> list[tuple[Path, str, str]]:
+        """Each with its cursor's name and stamp, where those are not the file's own."""
+        if self._paths:
+            return [(path, "", "") for path in dict.fromkeys(discover.walk(self._paths))]
+        files = [(path, "", "") for path in discover.usual_files(self.space.cwd)]
+        for client in clients.everyone():
+            try:
+                files += self._exports(client, cleanup)
+            except FormatError as error:
+                self.report.skip(Path(client.database()), error)
+        return files
 
     def unread(self, cleanup: ExitStack) -> Iterator[Unread]:
         """Sessions that lie in a database are written to files, which last until `cleanup` ends."""
-        found = dict.fromkeys(discover.walk(self._paths)) if self._paths else discover.usual_files()
-        files = [(path, "", "") for path in found]
-        for path, name, stamp in files + ([] if self._paths else list(self._exports(cleanup))):
+        for path, name, stamp in self._files(cleanup):
             try:
                 if file := self._unread(path, name, stamp):
                     yield file

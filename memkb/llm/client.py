@@ -4,11 +4,12 @@ import functools
 import importlib
 import importlib.util
 import os
+import re
 import threading
 import time
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from memkb.env.config import user_setting
 from memkb.errors import MemkbError
@@ -18,7 +19,19 @@ from memkb.util.redact import redact
 from memkb.util.text import one_line, tokens
 
 _SLACK = 5  # seconds for each try, to load the SDK or to back off
-_LIMITS = {"timeout": 120, "concurrency": 2, "rpm": 0, "max_tokens": 1_000_000, "chunk": 5000}
+_LIMITS = {
+    "timeout": 120,
+    "concurrency": 2,
+    "rpm": 0,
+    "max_tokens": 1_000_000,
+    "chunk": 5000,
+    "thinking_tokens": 8000,
+}
+_MAY_BE_ZERO = ("rpm", "thinking_tokens")
+_CUT_SHORT = ("length", "max_tokens")
+_OLD_PARAMETERS_REFUSED = (
+    r"(?is)^(?=.*(?:max_tokens|temperature))(?=.*(?:unsupported|not support|only))"
+)
 
 
 class NoAnswer(Exception):
@@ -31,7 +44,7 @@ class NoAnswer(Exception):
 
 def _number(key: str, default: int) -> int:
     value = user_setting("llm", key, str(default))
-    if not value.isdecimal() or int(value) < (key != "rpm"):
+    if not value.isdecimal() or int(value) < (key not in _MAY_BE_ZERO):
         raise MemkbError(
             f"MEMKB_LLM_{key.upper()} (or `{key}` under [llm]) must be a whole number above 0, not {value!r}."
         )
@@ -49,6 +62,7 @@ class Endpoint:
     rpm: int  # requests a minute; 0 for no limit
     max_tokens: int  # for one run
     chunk: int  # tokens of transcript in one request
+    thinking_tokens: int  # that a reasoning model may spend before each reply
     program: Program | None = None  # asked in place of the URL
 
     @staticmethod
@@ -74,6 +88,13 @@ class Endpoint:
         return Endpoint(url.rstrip("/"), model, key, api, **limits, program=None)
 
 
+class _Reply(NamedTuple):
+    text: str
+    ending: str = ""
+    used: int = 0  # tokens, as the endpoint counted them
+    has_thought: bool = False
+
+
 class Client:
     """Safe to share between threads, which then share its rate limit and its token cap."""
 
@@ -83,6 +104,9 @@ class Client:
         self.endpoint, self.spent, self.requests = endpoint, 0, 0
         self._retries, self._lock, self._next = retries, threading.Lock(), 0.0
         self._unreachable = 0  # failures in a row; a dead endpoint is not asked about every chunk
+        # No name tells a reasoning model behind a gateway, so its first answers do.
+        self._thinks = False
+        self._takes_old_parameters = True
 
     @cached_property
     def _sdk(self) -> Any:
@@ -107,37 +131,51 @@ class Client:
             finally:
                 os.environ.update(own)
 
-    def _send(self, system: str, user: str, most: int) -> tuple[str, str, int]:
-        """The text, why it ended, and the tokens that the endpoint counted."""
-        if program := self.endpoint.program:
-            return program.ask(f"{system}\n\n{user}").strip(), "", 0
-        model, said = self.endpoint.model, [{"role": "user", "content": user}]
-        if self.endpoint.api == "anthropic":
-            reply = self._sdk.messages.create(
-                model=model, system=system, messages=said, max_tokens=most
-            )
-            text = "".join(block.text for block in reply.content if block.type == "text")
-            return (
-                text,
-                reply.stop_reason,
-                reply.usage.input_tokens + reply.usage.output_tokens if reply.usage else 0,
-            )
-        vendors_own = "//api.openai.com" in self.endpoint.url  # it has dropped the older names
-        limits = (
-            {"max_completion_tokens": most}
-            if vendors_own
-            else {"max_tokens": most, "temperature": 0}
+    def _message(self, system: str, user: str, most: int) -> _Reply:
+        reply = self._sdk.messages.create(
+            model=self.endpoint.model,
+            system=system,
+            messages=[{"role": "user", "content": user}],
+            max_tokens=most,
         )
+        text = "".join(block.text for block in reply.content if block.type == "text")
+        used = reply.usage.input_tokens + reply.usage.output_tokens if reply.usage else 0
+        has_thought = any("thinking" in block.type for block in reply.content)
+        return _Reply(text, reply.stop_reason, used, has_thought)
+
+    def _completion(self, system: str, user: str, most: int) -> _Reply:
+        limits = {"max_completion_tokens": most}
+        if self._takes_old_parameters:  # many local servers know no others
+            limits = {"max_tokens": most, "temperature": 0}
+        said = [{"role": "system", "content": system}, {"role": "user", "content": user}]
         reply = self._sdk.chat.completions.create(
-            model=model, messages=[{"role": "system", "content": system}, *said], **limits
+            model=self.endpoint.model, messages=said, **limits
         )
-        choice = reply.choices[0]
+        choice, usage = reply.choices[0], reply.usage
+        text, details = choice.message.content or "", usage and usage.completion_tokens_details
+        has_thought = bool(details and details.reasoning_tokens) or not text
         ending = "refusal" if choice.message.refusal else choice.finish_reason
-        return choice.message.content or "", ending, reply.usage.total_tokens if reply.usage else 0
+        return _Reply(text, ending, usage.total_tokens if usage else 0, has_thought)
+
+    def _send(self, system: str, user: str, most: int) -> _Reply:
+        if program := self.endpoint.program:
+            return _Reply(program.ask(f"{system}\n\n{user}").strip())
+        if self.endpoint.api == "anthropic":
+            return self._message(system, user, most)
+        return self._completion(system, user, most)
 
     def ask(self, system: str, user: str, most: int) -> str:
-        """`most` bounds the reply's tokens."""
+        """`most` bounds the tokens of the answer. A model that turns out to think gets more."""
         user = redact(user)
+        while True:
+            manner = self._thinks, self._takes_old_parameters
+            try:
+                return self._ask(system, user, most + self._thinks * self.endpoint.thinking_tokens)
+            except NoAnswer:
+                if manner == (self._thinks, self._takes_old_parameters):
+                    raise
+
+    def _ask(self, system: str, user: str, most: int) -> str:
         reserved = tokens(system + user) + most
         with self._lock:
             if self._unreachable >= 5:
@@ -154,10 +192,15 @@ class Client:
             seconds = (self.endpoint.timeout + _SLACK) * (self._retries + 1)
             send = functools.partial(self._send, system, user, most)
             # A program keeps its own deadline, and must be in this thread to be ended by Ctrl+C.
-            text, ending, used = send() if self.endpoint.program else within(seconds, send)
+            reply = send() if self.endpoint.program else within(seconds, send)
         except Exception as error:  # the SDK's own, or any that an answer of the wrong shape causes
+            is_refusal = getattr(error, "status_code", 0) in (400, 422)
             with self._lock:
-                self.spent, self._unreachable = self.spent - most, self._unreachable + 1
+                self.spent -= most
+                self._unreachable += 1
+                if is_refusal and re.search(_OLD_PARAMETERS_REFUSED, str(error)):
+                    self._takes_old_parameters, self._thinks = False, True
+                    self._unreachable = 0
             late = "Timeout" in type(error).__name__
             said = one_line(redact(str(error).replace(self.endpoint.key or "\0", "[key]")), 200)
             raise NoAnswer(
@@ -167,12 +210,16 @@ class Client:
                 late=late,
             ) from None
         with self._lock:
-            self.spent, self._unreachable = (
-                self.spent - reserved + (used or tokens(system + user + text)),
-                0,
+            self.spent += (reply.used or tokens(system + user + reply.text)) - reserved
+            self._unreachable = 0
+        if reply.ending in _CUT_SHORT and reply.has_thought:
+            self._thinks = True
+            raise NoAnswer(
+                "the reply was cut short by the model's thinking (MEMKB_LLM_THINKING_TOKENS)",
+                reply.text,
             )
-        if ending in ("length", "max_tokens"):
-            raise NoAnswer("the reply was cut short", text)
-        if ending in ("refusal", "content_filter"):
-            raise NoAnswer("the model refused", text)
-        return text
+        if reply.ending in _CUT_SHORT:
+            raise NoAnswer("the reply was cut short", reply.text)
+        if reply.ending in ("refusal", "content_filter"):
+            raise NoAnswer("the model refused", reply.text)
+        return reply.text

@@ -28,11 +28,12 @@ def _instructions() -> str:
 
 def estimate(page: Json) -> Json:
     """For two requests, of which the second is made only if a lesson can be improved."""
-    number = len(page["families"])
+    number = len(page["families"]) + len(page["rules"])
     first, reply = tokens(_instructions() + backlog.as_text(page)), number * _REPLY_TOKENS
     return {
         "project": page["project"],
-        "families": number,
+        "families": len(page["families"]),
+        "rules": len(page["rules"]),
         "requests": 2 if number else 0,
         "tokens_in": 2 * first + reply + number * _RESULT_TOKENS if number else 0,
         "tokens_out": 2 * reply,
@@ -104,7 +105,7 @@ def teach_with(
     """`confirm` is shown the cost. Nothing is sent unless it agrees."""
     cost = {"with": endpoint.model, **estimate(page)}
     result: Json = {"lessons": [], "refused": [], "estimate": cost, "asked": False, "problem": ""}
-    if not page["families"] or not confirm(cost):
+    if not cost["requests"] or not confirm(cost):
         return result
     client, question = Client(endpoint), backlog.as_text(page)
     try:

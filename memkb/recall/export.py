@@ -11,7 +11,7 @@ from memkb.lesson import formats, marker
 from memkb.lesson.card import problem
 from memkb.lesson.model import Lesson
 from memkb.util import markdown
-from memkb.util.text import encoding_of, one_line, slug, tokens
+from memkb.util.text import as_saved, one_line, slug, tokens
 from memkb.util.types import Json
 
 FORMATS = ("failures-md", "agents-md", "skills", "json")
@@ -149,7 +149,7 @@ def write_file(path: Path, text: str) -> None:
     if (
         path.is_file()
         and path.stat().st_size
-        and not marker.is_export(path.read_text("utf-8", "replace"))
+        and not marker.is_export(as_saved(path.read_bytes()).text)
     ):
         raise MemkbError(
             f"{path} exists and is no export of memkb's, so it is left as it is. Name another file."
@@ -160,8 +160,7 @@ def write_file(path: Path, text: str) -> None:
 def write_block(path: Path, block: str) -> None:
     """Put the block in place of the earlier one, or at the end. The rest keeps every byte."""
     data = path.read_bytes() if path.exists() else b""
-    encoding = encoding_of(data[:4]).removesuffix("-sig")
-    text = data.decode(encoding, "surrogateescape" if encoding == "utf-8" else "replace")
+    text, encoding = as_saved(data)
     newline = "\r\n" if "\r\n" in text else "\n"
     before, started, rest = text.partition(marker.BLOCK_START)
     _, ended, after = rest.partition(marker.BLOCK_END)
@@ -173,7 +172,7 @@ def write_block(path: Path, block: str) -> None:
         before, after = (text + newline * (2 - text.endswith("\n")) if text else ""), newline
     merged = before + block.rstrip("\n").replace("\n", newline) + after
     mode = path.stat().st_mode & 0o777 if path.exists() else 0o666
-    paths.write_atomic(path.resolve(), merged.encode(encoding, "surrogateescape"), mode)
+    paths.write_atomic(path.resolve(), merged.encode(encoding, "xmlcharrefreplace"), mode)
 
 
 def export(lessons: list[Lesson], form: str, out: Path | None, budget: int) -> Json:
@@ -188,7 +187,7 @@ def export(lessons: list[Lesson], form: str, out: Path | None, budget: int) -> J
         for path, text in files.items():
             write_file(path, text)
         for old in set(out.glob("*-pitfalls/SKILL.md")) - files.keys():  # its lessons are gone
-            if marker.is_export(old.read_text("utf-8", "replace")):
+            if marker.is_export(as_saved(old.read_bytes()).text):
                 old.unlink()
         return {
             "format": form,

@@ -4,16 +4,15 @@ import contextlib
 import glob
 import os
 import shutil
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from memkb import index, install
-from memkb.clients import CLIENTS
+from memkb import index
 from memkb.env import config, journal, paths
 from memkb.env.bases import is_base
 from memkb.errors import MemkbError
 from memkb.index import vectors
+from memkb.reports import client_checks
 from memkb.review import check, handwork
 from memkb.store.base import Base
 from memkb.store.catalog import Catalog
@@ -133,43 +132,7 @@ def _hooks(root: Path | None) -> Iterator[Finding]:
         yield "hooks", "MEMKB_DISABLE is set, so hooks do nothing", "Unset it."
     if chosen := config.user_guard():
         yield "hooks", f"guard = {chosen}, by your own setting", ""
-    for client in CLIENTS:
-        levels = [
-            name
-            for name, at in (("user", None), ("project", root))
-            if (at or name == "user") and install.is_installed(client, at)
-        ]
-        stamps = glob.glob(
-            os.path.join(glob.escape(paths.user_dir("state", "hooks")), f"{client}.*")
-        )
-        ran = ", ".join(
-            f"{path.rpartition('.')[2]} {time.strftime('%Y-%m-%d %H:%M', time.localtime(os.path.getmtime(path)))}"
-            for path in sorted(stamps)
-        )
-        if levels or ran:
-            trust = "; approve the hooks when Codex next asks" if client == "codex" else ""
-            yield (
-                "hooks",
-                f"{client} ({' and '.join(levels) or 'a plugin or your own entry'}): "
-                f"{f'last ran: {ran}' if ran else 'has not run yet' + trust}",
-                "",
-            )
-        elif client in install.detect():
-            yield "hooks", f"{client} is here, without memkb; `memkb install {client}` adds it", ""
-        for level in levels:
-            if install.install([client], root if level == "project" else None, True)["changes"]:
-                yield (
-                    "hooks",
-                    f"{client}'s {level} entries differ from what this memkb installs, "
-                    "so some calls may go unguarded, or take longer",
-                    f"Run `memkb install {client}{' --level project' * (level == 'project')}`.",
-                )
-        if "project" in levels and not shutil.which("memkb-hook"):
-            yield (
-                "hooks",
-                "memkb-hook is not on PATH, so the project's hooks do nothing",
-                "Put it on PATH.",
-            )
+    yield from (("hooks", state, remedy) for state, remedy in client_checks.checks(root))
 
 
 def doctor(space: Workspace) -> Json:

@@ -62,7 +62,7 @@ def _instructions(root: str) -> Iterator[tuple[str, int, str]]:
             if name.lower() in _INSTRUCTIONS and os.path.isfile(path) and not os.path.islink(path):
                 try:
                     with open(path, "rb") as file:
-                        lines = marker.strip(decode(file.read())).split("\n")
+                        lines = marker.strip(decode(file.read(), is_foreign=True)).split("\n")
                 except (OSError, FormatError):
                     continue
                 yield from (

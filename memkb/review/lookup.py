@@ -171,12 +171,10 @@ def _original(excerpt: Evidence, near: list[Path]) -> Json:
     from memkb.transcripts import discover
     from memkb.transcripts.reader import source_lines, span_hash
 
-    files = (
-        *discover.walk(near, (os.path.splitext(excerpt.source)[1].lower(),)),
-        *discover.usual_files(),
-    )
+    names = (excerpt.source, excerpt.source + discover.PACKED)
+    files = (*discover.walk(near, tuple(map(str.lower, names))), *discover.usual_files())
     found: Json = {"file": None, "matches": None, "lines": []}
-    for path in (path for path in files if path.name == excerpt.source and path.is_file()):
+    for path in (path for path in files if path.name in names and path.is_file()):
         lines = list(source_lines(path, excerpt.lines))
         found = {"file": str(path), "matches": span_hash(lines) == excerpt.sha256, "lines": lines}
         if found["matches"]:

@@ -29,7 +29,9 @@ export default function (pi) {
     const output = event.structuredContent?.output ?? event.content.map((part) => part.text ?? "").join("\n");
     const exit = event.structuredContent?.exit_code ?? Number(event.isError);
     const { context } = await tell("after", ctx, { ...call(event), output, exit });
-    if (context) return { content: [...event.content, { type: "text", text: context }] };
+    if (!context) return;
+    // pi drops the structured result of a reply that does not repeat it.
+    return { content: [...event.content, { type: "text", text: context }], structuredContent: event.structuredContent };
   });
   pi.on("session_compact", async (_, ctx) => {
     const { context } = await tell("compacted", ctx);

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from memkb.clients import long_output
 from memkb.clients.protocol import is_elevated
 from memkb.transcripts.adapter import Adapter, Call, by_code, dig, text_of
 from memkb.transcripts.events import Event, Status, Turn
@@ -31,7 +32,7 @@ def read_result(text: str, is_error: bool) -> tuple[str, Status]:
     if any(cue in text for cue in ("no output)", "cwd was reset", "[re", "<persisted", "[error]")):
         text = _CLIENT_NOTES.sub("", text)
     if code := _EXIT.match(text):
-        text = text[code.end() :]
+        text = long_output.restored(text[code.end() :])
         once = text[: len(text) // 2].strip()
         text = once if once == text[len(text) // 2 :].strip() else text
         return text, "timeout" if "Command timed out" in text[:200] else by_code(code[1])
@@ -39,6 +40,7 @@ def read_result(text: str, is_error: bool) -> tuple[str, Status]:
         return "", "refused"  # it shows neither failure nor success
     if _TIMED_OUT.match(text):
         return text.partition("\n")[0], "timeout"
+    text = long_output.restored(text)
     if not is_error:
         return text, "ok"
     if _NEVER_RAN.search(text[:400]):

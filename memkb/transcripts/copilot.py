@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from memkb.clients import long_output
 from memkb.transcripts.adapter import Adapter, Call, by_code, cut, dig, text_of
 from memkb.transcripts.events import Event, Turn
 from memkb.util.types import Json
@@ -63,7 +64,7 @@ class Copilot(Adapter):
         code = found[1] if found else dig(data, "shellExecution", "exitCode")
         running, so_far = cut(_RUNNING, text)
         if code is None and running:
-            call.output = (call.output + so_far)[-100_000:]
+            call.output = (call.output + long_output.restored(so_far))[-100_000:]
             self.waiting[running[1]] = call
         else:
-            yield self.finish(call, line, output, by_code(code))
+            yield self.finish(call, line, long_output.restored(output), by_code(code))

@@ -3,13 +3,16 @@
 import os
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import closing
 from pathlib import Path
 
 from memkb import clients
+from memkb.clients.protocol import Client
 from memkb.env.paths import file_name, fingerprint
+from memkb.errors import FormatError
 
-SUFFIXES = (".jsonl", ".json", ".traj", ".ndjson")
+PACKED = ".zst"
+SUFFIXES = (".jsonl", ".json", ".traj", ".ndjson", f".jsonl{PACKED}")
+_EXPORT_SECONDS = 120
 
 
 def walk(paths: Iterable[Path], suffixes: tuple[str, ...] = SUFFIXES) -> Iterator[Path]:
@@ -23,50 +26,42 @@ def walk(paths: Iterable[Path], suffixes: tuple[str, ...] = SUFFIXES) -> Iterato
             yield from (Path(folder, name) for name in wanted if not name.endswith(".meta.json"))
 
 
-def usual_files() -> list[Path]:
-    """Every transcript in each client's usual place, sub-agents' included."""
-    keepers = (client for client in clients.everyone() if client.transcripts)
-    return [path for each in keepers for path in sorted(Path(each.home()).glob(each.transcripts))]
+def files_of(client: Client, cwd: str) -> list[Path]:
+    """Its transcripts, sub-agents' included. A project's settings may add a place."""
+    places = client.transcript_places(cwd)
+    return sorted({path for folder, pattern in places for path in Path(folder).glob(pattern)})
 
 
-def opencode_sessions() -> list[tuple[str, str, float]]:
-    """The id, folder and time of last change of each session in OpenCode's database."""
-    data = os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share"
-    database = Path(data, "opencode", "opencode.db")
-    if not database.is_file():
-        return []
-    import sqlite3
-
-    try:
-        with closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True)) as db:
-            rows = db.execute("select id, directory, time_updated from session order by id")
-            return [(session, folder, changed / 1000) for session, folder, changed in rows]
-    except sqlite3.Error:
-        return []
+def usual_files(cwd: str = ".") -> list[Path]:
+    return [path for client in clients.everyone() for path in files_of(client, cwd)]
 
 
-def opencode_export(session: str, folder: Path) -> Path:
-    """Have OpenCode write out one session. If it cannot, the file is empty and reported as such."""
-    import shutil
+def export(client: Client, session: str, folder: Path) -> Path:
+    """Have a client write out a session from its database. Raises FormatError if it cannot."""
     import subprocess
 
-    path = folder / f"{file_name(session)}.json"
-    with path.open("wb") as file:
-        if program := shutil.which("opencode"):
+    command, path = client.export_command(session), folder / f"{file_name(session)}.json"
+    try:
+        with path.open("wb") as file:
             subprocess.run(
-                [program, "export", session],
+                command,
+                cwd=folder,  # away from any project, whose plugins it would load
+                env=os.environ | dict.fromkeys(client.export_switches, "1"),
                 stdin=subprocess.DEVNULL,
                 stdout=file,
                 stderr=subprocess.DEVNULL,
-                timeout=120,
+                timeout=_EXPORT_SECONDS,
+                check=True,
             )
+    except (OSError, subprocess.SubprocessError):
+        raise FormatError(f"`{' '.join(command)}` failed; run it to see why") from None
     return path
 
 
 def of_session(client: str, session: str, transcript: str, scratch: Path) -> list[Path]:
     """The files of a session whose turn has just ended. Some clients write them a moment late."""
-    if client == "opencode":
-        return [opencode_export(session, scratch)]
+    if clients.get(client).database():
+        return [export(clients.get(client), session, scratch)]
     before = ""
     for _ in range(8):
         if before == (before := fingerprint([transcript])) and os.path.isfile(transcript):

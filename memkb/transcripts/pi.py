@@ -43,9 +43,8 @@ class Pi(Adapter):
             )
             for block in content:
                 if block.get("type") == "toolCall":
-                    command = (
-                        dig(block, "arguments", "command") if block["name"] == "bash" else None
-                    )
+                    is_shell = block["name"] in ("bash", "powershell")
+                    command = dig(block, "arguments", "command") if is_shell else None
                     self.waiting[block["id"]] = Call(
                         block["name"], command, line, at, arguments=block.get("arguments")
                     )

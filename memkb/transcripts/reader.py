@@ -4,7 +4,6 @@ import codecs
 import hashlib
 import itertools
 import re
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import IO
@@ -16,7 +15,9 @@ from memkb.transcripts.captures import Captures
 from memkb.transcripts.claude_code import ClaudeCode
 from memkb.transcripts.codex import Codex
 from memkb.transcripts.copilot import Copilot
+from memkb.transcripts.cursor import Cursor
 from memkb.transcripts.events import Event, Session
+from memkb.transcripts.files import MAX_BYTES, lines_of, open_plain
 from memkb.transcripts.gemini import Gemini
 from memkb.transcripts.mini_swe_agent import MiniSweAgent
 from memkb.transcripts.opencode import OpenCode
@@ -24,48 +25,27 @@ from memkb.transcripts.pi import Pi
 from memkb.transcripts.swe_agent import SweAgent
 from memkb.util import jsonio
 from memkb.util.redact import redact
-from memkb.util.text import MIB, STRAY, encoding_of
+from memkb.util.text import MIB
 from memkb.util.types import Json
 
 ADAPTERS: tuple[type[Adapter], ...] = (
-    *(Captures, Gemini, Pi, Codex, Copilot, ClaudeCode),
+    *(Captures, Gemini, Pi, Codex, Copilot, ClaudeCode, Cursor),
     *(OpenCode, Atif, MiniSweAgent, SweAgent),
 )
-MAX_BYTES = 256 * MIB
 _MAX_AHEAD = 2000
 _ODD_SHAPE = (AttributeError, IndexError, KeyError, TypeError)
 _ODD = "a field of a call is missing, or of the wrong type"
+UNREAD_CALLS = (
+    "it holds calls, and memkb could read none of them. The client may have changed its format; "
+    "upgrade memkb"
+)
+# How any client so far has marked a call or its result. Inside a text, the quotes are escaped.
+_CALL_MARK = (
+    rb'"type" ?: ?"(?:tool(?:[-_.]?(?:[uU]se|[cC]all|[rR]esult|[iI]nvo|[eE]xec)[\w.]*)?'
+    rb'|\w+_call|CommandExecution)"|"tool_?[cC]alls" ?: ?\[\s*(?:\{|$)'
+)
+_MAX_PARALLEL = 10  # calls that may all be running at the end of a transcript
 _UNKNOWN = "it is no transcript in a format that memkb knows (see the manual's Learning page)"
-
-
-def _open(path: Path) -> IO[bytes]:
-    """The file as UTF-8, whatever it was saved as."""
-    file = path.open("rb", buffering=MIB)
-    encoding = encoding_of(file.read(4))
-    file.seek(0)
-    if encoding == "utf-8-sig":
-        return file
-    copy = tempfile.TemporaryFile()  # noqa: SIM115 (the caller closes it)
-    with file:
-        for text in codecs.iterdecode(iter(lambda: file.read(MIB), b""), encoding, "replace"):
-            copy.write(text.encode())
-    copy.seek(0)
-    return copy
-
-
-def _lines(file: IO[bytes]) -> Iterator[bytes | None]:
-    """Each line, or None for one past the limit, which is never held whole."""
-    while line := file.readline(16 * MIB):
-        if len(line) == 16 * MIB and not line.endswith(b"\n"):
-            start = file.tell() - len(line)
-            while (line := file.readline(MIB)) and not line.endswith(b"\n"):
-                pass
-            if (size := file.tell() - start) > MAX_BYTES:
-                yield None
-                continue
-            file.seek(start)
-            line = file.read(size)
-        yield line
 
 
 class _Locator:
@@ -95,7 +75,7 @@ class Transcript:
         self.offsets: dict[int, int] = {}  # of each line at which a call starts
         self.end = 1, 0  # the line and offset after the last whole line that was read
         self._document: tuple[Json, bytes] | None = None
-        with _open(path) as file:
+        with open_plain(path) as file:
             self._adapter = self._detect(file)()
         self._adapter.consult(path)
 
@@ -116,7 +96,7 @@ class Transcript:
         size = file.seek(0, 2)
         file.seek(0)
         first = b""
-        for _, line in zip(range(200), _lines(file), strict=False):
+        for _, line in zip(range(200), lines_of(file), strict=False):
             if line is None:
                 raise FormatError("one of its lines is larger than the limit of 256 MiB")
             line = line.removeprefix(codecs.BOM_UTF8).strip()
@@ -151,6 +131,18 @@ class Transcript:
         self, start: tuple[int, int] = (1, 0), advance: Callable[[int], None] | None = None
     ) -> Iterator[Event]:
         """The events from a line and its offset on. `advance` hears of the bytes read."""
+        has_calls = start[0] > 1  # the part that was read earlier has been judged
+        for event in self._events(start, advance):
+            has_calls = has_calls or event.kind not in ("user", "assistant")
+            yield event
+        if not has_calls:
+            marks = call_marks(self.path)
+            if len(marks) > min(len(self._adapter.waiting), _MAX_PARALLEL):
+                self.warnings.append((marks[0], UNREAD_CALLS))
+
+    def _events(
+        self, start: tuple[int, int], advance: Callable[[int], None] | None
+    ) -> Iterator[Event]:
         if self._document:
             try:
                 yield from self._adapter.document(self._document[0], _Locator(self._document[1]))
@@ -159,9 +151,9 @@ class Transcript:
             return
         self.end = number, offset = start
         told, waiting = offset, self._adapter.waiting
-        with _open(self.path) as file:
+        with open_plain(self.path) as file:
             file.seek(offset)
-            for line in _lines(file):
+            for line in lines_of(file):
                 try:
                     if line is None:
                         raise FormatError("it is larger than the limit of 256 MiB")
@@ -203,19 +195,29 @@ class Transcript:
         return source_lines(self.path, lines, self.offsets.get(lines[0]))
 
 
+def call_marks(path: Path) -> list[int]:
+    """The line of each thing that looks like a call or a result, whatever the format."""
+    with open_plain(path) as file:
+        return [
+            number
+            for number, line in enumerate(lines_of(file), 1)
+            for _ in re.finditer(_CALL_MARK, line or b"")
+        ]
+
+
 def _adapter_for(record: object) -> type[Adapter] | None:
     return next((a for a in ADAPTERS if isinstance(record, dict) and a.knows(record)), None)
 
 
 def source_lines(path: Path, lines: tuple[int, int], offset: int | None = None) -> Iterator[str]:
     """Some lines of a file, each redacted and without its line ending."""
-    with _open(path) as file:
+    with open_plain(path) as file:
         file.seek(offset or 0)
-        for number, line in enumerate(_lines(file), 1 if offset is None else lines[0]):
+        for number, line in enumerate(lines_of(file), 1 if offset is None else lines[0]):
             if number > lines[1]:
                 break
             if number >= lines[0]:
-                yield redact((line or b"").decode("utf-8-sig", STRAY).rstrip("\r\n"))
+                yield redact((line or b"").decode("utf-8-sig", "replace").rstrip("\r\n"))
 
 
 def span_hash(lines: Iterable[str]) -> str:

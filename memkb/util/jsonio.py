@@ -11,6 +11,14 @@ from memkb.util.text import MAX_DEPTH
 _TOO_DEEP = f"it is nested deeper than the limit of {MAX_DEPTH}"
 
 
+def _syntax_error(error: json.JSONDecodeError) -> FormatError:
+    """The parser blames the bracket after a trailing comma, which is the commonest slip."""
+    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    if before.endswith(",") and after.startswith(("]", "}")):
+        return FormatError("it is not valid JSON (a trailing comma)", before.count("\n") + 1)
+    return FormatError(f"it is not valid JSON ({error.msg.removesuffix(' at')})", error.lineno)
+
+
 def loads(data: bytes | str) -> Any:
     try:
         return orjson.loads(data)
@@ -20,9 +28,7 @@ def loads(data: bytes | str) -> Any:
         value = json.loads(text, strict=False)
         return json.loads(json.dumps(value, ensure_ascii=False).encode("utf-8", "replace"))
     except json.JSONDecodeError as error:
-        raise FormatError(
-            f"it is not valid JSON ({error.msg.removesuffix(' at')})", error.lineno
-        ) from None
+        raise _syntax_error(error) from None
     except RecursionError:
         raise FormatError(_TOO_DEEP) from None
     except ValueError as error:

@@ -1,15 +1,18 @@
 """Text as people and tools really produce it: encodings, control codes, dates and sizes."""
 
-import codecs
 import re
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from memkb.errors import FormatError
 
 MIB = 1 << 20
 MAX_NOTE_BYTES = 10 * MIB
 MAX_DEPTH = 200
-STRAY = "memkb-stray"  # a codec error handler: read the byte as Windows-1252
+_USUAL_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252", "cp932", "gb18030"]
+_OWN_ENCODINGS = [*_USUAL_ENCODINGS, "latin_1"]  # the last takes any bytes, as a pipe may bring
+_FOREIGN_ENCODINGS = [*_USUAL_ENCODINGS, "utf_16_le", "utf_16_be", "euc_kr", "cp950"]
+_SAMPLE_CHARS = 1 << 16
 
 _ANSI = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|[()][0-9A-Z]|[=>])"
 HIDDEN = (
@@ -25,29 +28,41 @@ _DATE = (
 )
 
 
-def encoding_of(head: bytes) -> str:
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if len(head) > 3 and (head[0] == 0) != (head[1] == 0) and (head[0] == 0) == (head[2] == 0):
-        return "utf-16-be" if head[0] == 0 else "utf-16-le"
-    return "utf-8-sig"
+class SavedText(NamedTuple):
+    """A file's text, with what it takes to write it back as it was saved."""
+
+    text: str
+    encoding: str
 
 
-def decode(data: bytes) -> str:
-    """UTF-8 or UTF-16, with any line ending. A stray byte is read as Windows-1252."""
+def as_saved(data: bytes, is_foreign: bool = False) -> SavedText:
+    """The one place in which the bytes of a file become text.
+
+    With no sample of the text to judge by, valid UTF-8 is always read as UTF-8, which a base's own
+    files need. A foreign file, such as someone's notes, is judged by how its text looks, as only
+    that tells more encodings apart.
+    """
+    from charset_normalizer import from_bytes
+
+    best = from_bytes(
+        data,
+        steps=1,
+        chunk_size=_SAMPLE_CHARS if is_foreign else 0,
+        cp_isolation=_FOREIGN_ENCODINGS if is_foreign else _OWN_ENCODINGS,
+        preemptive_behaviour=False,
+    ).best()
+    if best is None:
+        raise FormatError("it is not text in an encoding that memkb knows; save it as UTF-8")
+    if best.encoding == "utf_8" and best.bom:
+        return SavedText(str(best), "utf_8_sig")
+    return SavedText(str(best), "utf_8" if best.encoding == "ascii" else best.encoding)
+
+
+def decode(data: bytes, is_foreign: bool = False) -> str:
+    """The text of a lesson, a note or a settings file, with any line ending."""
     if len(data) > MAX_NOTE_BYTES:
         raise FormatError("it is larger than the limit of 10 MiB; split it")
-    encoding = encoding_of(data[:4])
-    text = data.decode(encoding, STRAY if encoding == "utf-8-sig" else "replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _stray(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error(STRAY, _stray)
+    return as_saved(data, is_foreign).text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def plain(text: str) -> str:
