@@ -42,6 +42,7 @@ nav:
       - Privacy: privacy.md
       - Architecture and API: architecture.md
       - Benchmarks: benchmarks.md
+      - What has been run: tested.md
   - Lessons of memkb:
       - Search: lessons/index.md
       - All lessons: lessons/all.md

@@ -122,9 +122,11 @@ def responses(text, run, cut, number, stream):
         item = {
             "type": "function_call",
             "call_id": f"call_{number}",
-            "name": name,
+            "name": name.rpartition("/")[2],
             "arguments": arguments,
         }
+        if "/" in name:
+            item["namespace"] = name.partition("/")[0]
     done = {
         "id": f"r{number}",
         "usage": {"input_tokens": 10, "output_tokens": 5, "total_tokens": 15},

@@ -199,7 +199,7 @@ def test_the_plugins_server_records_into_the_sessions_project(app, client, verb)
     install_plugin(app, client, verb)
     tool = {
         "claude-code": "mcp__plugin_memkb_memkb__record_failure",
-        "codex": "mcp__memkb__record_failure",
+        "codex": "mcp__memkb/record_failure",
         "copilot": "memkb-record_failure",
     }[client]
     call = tool, {"failed": BAD, "error": FAILED[1], "worked": GOOD}

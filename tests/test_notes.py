@@ -63,6 +63,8 @@ def test_only_the_pitfalls_are_taken_and_the_rest_is_named():
         "## Known issues\n\n| # | Symptom | Fix |\n|---|---|---|\n| 1 | One breaks. | a |\n| 2 | Two breaks. | b |\n",
         "## Notes\n\n### ⚠️ Sharp edges\n\n#### Build\n\n- One breaks.\n- Two breaks.\n",
         "## Pitfalls\n\n**One breaks.**\n- cause\n- fix\n\n**Fix:** that\n\n**Two breaks.**\n- cause\n",
+        "## Cases\n\n### One breaks.\n**Problem:** a\n**Fix:** b\n### Two breaks.\n**Problem:** a\n**Fix:** b\n",
+        "## Mistakes\n\n### One breaks.\n#### Wrong\na\n#### Right\nb\n### Two breaks.\n\nc\n\n## Gotchas\n\n[To be filled in]\n",
         "## 踩坑\n\n- One breaks.\n- Two breaks.\n- [More](docs/more.md)\n",
     ],
 )
@@ -83,6 +85,11 @@ def test_a_rules_file_with_lessons_under_headings():
     assert titles(f"---\ndescription: Past mistakes\nglobs: *.py\n---\n{body}", "a.mdc") == both
     assert titles(f"---\ndescription: Style\n---\n# Lessons learned\n\n{body}", "a.mdc") == both
     assert titles(f"---\ndescription: Style\n---\n{body}", "a.mdc") == []
+
+
+def test_a_rule_about_keeping_a_log_holds_no_lessons():
+    text = "# Lessons\n\n## Steps\n\n1. Read LESSONS.md first.\n2. Add to LESSONS.md afterwards.\n"
+    assert titles(text, "lessons.mdc") == []
 
 
 def test_a_fence_that_runs_into_the_first_heading():

@@ -27,7 +27,7 @@ class ClaudeCode(Client):
     )
     hooks_file = "settings.json"
     instructions = ("CLAUDE.md", ".claude/rules/*.md")
-    plugin_list = "plugins/installed_plugins.json"
+    plugin_list = "settings.json"
     trust_advice = "It runs no hooks in a folder that you do not trust, or with `disableAllHooks`."
     hook_may_get_here_document = True
     hears_before_a_call = True

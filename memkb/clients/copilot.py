@@ -41,7 +41,7 @@ class Copilot(Client):
     )
     hooks_file = "hooks/memkb.json"
     instructions = (".github/copilot-instructions.md", ".github/instructions/*.md")
-    plugin_list = "config.json"
+    plugin_list = "settings.json"
     trust_advice = "It runs a project's hooks only in a folder that you trust."
 
     def session_folder(self) -> str:

@@ -3,6 +3,7 @@
 import re
 
 from memkb.importers.page import Entry, Page, is_furniture, is_stamped
+from memkb.importers.pitfalls import names_pitfalls
 from memkb.lesson.formats import part_of
 from memkb.util.markdown import Block
 
@@ -61,11 +62,21 @@ class _Outline:
             or any(map(self.page.has_fields, self.page.children(heading)))
         ]
 
+    def _listed_pitfalls(self, heading: Block) -> list[Entry]:
+        """A heading such as "Known gotchas" lists entries, in whatever form."""
+        is_plain = not (
+            is_stamped(heading) or self.page.parts(heading) or self.page.children(heading)
+        )
+        if not (is_plain and names_pitfalls(heading.text)):
+            return []
+        found = self.page.items(heading.end, self.page.end(heading), heading.text)
+        return found if len(found) > 1 else []
+
     def under_headings(self) -> list[Entry]:
         found: list[Entry] = []
         for heading in self._entry_headings():
             if not found or heading.line >= found[-1].end:
-                found += self.page.entries_of(heading)
+                found += self._listed_pitfalls(heading) or self.page.entries_of(heading)
         return found
 
 

@@ -291,8 +291,7 @@ def read(text: str, origin: str, is_mixed: bool = False, sections: Sequence[str]
 
     found: list[Entry] | None
     if sections or (is_mixed and not _is_a_write_up(page)):
-        subject = f"{re.sub('[-_]', ' ', name)} {meta.get('description', '')}"
-        found = pitfalls.entries(page, subject, sections)
+        found = pitfalls.entries(page, name, str(meta.get("description", "")), sections)
         result.left = [(line_in_file(n), heading) for n, heading in pitfalls.left(page, found)]
     elif (
         not is_memory_topic(meta) and (found := entries.entries(page, name, bool(meta))) is not None

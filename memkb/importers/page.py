@@ -28,10 +28,13 @@ _FURNITURE = re.compile(
     r"|(?:(?:entry|failure|lesson|learning|log|file|usage|new) )*(?:format|template|instructions.*"
     r"|metrics|statistics)|timeline|action items|metadata|references?|related.*|see also"
     r"|key (?:files|learnings|takeaways)|takeaways?|what i learned|impact|verification|examples?|notes|tl ?dr"
-    r"|(?:when|how) to (?:add|update|write|record|log)\b.*|relationship to.*|(?:[\w-]+ ){0,3}checklist"
+    r"|(?:when|how) to (?:add|update|write|record|log)\b.*|relationship to.*|where .* lives?"
+    r"|quick reference|(?:[\w-]+ ){0,3}checklist"
     r"|\w{0,4}(?:格式|模板|说明|說明|索引|目录)\w{0,4}|テンプレート|フォーマット|formato|plantilla|шаблон|формат)"
 )
-_SAYS_NOTHING = re.compile(r"#+ |\||[_*(]+(?:No|None|Empty|Add)\b[^*]*\**\W*$")
+_SAYS_NOTHING = re.compile(
+    r"#+ |\||[_*(]+(?i:No|None|Empty|Add|To be)\b[^*]*\**\W*$|\[[^\]\d]{8,}\]\s*$|(?:TBD|TODO)\W*$"
+)
 # A line of an index: a link or a path to another note, and perhaps what it is about.
 _POINTER = re.compile(
     r"\**(?:\[[^\]]*\]\([^)]*\.mdc?(?:#[^)]*)?\)|`?[\w./-]+\.md`?)\**(?:\s*$|:| [-–—(])"
@@ -44,6 +47,10 @@ _NONE_YET = re.compile(
     r"|(?:none|nothing)(?: \w+)?(?: yet| so far)?\W*$|暂无)"
 )
 _TITLED_LESSON = re.compile(r"(?i)\*\*(?:lesson|mistake|gotcha|pitfall)[ #\d]*: [^*]+\*\*\s*$")
+# A subheading over one side of an entry, such as "Wrong" or "Do this:".
+_SIDE = re.compile(
+    r"(?i)\W*(?:bad|good|wrong|right|(?:in)?correct|avoid|do|don['’]t|before|after)\W*|.{1,20}:"
+)
 _TO_DO = re.compile(r"\s*[-*+] \[ \]")
 _RULE = re.compile(r"(?:---+|\*\*\*+|___+)\s*")
 _TOPIC_WORDS = 3  # a heading of at most so many words names a topic, and states no lesson
@@ -141,11 +148,13 @@ class Page:
             if re.search(r"\w", line) and not _SAYS_NOTHING.match(line)
         ]
 
-    def has_fields(self, heading: Block) -> bool:
-        """Does it have two or more of a lesson's parts, as labels or as subheadings?"""
+    def parts(self, heading: Block) -> set[str]:
+        """The parts of a lesson that it has, as labels or as subheadings."""
         parts = {_part_labelled(line) for _, line in self.prose(heading.end, self.own_end(heading))}
-        parts |= {part_of(child.text) for child in self.children(heading)}
-        return len(parts - {""}) >= 2
+        return (parts | {part_of(child.text) for child in self.children(heading)}) - {""}
+
+    def has_fields(self, heading: Block) -> bool:
+        return len(self.parts(heading)) >= 2
 
     def _split_at(self, starts: list[int], end: int, group: str = "") -> list[Entry]:
         return [Entry(a, b, group=group) for a, b in zip(starts, [*starts[1:], end], strict=False)]
@@ -263,7 +272,8 @@ class Page:
         parent = self._parent.get(heading.line)
         group = parent.text if parent and parent.level > 1 else ""
         whole = [Entry(heading.line, end, heading, group)]
-        if self.has_fields(heading) or (children and is_furniture(children[0])):
+        has_sides = bool(children) and all(_SIDE.fullmatch(child.text) for child in children)
+        if self.has_fields(heading) or has_sides or (children and is_furniture(children[0])):
             return whole
         if children and (_is_topic(heading) or len(self.prose(heading.end, children[0].line)) < 2):
             return [entry for child in children for entry in self.entries_of(child)]

@@ -67,18 +67,33 @@ def _search(page: Page, headings: list[Block], sections: Sequence[str]) -> Itera
     for heading in headings:
         if _is_wanted(heading, sections):
             yield from _within(page, heading)
+        elif not sections and "Resolution" in page.parts(heading) and page.has_fields(heading):
+            yield from page.entries_of(heading)  # a problem and its fix, whatever the heading
         else:
             yield from _search(page, page.children(heading), sections)
 
 
-def entries(page: Page, subject: str, sections: Sequence[str] = ()) -> list[Entry]:
+def _tells_of_another_file(page: Page) -> bool:
+    """A rule that has agents read or keep a log of lessons is named like one, and holds none."""
+    paths = re.findall(r"[\w./-]+\.md\b", "\n".join(page.lines))
+    return sum(names_pitfalls(re.sub("[-_]", " ", path)) for path in paths) >= 2
+
+
+def entries(page: Page, name: str, description: str, sections: Sequence[str] = ()) -> list[Entry]:
     """Those under headings that name pitfalls, or else under the `sections` that the user named.
 
-    `subject` is the file's name and description, which stand in for a title that it lacks.
+    The file's name stands for a heading over all of it, and so does its description if it has no title.
     """
-    has_title = sum(heading.level == 1 for heading in page.headings) == 1
-    if sections or has_title or not names_pitfalls(subject):
+    tops = [heading for heading in page.headings if heading.level == 1]
+    title = tops[0] if len(tops) == 1 else None
+    if sections:
         return list(_search(page, page.outermost, sections))
+    if title and _tells_of_another_file(page):
+        return list(_search(page, page.children(title), ()))
+    if not names_pitfalls(re.sub("[-_]", " ", name if title else f"{name} {description}")):
+        return list(_search(page, page.outermost, ()))
+    if title:
+        return _within(page, title)
     lead = page.items(0, page.headings[0].line if page.headings else len(page.lines))
     topics = (heading for heading in page.outermost if not is_furniture(heading))
     return lead + [entry for heading in topics for entry in page.entries_of(heading)]

@@ -1,5 +1,6 @@
 """For `doctor`: do the hooks of each client work, do they run, and can its sessions be read?"""
 
+import re
 import shutil
 import tempfile
 import time
@@ -16,6 +17,7 @@ from memkb.transcripts.reader import UNREAD_CALLS, Transcript, call_marks
 from memkb.util.text import count
 
 Check = tuple[str, str]  # a state, and the remedy if it is a problem
+_ENABLED = r'"memkb@[^"]*"(?:\s*:|\]\s*enabled\s*=)\s*true'  # in JSON or in TOML
 _LOOKED_AT = 20  # of the newest transcripts, to find one of this project
 
 
@@ -34,9 +36,8 @@ def _installations(client: Client, root: Path | None) -> dict[str, Path]:
     if root and not is_home and install.is_installed(client.name, root):
         found["project"] = targets.hooks_file(client, root)
     listing = Path(client.home(), client.plugin_list)
-    if "memkb@" in paths.read_text(str(listing)) or (
-        "memkb" in client.plugin_list and listing.exists()
-    ):
+    is_the_plugin_itself = "memkb" in client.plugin_list
+    if is_the_plugin_itself or re.search(_ENABLED, paths.read_text(str(listing))):
         found["plugin"] = listing
     return {level: path for level, path in found.items() if path.exists()}
 

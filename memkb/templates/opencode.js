@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { resolve } from "node:path";
 
 // What both versions of OpenCode need, for the sessions of one folder.
@@ -23,6 +24,11 @@ function memkbIn(directory) {
     },
     async advice(session, tool, args, output, exit) {
       return (await tell("after", session, { ...call(tool, args), output, exit })).context;
+    },
+    // `opencode run --standalone` exits at the end of the turn, and waits for nothing that is asynchronous.
+    stopNow(session) {
+      const input = JSON.stringify({ event: "stop", session, cwd: directory });
+      spawnSync(HOOK, ["opencode"], { input, stdio: ["pipe", "ignore", "ignore"], timeout: 10000 });
     },
     failed: (session, tool, args, output) => tell("failed", session, { ...call(tool, args), output, exit: 1 }),
   };
@@ -95,7 +101,7 @@ async function setup(ctx) {
     for await (const { type, data } of ctx.event.subscribe()) {
       if (!sessions.has(data?.sessionID)) continue;
       if (type === "session.compaction.ended") await memkb.tell("compacting", data.sessionID);
-      if (/^session\.execution\.(succeeded|failed|interrupted)$/.test(type)) await memkb.tell("stop", data.sessionID);
+      if (/^session\.execution\.(succeeded|failed|interrupted)$/.test(type)) memkb.stopNow(data.sessionID);
     }
   }
   followEvents().catch(() => {});
