@@ -64,7 +64,8 @@ def test_only_the_pitfalls_are_taken_and_the_rest_is_named():
         "## Notes\n\n### ⚠️ Sharp edges\n\n#### Build\n\n- One breaks.\n- Two breaks.\n",
         "## Pitfalls\n\n**One breaks.**\n- cause\n- fix\n\n**Fix:** that\n\n**Two breaks.**\n- cause\n",
         "## Cases\n\n### One breaks.\n**Problem:** a\n**Fix:** b\n### Two breaks.\n**Problem:** a\n**Fix:** b\n",
-        "## Mistakes\n\n### One breaks.\n#### Wrong\na\n#### Right\nb\n### Two breaks.\n\nc\n\n## Gotchas\n\n[To be filled in]\n",
+        "## Mistakes\n\n### One breaks.\n#### Wrong\na\n#### Right\nb\n### Two breaks.\n\nc\n\n"
+        "## Gotchas\n\n[To be filled in]\n",
         "## 踩坑\n\n- One breaks.\n- Two breaks.\n- [More](docs/more.md)\n",
     ],
 )

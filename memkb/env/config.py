@@ -1,9 +1,11 @@
 """A base's settings, which are tracked, and the user's own, which alone may name an endpoint."""
 
+import contextlib
+import json
 import os
-import tomllib
 from typing import NamedTuple
 
+from memkb import __version__
 from memkb.env import paths
 from memkb.errors import FormatError, MemkbError
 from memkb.util.text import decode
@@ -31,6 +33,8 @@ class Settings(NamedTuple):
 
 
 def parse_toml(data: bytes, name: str) -> Json:
+    import tomllib  # slow to load, and `cached_settings` mostly does without it
+
     try:
         return {key.lower(): value for key, value in tomllib.loads(decode(data)).items()}
     except (tomllib.TOMLDecodeError, FormatError, RecursionError) as error:
@@ -67,6 +71,20 @@ def read_settings(root: str, published: bytes | None = None) -> Settings:
             named = " or ".join(filter(None, choices))
             raise MemkbError(f"{path}: {key} cannot be {table[key]!r}. Use {named}.")
     return Settings(**values)
+
+
+def cached_settings(root: str, published: bytes | None, cache: str) -> Settings:
+    """`read_settings`, kept in the base's cache, as a prompt's hook has no time to load the parsers."""
+    path, memo = os.path.join(root, paths.SETTINGS), os.path.join(cache, "settings")
+    state = ascii([__version__, published, paths.fingerprint([path]), paths.read_text(path)])
+    known, _, values = paths.read_text(memo).partition("\n")
+    if known == state:
+        with contextlib.suppress(ValueError, TypeError):
+            return Settings(**json.loads(values))
+    settings = read_settings(root, published)
+    if os.path.isdir(cache):  # a dry run makes none
+        paths.remember(memo, f"{state}\n{json.dumps(settings._asdict())}")
+    return settings
 
 
 def user_config() -> Json:

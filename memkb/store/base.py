@@ -33,8 +33,9 @@ class Base:
         self.repo = None if is_a_copy else find_repo(root)
         is_shared = self.repo and (self.remote or not is_checked_out(root))
         there = published.settings(self.repo) if self.repo and is_shared else {}
-        self.settings = config.read_settings(root, there.get(self.prefix) if there else None)
         self.cache = cache_dir(root)
+        on_default_branch = there.get(self.prefix) if there else None
+        self.settings = config.cached_settings(root, on_default_branch, self.cache)
         self.work_tree = WorkTree(root)
         self._held = False
 
