@@ -7,6 +7,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from memkb import clients
+from memkb.env import variables
 from memkb.env.bases import base_roots
 from memkb.env.paths import find_repo
 from memkb.env.project import clean_key
@@ -39,10 +41,8 @@ class KnowledgeBase:
     def __init__(
         self, path: StrPath | None = None, *, project: str | None = None, cwd: StrPath | None = None
     ) -> None:
-        named = os.fspath(path) if path else os.environ.get("MEMKB_KB", "")
-        self._space = Workspace(
-            os.path.abspath(cwd or "."), named, project or os.environ.get("MEMKB_PROJECT", "")
-        )
+        named = os.fspath(path) if path else variables.base()
+        self._space = Workspace(os.path.abspath(cwd or "."), named, project or variables.project())
 
     @property
     def project(self) -> str:
@@ -52,7 +52,7 @@ class KnowledgeBase:
     @property
     def _server(self) -> bool:
         """Is memkb the client of a server here?"""
-        return bool(os.environ.get("MEMKB_URL")) and not self._space.named
+        return variables.uses_server(self._space.named)
 
     def _tables(self) -> list["Table"]:
         from memkb.store.table import Table
@@ -67,7 +67,8 @@ class KnowledgeBase:
             for name, keys in (scopes or {}).items()
             if keys
         }
-        return scope.Situation(self.project, {**scope.detect(self._space.cwd), **given}, platform)
+        detected = scope.detect(self._space.cwd) | {"agent": clients.running()}
+        return scope.Situation(self.project, {**detected, **given}, platform)
 
     def init(
         self,

@@ -1,18 +1,26 @@
-"""Every test has a home folder of its own, and drives real processes and real repositories."""
+"""Every test has a home folder of its own, and works in real repositories.
 
+`Folder.memkb`, `json`, `error` and `hook` run memkb in this process, which is many times quicker.
+`Folder.run` starts a real one, for what depends on that: signals, limits, terminals and start-up.
+"""
+
+import contextlib
 import json
 import os
 import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import transcripts as t
 from browser import page  # noqa: F401 (a fixture)
+from click.testing import CliRunner
 from hypothesis import settings
 
-from memkb import KnowledgeBase
+from memkb import KnowledgeBase, cli, hooks
+from memkb.env import journal, paths
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.register_profile("long", max_examples=5000, deadline=None, database=None)
@@ -39,6 +47,8 @@ _KEPT = (
 class Folder:
     """A place to run memkb and git in."""
 
+    has_real_hooks = False  # the fixture `real_hooks` changes this
+
     def __init__(self, path, **env):
         self.path, self.env = Path(path), env
         self.path.mkdir(parents=True, exist_ok=True)
@@ -57,11 +67,30 @@ class Folder:
         assert status is None or done.returncode == status, done.stdout + done.stderr
         return done
 
+    @contextlib.contextmanager
+    def entered(self, **env):
+        """This process, in the folder and with its variables."""
+        with contextlib.chdir(self.path), mock.patch.dict(os.environ, self.env | env):
+            yield
+
+    def call(self, *argv, stdin="", status=0, **env):
+        """Like `run("memkb", ...)`."""
+        words = [str(word) for word in argv]
+        with self.entered(**env), CliRunner().isolation(input=stdin) as streams:
+            with pytest.raises(SystemExit) as ended:
+                cli.run(words)
+            sys.stdout.flush()
+            sys.stderr.flush()
+            out, err = (stream.getvalue().decode() for stream in streams[:2])
+        done = subprocess.CompletedProcess(words, ended.value.code or 0, out, err)
+        assert status is None or done.returncode == status, out + err
+        return done
+
     def memkb(self, *argv, **options):
-        return self.run("memkb", *argv, **options).stdout
+        return self.call(*argv, **options).stdout
 
     def error(self, *argv, status=1, **options):
-        return self.run("memkb", *argv, status=status, **options).stderr
+        return self.call(*argv, status=status, **options).stderr
 
     def json(self, *argv, **options):
         words = list(argv)
@@ -96,8 +125,13 @@ class Folder:
         payload = {"hook_event_name": event, "session_id": session, "cwd": str(self.path)}
         if command:
             payload |= {"tool_name": "Bash", "tool_input": {"command": command}}
-        reply = self.run("memkb-hook", client, stdin=json.dumps(payload | fields), **(env or {}))
-        return json.loads(reply.stdout or "{}")
+        data = json.dumps(payload | fields)
+        if self.has_real_hooks:
+            return json.loads(
+                self.run("memkb-hook", client, stdin=data, **(env or {})).stdout or "{}"
+            )
+        with self.entered(**(env or {})), mock.patch.object(journal, "is_hurried", True):
+            return json.loads(hooks.respond(client, "", data.encode()) or "{}")
 
     def denial(self, command, **options):
         reply = self.hook("PreToolUse", command, **options).get("hookSpecificOutput", {})
@@ -171,8 +205,6 @@ def eventually(condition, seconds=60):
 
 
 def state(*parts):
-    from memkb.env import paths
-
     return Path(paths.user_dir("state", *parts))
 
 
@@ -195,6 +227,12 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{BIN}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.chdir(tmp_path)
     return folder
+
+
+@pytest.fixture
+def real_hooks(monkeypatch):
+    """Have `Folder.hook` start `memkb-hook`, with its deadline and its handling of errors."""
+    monkeypatch.setattr(Folder, "has_real_hooks", True)
 
 
 @pytest.fixture

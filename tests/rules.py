@@ -8,7 +8,7 @@ from memkb.history.backtest import Backtest
 from memkb.history.calls import Source
 from memkb.history.intake import platform_of
 from memkb.history.recorder import Recorder
-from memkb.known import patterns
+from memkb.known_errors import patterns
 from memkb.lesson import change, formats, trigger
 from memkb.lesson.action import Root, kind_of
 from memkb.review import check

@@ -7,7 +7,7 @@ import transcripts as t
 from rules import EDIT, LINUX, WINDOWS, instead, learn, stops
 
 from memkb.gate import REASONS, changes
-from memkb.known import patterns
+from memkb.known_errors import patterns
 from memkb.shell.risk import risk
 
 ELEVATED = {"elevated": True}

@@ -7,7 +7,7 @@ import tomllib
 import pytest
 import rules
 
-from memkb.known import patterns
+from memkb.known_errors import patterns
 from memkb.lesson import formats, pattern
 
 ROOTS = {"macos": rules.MAC, "linux": rules.LINUX, "windows": rules.WINDOWS}

@@ -8,7 +8,7 @@ import transcripts as t
 from conftest import Folder
 from models import HANG, Model, in_turn
 
-from memkb.llm.client import Client, Endpoint, NoAnswer
+from memkb.llm.client import Endpoint, ModelClient, NoAnswer
 
 FIX = {
     "title": "List every namespace",
@@ -240,7 +240,7 @@ def reasoning(thought, is_strict):
 def asking(model, monkeypatch, **settings):
     for name, value in using(Folder("."), model, **settings).env.items():
         monkeypatch.setenv(name, value)
-    return Client(Endpoint.configured())
+    return ModelClient(Endpoint.configured())
 
 
 @pytest.mark.parametrize("is_strict", [True, False])

@@ -18,7 +18,7 @@ from pathlib import Path
 import pytest
 import rules
 
-from memkb.known import patterns
+from memkb.known_errors import patterns
 from memkb.lesson import pattern
 from memkb.util.text import plain
 

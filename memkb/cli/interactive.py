@@ -115,7 +115,7 @@ def _act(space: Workspace, entry: Entry, key: str, neighbours: list[Entry]) -> s
         reshape.widen(
             entry,
             click.prompt(
-                "Scope (global, language:go, runtime:node, agent:codex...)", default="global"
+                "Scope (global, language:go, runtime:node, agent:NAME...)", default="global"
             ),
         )
     else:

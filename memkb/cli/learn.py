@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from memkb import clients
 from memkb.cli.common import Command, command, flag, near, paint, progress, say, stdin_text, warn
 from memkb.kb import KnowledgeBase
 from memkb.util.text import count, find_date, one_line
@@ -36,7 +37,7 @@ def program_options(function: Command) -> Command:
         "program",
         default="",
         metavar="PROGRAM",
-        help="Ask your logged-in claude, codex or pi, or a program that your config names.",
+        help=f"Ask a logged-in client ({', '.join(clients.headless())}), or a program that your config names.",
     )(function)
 
 
@@ -222,9 +223,7 @@ def _read_nothing(result: Json) -> bool:
     return bool(result.get("unjudged") or (result["skipped"] and not any(result["files"].values())))
 
 
-@command(
-    "ingest", "memkb ingest ~/.codex/sessions --since 7d --explain", _show_ingest, _read_nothing
-)
+@command("ingest", "memkb ingest --since 7d --explain", _show_ingest, _read_nothing)
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path())
 @writing_options
 @flag("--explain", "Show each failure, the decision and the reason.")

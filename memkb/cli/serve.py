@@ -5,6 +5,7 @@ import os
 import click
 
 from memkb.cli.common import command, flag, near, say, space_of, warn
+from memkb.env import variables
 from memkb.errors import MemkbError
 from memkb.kb import KnowledgeBase
 from memkb.util.text import count
@@ -77,7 +78,7 @@ def _session_folder(given: str | None) -> str:
     )
 
 
-@command("mcp", "claude mcp add memkb -- memkb mcp")
+@command("mcp", "memkb mcp --folder ~/shop")
 @click.option(
     "--folder", metavar="DIR", help="The project's folder, if the server starts elsewhere."
 )
@@ -86,7 +87,7 @@ def mcp(kb: KnowledgeBase, folder: str | None) -> None:
     from memkb.mcp import server
 
     def open_kb(request: object, project: str, writes: bool) -> KnowledgeBase:
-        if os.environ.get("MEMKB_DISABLE", "") not in ("", "0"):
+        if variables.is_disabled():
             raise MemkbError("memkb is turned off by MEMKB_DISABLE.")
         space = space_of(kb)
         there = KnowledgeBase(space.named, project=space.chosen, cwd=_session_folder(folder))

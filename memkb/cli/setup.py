@@ -81,7 +81,10 @@ def _client_options(function: Command) -> Command:
         help="Your own settings, or this repository's tracked ones.",
     )(function)
     return click.argument(
-        "clients", metavar="[CLIENT]...", nargs=-1, type=click.Choice(CLIENTS, case_sensitive=False)
+        "clients",
+        metavar=f"[{'|'.join(CLIENTS)}]...",
+        nargs=-1,
+        type=click.Choice(CLIENTS, case_sensitive=False),
     )(function)
 
 
@@ -106,22 +109,19 @@ def show_changes(result: Json) -> None:
             say(get_client(name).trust_advice)
 
 
-@command("install", "memkb install claude-code codex --dry-run", show_changes)
+@command("install", f"memkb install {CLIENTS[0]} --dry-run", show_changes)
 @_client_options
 def install(kb: KnowledgeBase, clients: tuple[str, ...], level: str, dry_run: bool) -> Json:
-    """Add hooks, the MCP server and three skills to each CLIENT, or to all that are found.
-
-    A CLIENT is claude-code, codex, copilot, cursor, gemini, pi or opencode.
-    """
+    """Add hooks, the MCP server and three skills to each named client, or to all that are found."""
     from memkb.install import install
 
     return install(clients, _root(level), dry_run)
 
 
-@command("uninstall", "memkb uninstall codex", show_changes)
+@command("uninstall", f"memkb uninstall {CLIENTS[0]}", show_changes)
 @_client_options
 def uninstall(kb: KnowledgeBase, clients: tuple[str, ...], level: str, dry_run: bool) -> Json:
-    """Remove what `install` added to each CLIENT, or to all. Lessons stay."""
+    """Remove what `install` added to each named client, or to all. Lessons stay."""
     from memkb.install import uninstall
 
     return uninstall(clients, _root(level), dry_run)

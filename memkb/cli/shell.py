@@ -1,12 +1,12 @@
 """Commands for a person at a shell."""
 
-import os
 import shlex
 import sys
 
 import click
 
 from memkb.cli.common import command, paint, space_of, warn
+from memkb.env import variables
 from memkb.errors import MemkbError
 from memkb.kb import KnowledgeBase
 from memkb.lesson import marker
@@ -23,7 +23,7 @@ def _learn(kb: KnowledgeBase) -> None:
     space = space_of(kb)
     if not resolve.is_due(space):
         return
-    if os.environ.get("MEMKB_URL") and not space.named:
+    if variables.uses_server(space.named):
         kb.resolve()  # the server proposes
         return
     for lesson in resolve.unasked(space):
@@ -45,7 +45,7 @@ def run(kb: KnowledgeBase, argv: tuple[str, ...]) -> None:
     from memkb.learn import capture
 
     line, status, output = capture.run(argv)
-    if os.environ.get("MEMKB_DISABLE", "") not in ("", "0"):
+    if variables.is_disabled():
         sys.exit(status)
     space = space_of(kb)
     try:

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from memkb import clients
 from memkb.cli.common import command, flag, near, say, stdin_text, warn
 from memkb.cli.learn import program_options
 from memkb.errors import FormatError, MemkbError
@@ -13,6 +14,7 @@ from memkb.learn import backlog, teach
 from memkb.util.text import MAX_NOTE_BYTES, count, decode, visible
 from memkb.util.types import Json
 
+_EXAMPLE = f"memkb teach --with {next(iter(clients.headless()))}"
 _budget = click.option(
     "--budget",
     type=click.IntRange(backlog.MIN_BUDGET),
@@ -113,7 +115,7 @@ def _confirmed(cost: Json, yes: bool, estimate: bool) -> bool:
 
 @command(
     "teach",
-    "memkb teach --with claude",
+    _EXAMPLE,
     show_taught,
     lambda result: result["refused"] and not result["lessons"],
 )
@@ -146,9 +148,7 @@ def teach_(
             raise click.UsageError("Give either FILE or --with.")
         return kb.teach_with(confirm=lambda cost: _confirmed(cost, yes, estimate), **options)
     if estimate or options["model"] or (source is None and sys.stdin.isatty()):
-        raise click.UsageError(
-            "Name a program, as in `memkb teach --with claude`, or give only a FILE."
-        )
+        raise click.UsageError(f"Name a program, as in `{_EXAMPLE}`, or give only a FILE.")
     return kb.teach(_read(source or "-"), dry_run=options["dry_run"])
 
 

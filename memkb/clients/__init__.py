@@ -26,6 +26,19 @@ def everyone() -> list[Client]:
     return [get(name) for name in CLIENTS]
 
 
+def running() -> list[str]:
+    """The name of the client whose shell this is, if any. Some also set the first one's variable."""
+    for client in reversed(everyone()):
+        if any(os.environ.get(name) for name in client.shell_variables):
+            return [client.name]
+    return []
+
+
+def headless() -> dict[str, Client]:
+    """The clients that can serve as a model, by their program's name."""
+    return {each.program: each for each in everyone() if each.is_headless}
+
+
 def _real_client(named: str, payload: Json) -> str:
     """Codex, Copilot and Cursor also run hooks that were written for Claude Code."""
     if named != "claude-code":

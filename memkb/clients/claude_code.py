@@ -25,8 +25,12 @@ class ClaudeCode(Client):
         "PostToolUseFailure",
         "Stop",
     )
+    shell_variables = ("CLAUDECODE",)
     hooks_file = "settings.json"
     instructions = ("CLAUDE.md", ".claude/rules/*.md")
+    plugin_folder = ".claude-plugin"
+    has_marketplace = True
+    plugin_events = ("PreCompact",)  # for some, the only sign of a compaction
     plugin_list = "settings.json"
     trust_advice = "It runs no hooks in a folder that you do not trust, or with `disableAllHooks`."
     hook_may_get_here_document = True

@@ -43,7 +43,9 @@ class Codex(Client):
     folder = project_folder = ".codex"
     transcripts = "*sessions/**/rollout-*.jsonl*"
     events = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop")
+    shell_variables = ("CODEX_THREAD_ID", "CODEX_SANDBOX")
     hooks_file = "hooks.json"
+    plugin_folder = ".codex-plugin"
     plugin_list = "config.toml"
     asks_to_trust_hooks = True
     trust_advice = (

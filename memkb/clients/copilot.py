@@ -39,6 +39,7 @@ class Copilot(Client):
         "preCompact",
         "agentStop",
     )
+    shell_variables = ("COPILOT_CLI",)
     hooks_file = "hooks/memkb.json"
     instructions = (".github/copilot-instructions.md", ".github/instructions/*.md")
     plugin_list = "settings.json"

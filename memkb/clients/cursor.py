@@ -50,8 +50,11 @@ class Cursor(Client):
         "preCompact",
         "stop",
     )
+    shell_variables = ("CURSOR_AGENT",)
     hooks_file = "hooks.json"
     instructions = (".cursorrules", ".cursor/rules/*.md", ".cursor/rules/*.mdc")
+    plugin_folder = ".cursor-plugin"
+    has_marketplace = True
     plugin_list = "plugins/local/memkb/.cursor-plugin/plugin.json"
     trust_advice = "It runs a project's hooks only in a workspace that you trust."
     silence = "{}"  # `allow` could be taken for a permission, and no reply is logged as a failure

@@ -30,6 +30,7 @@ class Gemini(Client):
     project_folder = ".gemini"
     transcripts = "tmp/*/chats/**/*.json*"
     events = ("SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent")
+    shell_variables = ("GEMINI_CLI",)
     hooks_file = "settings.json"
     instructions = ("GEMINI.md",)
     trust_advice = "It runs a project's hooks only in a folder that you trust."

@@ -19,6 +19,7 @@ class OpenCode(ScriptedClient):
     variable = "XDG_CONFIG_HOME"
     folder = ".config"
     project_folder = ".opencode"
+    shell_variables = ("OPENCODE",)
     hooks_file = "plugins/memkb.js"
     script = "opencode.js"
     export_switches = (

@@ -18,6 +18,7 @@ class Pi(ScriptedClient):
     folder = ".pi/agent"
     project_folder = ".pi"
     transcripts = "sessions/**/*.jsonl"
+    shell_variables = ("PI_CODING_AGENT",)
     hooks_file = "extensions/memkb.ts"
     script = "pi.js"
     trust_advice = "It loads a project's extension only in a folder that you trust."

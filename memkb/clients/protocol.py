@@ -125,12 +125,16 @@ class Client:
     name = ""
     program = ""  # its command
     variable = ""  # moves its folder
+    shell_variables: tuple[str, ...] = ()  # one of which it sets for the commands that it runs
     folder = ""  # in the user's home
     project_folder = ""
     transcripts = ""  # a glob within its folder
     keeps_results = True  # in its transcripts; or else memkb's hooks record its calls
     instructions: tuple[str, ...] = ()  # a project's files for it; `*` may span folders
     export_switches: tuple[str, ...] = ()  # variables that keep an export from doing anything else
+    plugin_folder = ""  # of its manifest, in the plugin that this repository is
+    has_marketplace = False  # it lists plugins in that folder at the repository's root
+    plugin_events: tuple[str, ...] = ()  # for other clients that load its hooks from the plugin
     plugin_list = ""  # the file in its folder that names memkb once that is installed as a plugin
     trust_advice = ""  # what the user must do before it runs new hooks
     asks_to_trust_hooks = False  # also a user's own, after each change to them

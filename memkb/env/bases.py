@@ -3,7 +3,7 @@
 import os
 import re
 
-from memkb.env import paths, project, published
+from memkb.env import paths, project, published, variables
 
 _BY_PULL_REQUEST = re.compile(rb"""(?im)^[^#\w\n]*review *= *["']pr["']""")
 
@@ -66,9 +66,9 @@ def project_base(cwd: str) -> str | None:
 
 def base_roots(cwd: str, named: str | None = None) -> list[str]:
     """The bases to read from `cwd`. The first takes the writes. They need not exist yet."""
-    if named := named or os.environ.get("MEMKB_KB"):
+    if named := named or variables.base():
         root = os.path.realpath(os.path.join(cwd, os.path.expanduser(named)))
         inner = os.path.join(root, "kb")
         return [inner if not is_checked_out(root) and is_base(inner) else root]
-    mirror = paths.mirror_base() if os.environ.get("MEMKB_URL") else None
+    mirror = paths.mirror_base() if variables.server_url() else None
     return list(dict.fromkeys(filter(None, [project_base(cwd), paths.personal_base(), mirror])))

@@ -8,7 +8,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import IO
 
-from memkb.env import journal, paths
+from memkb.env import paths, streams
 from memkb.util.types import Json
 
 Fold = Callable[[Iterable[Json]], Iterable[Json]]
@@ -30,7 +30,7 @@ def _latest_of_each(rows: Iterable[Json], key: Callable[[Json], Hashable]) -> It
                 if type(old.get(each)) is type(row.get(each)) is int and not row.get("afresh")
             }
             last = old if old["at"] > row["at"] else row
-            row = last | sums | {"times": journal.times(old) + journal.times(row)}
+            row = last | sums | {"times": streams.times(old) + streams.times(row)}
         kept[name] = row
     return kept.values()
 
@@ -39,7 +39,7 @@ def _by(*names: str, recent: tuple[str, ...] = (), days: int = 0) -> Fold:
     """Rows that are alike in some fields become one. For some days they must be so in more."""
 
     def fold(rows: Iterable[Json]) -> Iterable[Json]:
-        since = journal.now(days)
+        since = streams.now(days)
         return _latest_of_each(
             rows, lambda row: str([row.get(n) for n in names + recent * (row["at"] > since)])
         )
@@ -121,7 +121,7 @@ def _trim(head: Json) -> None:
 
 def decisions(rows: Iterable[Json]) -> Iterable[Json]:
     """One row for each transcript, however often it was read; after two years, for each project."""
-    since = journal.now(730)
+    since = streams.now(730)
     old, recent = ("base", "project", "query"), ("base", "project", "query", "session", "part")
     aged = (row if row["at"] > since else row | {"afresh": False} for row in rows)
     return _latest_of_each(
@@ -154,11 +154,11 @@ def compact(stream: str) -> None:
     """Writers take no lock, so what they add meanwhile is copied over afterwards."""
     from filelock import FileLock
 
-    path, memo = journal.path(stream), journal.folded_size(stream)
+    path, memo = streams.path(stream), streams.folded_size(stream)
     with contextlib.suppress(OSError):  # another memkb is at it, or the disk is full: it can wait
         os.makedirs(os.path.dirname(memo), exist_ok=True)
         with FileLock(f"{memo}.lock", timeout=0), open(path, "rb") as old:
-            rows = _FOLDS.get(stream, _OTHERS)(journal.parsed(_whole_lines(old)))
+            rows = _FOLDS.get(stream, _OTHERS)(streams.parsed(_whole_lines(old)))
             data = "".join(json.dumps(row) + "\n" for row in rows).encode()
             paths.write_atomic(memo, str(len(data)).encode())
             data += b"".join(_whole_lines(old))

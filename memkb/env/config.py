@@ -6,7 +6,7 @@ import os
 from typing import NamedTuple
 
 from memkb import __version__
-from memkb.env import paths
+from memkb.env import paths, variables
 from memkb.errors import FormatError, MemkbError
 from memkb.util.text import decode
 from memkb.util.types import Json
@@ -93,7 +93,7 @@ def user_config() -> Json:
 
 def user_setting(section: str, key: str, default: str = "") -> str:
     """`MEMKB_<SECTION>_<KEY>` from the environment, else `key` under `[section]` of config.toml."""
-    if value := os.environ.get(f"MEMKB_{section}_{key}".upper()):
+    if value := variables.get(f"{section}_{key}"):
         return value
     table = user_config().get(section)
     found = (
@@ -104,7 +104,7 @@ def user_setting(section: str, key: str, default: str = "") -> str:
 
 def user_guard() -> str:
     """The user's own choice, which goes before any base's. Nothing if they have made none."""
-    chosen = str(os.environ.get("MEMKB_GUARD") or user_config().get("guard", "")).strip().lower()
+    chosen = str(variables.get("guard") or user_config().get("guard", "")).strip().lower()
     if chosen not in ("", "fix", *_CHOICES["guard"]):
         raise MemkbError(
             f"MEMKB_GUARD (or `guard` in {paths.user_config()}) cannot be {chosen!r}. "

@@ -1,4 +1,4 @@
-"""The user's private, record: one JSONL file per stream. It holds no prompt text.
+"""The user's private record: one JSONL file per stream. It holds no prompt text.
 
 Rows are only ever appended, until a stream has doubled and `compaction` folds it. A row may then
 stand for several, and says how many in `times`.
@@ -8,33 +8,22 @@ from __future__ import annotations
 
 import json
 import os
-import time
 
 from memkb.env import paths
+from memkb.env.streams import folded_size, now, parsed, path, times
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Iterable
 
     from memkb.util.types import Json
+
+__all__ = ["append", "note", "now", "parsed", "path", "read", "times", "touch"]
 
 _SMALL = 256 * 1024  # bytes
 _DELETED_WHOLE = ("sessions/", "recorded/", "steps")
 _FEW = 30  # values that are quicker to look for one by one than to parse every row
 is_hurried = False  # a hook sets this, and leaves compaction to the worker
-
-
-def now(days_ago: float = 0) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() - days_ago * 86400))
-
-
-def path(stream: str) -> str:
-    return paths.user_dir("state", "journal", stream + ".jsonl")
-
-
-def folded_size(stream: str) -> str:
-    """The file that has a stream's size when it was last compacted."""
-    return paths.user_dir("state", "journal", ".folded", paths.file_name(stream))
 
 
 def _tend(stream: str) -> None:
@@ -86,17 +75,6 @@ def touch(name: str) -> None:
         return
 
 
-def parsed(lines: Iterable[str | bytes]) -> Iterator[Json]:
-    """Damaged lines are passed over."""
-    for line in lines:
-        try:
-            row = json.loads(line)
-        except (ValueError, RecursionError):
-            continue
-        if isinstance(row, dict) and isinstance(row.get("at"), str):
-            yield row
-
-
 def _holding(text: str, needles: set[str]) -> list[str]:
     spans = set()
     for needle in needles:
@@ -115,7 +93,3 @@ def read(stream: str, *mentioning: str) -> list[Json]:
     return list(
         parsed(_holding(text, set(map(json.dumps, mentioning))) if is_picky else text.split("\n"))
     )
-
-
-def times(row: Json) -> int:
-    return count if type(count := row.get("times")) is int else 1

@@ -6,6 +6,8 @@ Hooks import this before every command, so it uses `os` alone.
 import os
 import sys
 
+from memkb.env import variables
+
 SETTINGS = "memkb.toml"
 TABLE = "table.sqlite"  # in a base's cache
 _XDG = {
@@ -42,7 +44,7 @@ PLATFORM_NAMES = {"mac": "macos", "darwin": "macos", "osx": "macos", "win32": "w
 
 
 def platform() -> str:
-    name = os.environ.get("MEMKB_PLATFORM", "").lower() or sys.platform
+    name = variables.get("platform").lower() or sys.platform
     return PLATFORM_NAMES.get(name, name if name in ("macos", "windows") else "linux")
 
 
@@ -127,7 +129,7 @@ def personal_base() -> str:
 
 def mirror_base() -> str:
     """The copy of a server's triggers. It is only ever read as a base."""
-    return os.path.realpath(user_dir("cache", "mirrors", file_name(os.environ["MEMKB_URL"])[-8:]))
+    return os.path.realpath(user_dir("cache", "mirrors", file_name(variables.server_url())[-8:]))
 
 
 def cache_dir(root: str) -> str:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from memkb.history.calls import Call
-from memkb.known.patterns import REFUSED, Hit, Pattern, Patterns
+from memkb.known_errors.patterns import REFUSED, KnownError, Pattern, Patterns
 from memkb.lesson import trigger
 from memkb.lesson.action import SHELL
 from memkb.shell import programs, signature
@@ -111,7 +111,7 @@ def _of_another_host(pattern: Pattern) -> Pattern:
     return Pattern(pattern.kind, says=says, cause=pattern.cause)
 
 
-def _place(call: Call, hit: Hit, steps: list[Step]) -> Fault | None:
+def _place(call: Call, hit: KnownError, steps: list[Step]) -> Fault | None:
     """Tie an error to its step. None if it is about something that the command never ran."""
     pattern, kind = hit.pattern, hit.pattern.kind
     if call.tool != SHELL:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from memkb.gate.faults import Fault
-from memkb.known.patterns import INTRINSIC
+from memkb.known_errors.patterns import INTRINSIC
 from memkb.shell import programs, signature
 from memkb.shell.signature import SCENERY
 from memkb.shell.step import Step

@@ -8,7 +8,7 @@ from memkb.gate import jobs
 from memkb.gate.faults import Fault
 from memkb.gate.fix import Proof
 from memkb.gate.retries import Retry
-from memkb.known.patterns import INTRINSIC, SITUATIONAL
+from memkb.known_errors.patterns import INTRINSIC, SITUATIONAL
 from memkb.lesson.model import Change
 from memkb.shell import programs
 from memkb.shell.step import Step

@@ -8,7 +8,7 @@ from memkb.gate import jobs
 from memkb.gate.faults import Fault, Faults, steps_of
 from memkb.gate.jobs import Kinship
 from memkb.history.calls import Call
-from memkb.known.patterns import INTRINSIC, REFUSED, SITUATIONAL
+from memkb.known_errors.patterns import INTRINSIC, REFUSED, SITUATIONAL
 from memkb.lesson import trigger
 from memkb.lesson.action import SHELL, kind_of
 from memkb.shell import programs, signature

@@ -8,7 +8,7 @@ from memkb.gate.fix import Proof
 from memkb.gate.jobs import Kinship
 from memkb.gate.pair import Found, Pair, replacement, start
 from memkb.gate.retries import CODE
-from memkb.known.patterns import INTRINSIC
+from memkb.known_errors.patterns import INTRINSIC
 from memkb.lesson.change import WITH_VALUE
 from memkb.lesson.model import Change
 from memkb.shell import programs, signature

@@ -7,7 +7,7 @@ from memkb.gate.fix import Proof
 from memkb.gate.jobs import Kinship
 from memkb.gate.pair import VARIABLE, Found, Pair, replacement, start
 from memkb.gate.retries import CODE, is_advised
-from memkb.known.patterns import INTRINSIC
+from memkb.known_errors.patterns import INTRINSIC
 from memkb.lesson.action import locate
 from memkb.lesson.change import WITH_VALUE
 from memkb.lesson.model import Change

@@ -12,7 +12,7 @@ from memkb.gate.jobs import Kinship
 from memkb.gate.retries import CODE
 from memkb.history import families
 from memkb.history.calls import Call
-from memkb.known.patterns import INTRINSIC, REFUSED
+from memkb.known_errors.patterns import INTRINSIC, REFUSED
 from memkb.lesson.action import SHELL, kind_of
 from memkb.lesson.model import Change
 from memkb.shell import programs, signature

@@ -11,7 +11,7 @@ from memkb.gate.paths import Places
 from memkb.gate.sightings import Judge, Key, Sighting
 from memkb.history.backtest import Backtest
 from memkb.history.calls import Call, order
-from memkb.known.patterns import Patterns
+from memkb.known_errors.patterns import Patterns
 from memkb.lesson.action import SHELL
 
 _EARLIER = 20  # sightings of a family, the latest, that are judged again beside a new one

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from memkb.history import families
 from memkb.history.calls import Call, order
-from memkb.known import patterns
+from memkb.known_errors import patterns
 from memkb.lesson import pattern, rejection, trigger
 from memkb.lesson.action import haystack
 from memkb.lesson.model import Lesson, Trigger

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from memkb.history.calls import Call
 from memkb.history.excerpt import is_wrapper
-from memkb.known import patterns
+from memkb.known_errors import patterns
 from memkb.lesson.action import SHELL, locate
 from memkb.shell import programs, signature
 from memkb.shell.words import is_absolute

@@ -8,7 +8,7 @@ from memkb.env.paths import find_repo
 from memkb.history.archive import History
 from memkb.history.calls import Source
 from memkb.history.recorder import Recorder
-from memkb.known.patterns import Patterns
+from memkb.known_errors.patterns import Patterns
 from memkb.shell.words import is_absolute
 from memkb.transcripts.reader import Transcript
 from memkb.util.text import timestamp

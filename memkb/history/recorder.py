@@ -7,7 +7,7 @@ from memkb.env import forgotten
 from memkb.history import arguments, excerpt, repairs
 from memkb.history.calls import Call, Outcome, Source, redact_calls
 from memkb.history.excerpt import head
-from memkb.known.patterns import REFUSED, Patterns
+from memkb.known_errors.patterns import REFUSED, Patterns
 from memkb.lesson import diagnosis, marker
 from memkb.lesson.action import SHELL, Action, Root
 from memkb.shell.output import unframed

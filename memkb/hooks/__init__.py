@@ -10,6 +10,8 @@ import os
 import sys
 import time
 
+from memkb.env import variables
+
 DEADLINE = 4.0  # seconds; clients are set to wait 10
 _replied = _thread.allocate_lock()
 
@@ -29,9 +31,18 @@ def _leave(reply: str, problem: str = "") -> None:
 
 
 def _watch(silence: str) -> None:
-    seconds = DEADLINE * (2 if os.environ.get("MEMKB_URL") else 1)  # an upload cannot be put off
+    seconds = DEADLINE * (2 if variables.server_url() else 1)  # an upload cannot be put off
     time.sleep(seconds)
     _leave(silence, f"gave up after {seconds:g} seconds")
+
+
+def respond(client: str, event: str, payload: bytes) -> str:
+    """The reply to one payload. `client` is the one that the hook was installed for."""
+    from memkb import clients
+    from memkb.hooks import moments
+
+    moment = clients.read(client, event, payload)
+    return clients.reply(moment, moments.answer(moment))
 
 
 def main() -> None:
@@ -51,15 +62,12 @@ def main() -> None:
         silence = "" if client == "shell" else clients.get(client).silence
         _thread.start_new_thread(_watch, (silence,))
         payload = sys.stdin.buffer.read()
-        if os.environ.get("MEMKB_DISABLE", "") not in ("", "0"):
+        if variables.is_disabled():
             _leave(silence)
         if client == "shell":  # a person's, named as the event; then comes the command's folder
             from memkb.hooks import person
 
             _leave(person.after_status(payload.decode("utf-8", "replace"), event, sys.argv[3]))
-        from memkb.hooks import moments
-
-        moment = clients.read(client, event, payload)
-        _leave(clients.reply(moment, moments.answer(moment)))
+        _leave(respond(client, event, payload))
     except BaseException as error:  # whatever it is, the agent must go on
         _leave(silence, f"{type(error).__name__}: {str(error)[:200]}")

@@ -17,7 +17,7 @@ from memkb.shell.words import rough_words
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memkb.clients.protocol import Moment
-    from memkb.hooks.lessons import Known
+    from memkb.hooks.lessons import LessonTables
     from memkb.lesson.action import Action
     from memkb.session.log import SessionLog
     from memkb.util.types import Json
@@ -58,10 +58,12 @@ def _record(
     return True
 
 
-def _by_pattern(moment: Moment, action: Action, watched: list[Json], known: Known) -> list[Json]:
+def _by_pattern(
+    moment: Moment, action: Action, watched: list[Json], tables: LessonTables
+) -> list[Json]:
     """The lessons whose error pattern matches, and those with none whose trigger fits a failure."""
     shown = marker.strip(moment.output)
-    patterned = known.with_needle("output", shown) if shown else []
+    patterned = tables.with_needle("output", shown) if shown else []
     bare = [
         card
         for card in watched
@@ -81,10 +83,12 @@ def _by_pattern(moment: Moment, action: Action, watched: list[Json], known: Know
     return found + guard.fitting(moment, action, bare if has_failed else [])
 
 
-def _by_signature(moment: Moment, known: Known, errors: set[str], words: set[str]) -> list[Json]:
+def _by_signature(
+    moment: Moment, tables: LessonTables, errors: set[str], words: set[str]
+) -> list[Json]:
     return [
         card
-        for card in (known.with_error(errors) if errors else ())
+        for card in (tables.with_error(errors) if errors else ())
         if trigger.is_known_by_signature(card)
         and (
             card.get("tool") in words
@@ -107,7 +111,7 @@ def _is_disproved_by_success(card: Json) -> bool:
 
 
 def _after_command(
-    moment: Moment, action: Action, watched: list[Json], known: Known, log: SessionLog
+    moment: Moment, action: Action, watched: list[Json], tables: LessonTables, log: SessionLog
 ) -> list[Json] | None:
     words, command = rough_words(moment.command), moment.command
     hidden = moment.failed is None or any(mark in command for mark in "|;\n") or os.name == "nt"
@@ -126,8 +130,8 @@ def _after_command(
     if not _record(moment, log, failed, lines, blamed if failed else []):
         return None
     errors = _errors(moment, lines)
-    found = [] if derived else _by_pattern(moment, action, watched, known)
-    found += [card for card in _by_signature(moment, known, errors, words) if card not in found]
+    found = [] if derived else _by_pattern(moment, action, watched, tables)
+    found += [card for card in _by_signature(moment, tables, errors, words) if card not in found]
     blaming = [c for c in watched if c not in found and trigger.blames(c["trigger"], lines)]
     found += [card for card in blaming if trigger.fits(card["trigger"], action)]
     clean = is_clean(command, failed, lines)
@@ -136,7 +140,7 @@ def _after_command(
     )
     for card in disproved:
         guard.outcome(log, card["id"], "stale")
-    for card, form in known.watching("works", words, command):
+    for card, form in tables.watching("works", words, command):
         if trigger.roughly_fits(form, command) and card not in found:
             if trigger.breaks(form, lines):
                 guard.outcome(log, card["id"], "regression")
@@ -146,7 +150,7 @@ def _after_command(
     return found or [card for card in own if card["error"] in errors and card["tool"] in words]
 
 
-def after(moment: Moment, known: Known, log: SessionLog) -> list[Json] | None:
+def after(moment: Moment, tables: LessonTables, log: SessionLog) -> list[Json] | None:
     """The lessons that know this error, also one that a pipe hid. None for a call seen already."""
     if marker.is_own_tool(moment.tool) or marker.is_denial(moment.output):
         return None
@@ -159,13 +163,13 @@ def after(moment: Moment, known: Known, log: SessionLog) -> list[Json] | None:
 
         repair.settle(moment, log)
     action = guard.action_of(moment)
-    watched = guard.watching(action, moment, known)
+    watched = guard.watching(action, moment, tables)
     if moment.command:
         moment.output = unframed(moment.output)
-        found = _after_command(moment, action, watched, known, log)
+        found = _after_command(moment, action, watched, tables, log)
     else:
-        found = _by_pattern(moment, action, watched, known)
-        found += _by_signature(moment, known, _errors(moment, []), {moment.tool})
+        found = _by_pattern(moment, action, watched, tables)
+        found += _by_signature(moment, tables, _errors(moment, []), {moment.tool})
     if found is None:
         return None
     unique = {name_of(card): card for card in found}

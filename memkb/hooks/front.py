@@ -21,7 +21,7 @@ from memkb.session.log import SessionLog
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memkb.clients.protocol import Moment
-    from memkb.hooks.lessons import Known
+    from memkb.hooks.lessons import LessonTables
 
 _SIEVE = 1  # raise it when the same lessons give other rules
 _VARIABLES = "HOME XDG_DATA_HOME XDG_CACHE_HOME MEMKB_KB MEMKB_PROJECT MEMKB_URL MEMKB_PLATFORM"
@@ -33,24 +33,24 @@ def folder(*parts: str) -> str:
     return paths.user_dir("state", "front", *parts)
 
 
-def _rules(known: Known) -> tuple[str, str]:
+def _rules(tables: LessonTables) -> tuple[str, str]:
     """Their file, which is written if it is behind, and their version."""
-    here = known.situation
-    path = folder("rules-" + paths.file_name(f"{known.roots}{here.project}{here.platform}")[-8:])
-    version = ascii([__version__, _SIEVE, here.project, here.platform, known.versions])
+    here = tables.situation
+    path = folder("rules-" + paths.file_name(f"{tables.roots}{here.project}{here.platform}")[-8:])
+    version = ascii([__version__, _SIEVE, here.project, here.platform, tables.versions])
     try:
         with open(path, "rb") as file:
             is_current = file.readline() == f"{version}\n".encode()
     except FileNotFoundError:
         is_current = False
     if not is_current:
-        rules = sieve.of_lessons(*known.everything())
-        if known.is_current:  # or else a table could not be read after all
+        rules = sieve.of_lessons(*tables.everything())
+        if tables.is_current:  # or else a table could not be read after all
             paths.write_atomic(path, f"{version}\n{rules}".encode(), 0o600)
     return path, version
 
 
-def _dependencies(cwd: str, known: Known) -> list[str]:
+def _dependencies(cwd: str, tables: LessonTables) -> list[str]:
     """All that decides which repository, bases and lessons a folder has."""
     repo, below = paths.find_repo(cwd), [os.path.realpath(cwd)]
     while below[-1] != (repo.root if repo else os.sep):
@@ -63,18 +63,18 @@ def _dependencies(cwd: str, known: Known) -> list[str]:
         found += [made_here(repo), *published.ref_files(repo, published.default_refs(repo))]
         found += [os.path.join(repo.common_dir, "config"), os.path.join(repo.git_dir, "logs/HEAD")]
     found += [os.path.join(each, paths.SETTINGS) for each in bases]
-    return list(dict.fromkeys([*found, *known.watched]))
+    return list(dict.fromkeys([*found, *tables.watched]))
 
 
-def _write_folder(cwd: str, known: Known) -> None:
+def _write_folder(cwd: str, tables: LessonTables) -> None:
     """The file gets the time at which the lessons were read, so that any later change is newer."""
     repo, real = paths.find_repo(cwd), os.path.realpath(cwd)
-    lines = [cwd, real[len(repo.root) + 1 :].lower() if repo else "", *_rules(known)]
+    lines = [cwd, real[len(repo.root) + 1 :].lower() if repo else "", *_rules(tables)]
     lines += [f"{name}={os.environ.get(name, '')}" for name in _VARIABLES.split()]
-    times = {path: paths.modified(path) for path in _dependencies(cwd, known)}
+    times = {path: paths.modified(path) for path in _dependencies(cwd, tables)}
     lines += [("+" if at else "-") + path for path, at in times.items()]
     is_coarse = any(at and not at % _SECOND for at in times.values())
-    read_at = known.read_at - (2 * _SECOND if is_coarse else _CLOCK_LAG)
+    read_at = tables.read_at - (2 * _SECOND if is_coarse else _CLOCK_LAG)
     if not any("\n" in line for line in lines):
         data = os.fsencode("\n".join([*lines, ""]))
         paths.write_atomic(folder(cwd.replace("/", "%")), data, 0o600, read_at)
@@ -87,14 +87,14 @@ def _write_session(session: str) -> None:
         paths.write_atomic(path, rules.encode(), 0o600)
 
 
-def update(moment: Moment, known: Known) -> None:
+def update(moment: Moment, tables: LessonTables) -> None:
     """Without these files the front starts the hook, so it does no harm if they cannot be written."""
     if os.name != "posix":
         return
     try:
         os.makedirs(folder(), mode=0o700, exist_ok=True)
         _write_session(moment.session)
-        if known.is_current and os.path.isabs(moment.cwd):
-            _write_folder(moment.cwd, known)
+        if tables.is_current and os.path.isabs(moment.cwd):
+            _write_folder(moment.cwd, tables)
     except (OSError, ValueError):
         return

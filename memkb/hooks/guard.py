@@ -14,7 +14,7 @@ from memkb.shell.words import rough_words, without_heredocs
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memkb.clients.protocol import Moment
-    from memkb.hooks.lessons import Known
+    from memkb.hooks.lessons import LessonTables
     from memkb.session.log import SessionLog
     from memkb.util.types import Json
 
@@ -80,12 +80,12 @@ def for_this_call(card: Json, moment: Moment) -> Json:
     return card if secrets(instead) else card | {"instead": instead}
 
 
-def watching(action: Action, moment: Moment, known: Known) -> list[Json]:
+def watching(action: Action, moment: Moment, tables: LessonTables) -> list[Json]:
     """The lessons whose trigger may fit."""
-    cards = known.with_needle("call", action.haystack)
+    cards = tables.with_needle("call", action.haystack)
     if moment.command:
         words = rough_words(moment.command)
-        cards += [card for card, _ in known.watching("guard", words, moment.command)]
+        cards += [card for card, _ in tables.watching("guard", words, moment.command)]
     return sorted(cards, key=lambda card: "cause" not in card)
 
 
@@ -98,12 +98,12 @@ def outcome(log: SessionLog, lesson_id: str, name: str) -> None:
         )
 
 
-def before(moment: Moment, known: Known, log: SessionLog) -> list[Json]:
+def before(moment: Moment, tables: LessonTables, log: SessionLog) -> list[Json]:
     """The lessons that say this call will fail, each with the `guard` setting that holds for it."""
     if marker.is_own_tool(moment.tool):
         return []
     action = action_of(moment)
-    approved = watching(action, moment, known)
+    approved = watching(action, moment, tables)
     triggers = [card["trigger"] for card in approved]
     own = [
         card
@@ -111,7 +111,7 @@ def before(moment: Moment, known: Known, log: SessionLog) -> list[Json]:
         if card["trigger"] and card["trigger"] not in triggers
     ]
     cards = [
-        card | {"guard": known.guard_of(card)} for card in fitting(moment, action, approved + own)
+        card | {"guard": tables.guard_of(card)} for card in fitting(moment, action, approved + own)
     ]
     standings = trust.of(*map(name_of, cards))
     return [c for c in cards if c["guard"] != "off" and standings[name_of(c)].guards]

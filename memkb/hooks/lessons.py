@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import functools
 import json
 import os
 import sqlite3
 import time
 
-from memkb.env import jobs, journal, paths, project
+from memkb.env import jobs, journal, paths, project, variables
 from memkb.env.bases import base_roots, is_base, project_base
 from memkb.lesson import scope, trust, worth
 
@@ -24,9 +23,8 @@ _META = "select key, value from meta"
 _CATCH_UP_SECONDS = 2.5
 
 
-@functools.cache
 def _user_guard() -> str:
-    if not (os.environ.get("MEMKB_GUARD") or os.path.exists(paths.user_config())):
+    if not (variables.get("guard") or os.path.exists(paths.user_config())):
         return ""
     from memkb.env import config
     from memkb.errors import MemkbError
@@ -38,14 +36,15 @@ def _user_guard() -> str:
         return ""
 
 
-class Known:
+class LessonTables:
     def __init__(self, cwd: str, agent: str, base: str = "", project: str = "") -> None:
         self._cwd, self._agent = cwd, agent
-        self._base = base or os.environ.get("MEMKB_KB", "")
-        self._project = project or os.environ.get("MEMKB_PROJECT", "")
+        self._base = base or variables.base()
+        self._project = project or variables.project()
         self.roots = [root for root in base_roots(cwd, self._base) if is_base(root)]
         self._tables: list[tuple[str, sqlite3.Connection, dict[str, str]]] = []
         self._situation: scope.Situation | None = None
+        self._user_guard: str | None = None
         self.read_at = time.time_ns()
         self.is_current = True  # every table could be read, and is in step with its files
         self.watched: list[str] = []  # the paths of which one changes when that ends
@@ -90,7 +89,9 @@ class Known:
     def guard_of(self, card: Json) -> str:
         """The user's setting, else the base's. A session's own fix belongs to no base yet."""
         first = next((meta["guard"] for _, _, meta in self._tables), "deny")
-        return _user_guard() or str(card.get("guard", first))
+        if self._user_guard is None:
+            self._user_guard = _user_guard()
+        return self._user_guard or str(card.get("guard", first))
 
     def _ask(
         self, root: str, db: sqlite3.Connection, query: str, values: Iterable[str] = ()

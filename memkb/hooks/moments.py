@@ -7,10 +7,10 @@ import time
 
 from memkb import clients
 from memkb.clients.protocol import Answer, Moment
-from memkb.env import jobs, journal
+from memkb.env import jobs, journal, variables
 from memkb.env.paths import user_dir, write_atomic
 from memkb.hooks import quick_whoosh
-from memkb.hooks.lessons import Known
+from memkb.hooks.lessons import LessonTables
 from memkb.lesson import marker, trust
 from memkb.lesson.card import forms, name_of
 from memkb.session.log import SessionLog
@@ -40,8 +40,8 @@ def _tell(log: SessionLog, kind: str, cards: list[Json], most: int) -> list[str]
     return texts
 
 
-def _briefing(known: Known, log: SessionLog) -> list[str]:
-    told, cards = log.remembered("told", "warned"), known.costliest()[:5]
+def _briefing(tables: LessonTables, log: SessionLog) -> list[str]:
+    told, cards = log.remembered("told", "warned"), tables.costliest()[:5]
     fresh = [card for card in cards if card["id"] not in told and not card.get("applies_when")]
     texts = _tell(log, "told", [card | {"worked": ""} for card in fresh], 5)
     return (
@@ -49,17 +49,17 @@ def _briefing(known: Known, log: SessionLog) -> list[str]:
     )
 
 
-def _recall(moment: Moment, known: Known, log: SessionLog) -> list[str]:
+def _recall(moment: Moment, tables: LessonTables, log: SessionLog) -> list[str]:
     prompt = moment.prompt.rpartition("</hook_context>")[2].strip()
     if not prompt or prompt.startswith("<task-notification>"):
         return []
     said = log.remembered("told", "warned")
     items = _ask_server(
-        lambda client: client.context(prompt, known.situation, _BUDGET // 4, 5)["items"]
+        lambda client: client.context(prompt, tables.situation, _BUDGET // 4, 5)["items"]
     )
     items = [
         item
-        for item in (_ask_bases(prompt, known) if items is None else items)
+        for item in (_ask_bases(prompt, tables) if items is None else items)
         if item["id"] not in said
     ]
     for item in items:
@@ -68,7 +68,7 @@ def _recall(moment: Moment, known: Known, log: SessionLog) -> list[str]:
 
 
 def _has_server() -> bool:
-    return bool(os.environ.get("MEMKB_URL")) and not os.environ.get("MEMKB_KB")
+    return variables.uses_server(variables.base())
 
 
 def _ask_server(question: Callable[[Any], Any]) -> Any:
@@ -98,9 +98,7 @@ def _upload(moment: Moment) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         paths = discover.of_session(moment.client, moment.session, moment.transcript, Path(scratch))
         report = (
-            upload.ingest(
-                Workspace(moment.cwd, "", os.environ.get("MEMKB_PROJECT", "")), paths, Options(), 2
-            )
+            upload.ingest(Workspace(moment.cwd, "", variables.project()), paths, Options(), 2)
             if paths
             else {}
         )
@@ -108,8 +106,8 @@ def _upload(moment: Moment) -> None:
         journal.note("problems", where="MEMKB_URL", problem=skipped["reason"])
 
 
-def _ask_bases(prompt: str, known: Known) -> list[Json]:
-    if not known.roots:
+def _ask_bases(prompt: str, tables: LessonTables) -> list[Json]:
+    if not tables.roots:
         return []
     quick_whoosh.preload()
     from memkb.index import whoosh
@@ -117,17 +115,17 @@ def _ask_bases(prompt: str, known: Known) -> list[Json]:
     from memkb.store.base import Base
     from memkb.store.table import Table
 
-    tables = [Table(Base(root), hurried=True) for root in known.roots]
-    for table in (table for table in tables if not whoosh.is_current(table)):
+    opened = [Table(Base(root), hurried=True) for root in tables.roots]
+    for table in (table for table in opened if not whoosh.is_current(table)):
         jobs.submit("refresh", root=table.base.root)  # it goes on if this hook runs out of time
-    return list(Recall(tables, embed=5).context(prompt, known.situation, _BUDGET // 4, 5)["items"])
+    return list(Recall(opened, embed=5).context(prompt, tables.situation, _BUDGET // 4, 5)["items"])
 
 
-def _notice(known: Known) -> str:
+def _notice(tables: LessonTables) -> str:
     stamp = user_dir("state", "told-of-proposals")
     if os.path.exists(stamp) and time.time() - os.stat(stamp).st_mtime < _WEEK:
         return ""
-    if not (waiting := known.recurring_proposals()):
+    if not (waiting := tables.recurring_proposals()):
         return ""
     write_atomic(stamp, b"")
     return (
@@ -148,7 +146,7 @@ def _step(moment: Moment, log: SessionLog, due: list[str], quiet: bool = False) 
     return list(filter(None, [bank.step(log, due, quiet or not moment.is_heard)]))
 
 
-def _owed(moment: Moment, known: Known, log: SessionLog) -> list[str]:
+def _owed(moment: Moment, tables: LessonTables, log: SessionLog) -> list[str]:
     """What could not be said when it came up: a warning, a model's reminder, a lost briefing."""
     texts = []
     for mark in log.owed:
@@ -156,17 +154,19 @@ def _owed(moment: Moment, known: Known, log: SessionLog) -> list[str]:
         texts += (
             [mark["text"]]
             if mark["text"]
-            else [*_briefing(known, log), *_step(moment, log, ["post_compaction"])]
+            else [*_briefing(tables, log), *_step(moment, log, ["post_compaction"])]
         )
     return texts
 
 
-def _repaired(moment: Moment, cards: list[Json], known: Known, log: SessionLog) -> Answer | None:
+def _repaired(
+    moment: Moment, cards: list[Json], tables: LessonTables, log: SessionLog
+) -> Answer | None:
     if not (moment.replaceable and any(card["guard"] == "fix" for card in cards)):
         return None
     from memkb.hooks import repair
 
-    command, note = repair.attempt(moment, cards, known, log)
+    command, note = repair.attempt(moment, cards, tables, log)
     if not command:
         return None
     if not moment.is_heard:
@@ -176,11 +176,11 @@ def _repaired(moment: Moment, cards: list[Json], known: Known, log: SessionLog) 
     return found
 
 
-def _before(moment: Moment, known: Known, log: SessionLog) -> Answer:
+def _before(moment: Moment, tables: LessonTables, log: SessionLog) -> Answer:
     from memkb.hooks import guard
 
-    cards, heard = guard.before(moment, known, log), log.remembered("warned")
-    if repaired := _repaired(moment, cards, known, log):
+    cards, heard = guard.before(moment, tables, log), log.remembered("warned")
+    if repaired := _repaired(moment, cards, tables, log):
         return repaired
     cards = [guard.for_this_call(c, moment) for c in cards if name_of(c) not in heard]
     deny = any(card["guard"] in ("deny", "fix") for card in cards)
@@ -212,14 +212,14 @@ def _record(moment: Moment) -> None:
         recording.keep_call(moment)
 
 
-def _after(moment: Moment, known: Known, log: SessionLog) -> list[str]:
+def _after(moment: Moment, tables: LessonTables, log: SessionLog) -> list[str]:
     from memkb.hooks import aftermath
     from memkb.session import bank
 
     _record(moment)
     if moment.cut_short == "refused":
         return []  # it never ran
-    if (cards := aftermath.after(moment, known, log)) is None:
+    if (cards := aftermath.after(moment, tables, log)) is None:
         return []
     texts = _tell(log, "warned", cards, 2)
     if moment.command:
@@ -229,50 +229,48 @@ def _after(moment: Moment, known: Known, log: SessionLog) -> list[str]:
     return texts
 
 
-def _speak(moment: Moment, known: Known, log: SessionLog) -> Answer:
+def _speak(moment: Moment, tables: LessonTables, log: SessionLog) -> Answer:
     texts, heard = [], moment.is_heard
     if moment.kind == "before":
-        return _before(moment, known, log)
+        return _before(moment, tables, log)
     if moment.kind in ("compacting", "compacted"):
         log.mark("compacted")
         log.owe("")
     elif moment.kind == "start":
-        if _ask_server(lambda client: client.mirror(known.situation) or True):
-            known = Known(moment.cwd, moment.client)
-        return Answer("\n\n".join(_briefing(known, log)), notice=_notice(known))
+        if _ask_server(lambda client: client.mirror(tables.situation) or True):
+            tables = LessonTables(moment.cwd, moment.client)
+        return Answer("\n\n".join(_briefing(tables, log)), notice=_notice(tables))
     elif moment.kind == "prompt" and heard:
-        texts = _recall(moment, known, log)
+        texts = _recall(moment, tables, log)
     elif moment.kind == "after":
-        texts = _after(moment, known, log)
+        texts = _after(moment, tables, log)
     elif moment.kind == "stop":
         if _has_server():
             _upload(moment)
         elif moment.transcript or clients.get(moment.client).database():
-            chosen = {
-                name: os.environ.get(f"MEMKB_{name.upper()}", "") for name in ("kb", "project")
-            }
             jobs.submit(
                 "ingest",
                 client=moment.client,
                 session=moment.session,
                 transcript=moment.transcript,
                 cwd=moment.cwd,
-                **chosen,
+                kb=variables.base(),
+                project=variables.project(),
             )
         _step(moment, log, ["turn_end"] if log.calls else [])
-    return Answer("\n\n".join([*_owed(moment, known, log), *texts])) if heard else Answer()
+    return Answer("\n\n".join([*_owed(moment, tables, log), *texts])) if heard else Answer()
 
 
 def answer(moment: Moment) -> Answer:
     if not moment.kind:
         return Answer()
     journal.touch(f"hooks/{moment.client}.{moment.kind}")
-    log, known = SessionLog(moment.session), Known(moment.cwd, moment.client)
-    found = _speak(moment, known, log)
+    log, tables = SessionLog(moment.session), LessonTables(moment.cwd, moment.client)
+    found = _speak(moment, tables, log)
     if moment.kind != "prompt":  # which gives the front nothing new to watch for
         from memkb.hooks import front
 
-        front.update(moment, known)
+        front.update(moment, tables)
     if found.deny and not log.is_saved:  # it could not be remembered, and so would deny for ever
         found = Answer(found.text.partition("\n\n")[2] if moment.is_heard else "")
     if found.text:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from memkb.clients.protocol import Moment, text_of
 from memkb.env import journal
 from memkb.hooks import guard
-from memkb.hooks.lessons import Known
+from memkb.hooks.lessons import LessonTables
 from memkb.lesson import trust
 from memkb.lesson.card import forms
 from memkb.session.log import SessionLog
@@ -39,13 +39,13 @@ def after_error(line: str, output: str, cwd: str, base: str, project: str) -> st
 
     moment, log = _failure(line, cwd)
     moment.output = text_of(output)
-    return _advice(aftermath.after(moment, Known(cwd, CLIENT, base, project), log) or [])
+    return _advice(aftermath.after(moment, LessonTables(cwd, CLIENT, base, project), log) or [])
 
 
 def after_status(line: str, shell: str, cwd: str) -> str:
     """For the lines of `memkb shell-init`, which see no output, so that only a trigger can tell."""
     moment, log = _failure(line, cwd)
     moment.shell = shell
-    cards = guard.before(moment, Known(cwd, CLIENT), log)
+    cards = guard.before(moment, LessonTables(cwd, CLIENT), log)
     text = _advice([guard.for_this_call(card, moment) for card in cards])
     return text and f"{text}\n"

@@ -17,7 +17,7 @@ from memkb.shell.output import complaints, unframed
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memkb.clients.protocol import Moment
-    from memkb.hooks.lessons import Known
+    from memkb.hooks.lessons import LessonTables
     from memkb.session.log import SessionLog
     from memkb.shell.step import Step
     from memkb.util.types import Json
@@ -34,7 +34,9 @@ def _is_startable(old: Step, new: Step, moment: Moment) -> bool:
     return os.path.isfile(os.path.join(moment.cwd, folder, program))
 
 
-def _rewritten(card: Json, moment: Moment, known: Known, deadline: float) -> rewrite.Rewrite | None:
+def _rewritten(
+    card: Json, moment: Moment, tables: LessonTables, deadline: float
+) -> rewrite.Rewrite | None:
     from memkb.history import archive, proof
 
     if not (card["guard"] == "fix" and card.get("id") and card.get("change")) or card.get("risk"):
@@ -43,7 +45,7 @@ def _rewritten(card: Json, moment: Moment, known: Known, deadline: float) -> rew
     changed = rewrite.rewrite(fix, form, moment.command, guard.action_of(moment))
     if not changed or trust.of(card["id"])[card["id"]].doubt or not rewrite.is_safe(changed.line):
         return None
-    histories = [archive.History(known.situation.project)]
+    histories = [archive.History(tables.situation.project)]
     histories += archive.everyone() if card.get("scope") != "repo" else []
     is_sure = all(
         _is_startable(old, new, moment) and proof.is_proven(histories, fix, form, old, deadline)
@@ -66,7 +68,9 @@ def _note(card: Json, changed: rewrite.Rewrite) -> str:
     return f"Repaired before it ran: {done[fix['kind']]}. Why: {why} (memkb show {card['id']})"
 
 
-def attempt(moment: Moment, fitting: list[Json], known: Known, log: SessionLog) -> tuple[str, str]:
+def attempt(
+    moment: Moment, fitting: list[Json], tables: LessonTables, log: SessionLog
+) -> tuple[str, str]:
     """The command that no lesson speaks against any more, and the note on it. Or nothing."""
     if "\ufffd" in moment.command:
         return "", ""  # some of its bytes were lost on the way here
@@ -76,17 +80,17 @@ def attempt(moment: Moment, fitting: list[Json], known: Known, log: SessionLog) 
     changes: list[tuple[Step, Step]] = []
     while True:
         unused = (card for card in fitting if name_of(card) not in notes)
-        tries = ((card, _rewritten(card, call, known, deadline)) for card in unused)
+        tries = ((card, _rewritten(card, call, tables, deadline)) for card in unused)
         if not (found := next(((card, changed) for card, changed in tries if changed), None)):
             break
         call.command, notes[found[0]["id"]] = found[1].line, _note(*found)
         changes += found[1].steps
         used.append(found[0])
-        fitting = guard.before(call, known, log)
+        fitting = guard.before(call, tables, log)
     heard = log.remembered("warned") - notes.keys()
     if not notes or any(name_of(card) not in heard for card in fitting):
         return "", ""
-    row = repairs.note(log.id, known.situation.project, list(notes), moment.command, call.command)
+    row = repairs.note(log.id, tables.situation.project, list(notes), moment.command, call.command)
     if row:
         log.mark(
             "repaired",

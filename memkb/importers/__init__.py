@@ -22,7 +22,7 @@ class Imported:
 
 
 @dataclass(frozen=True)
-class Source:
+class NotesFile:
     """A file being imported. `origin` is its path from the folder that the user named."""
 
     origin: str

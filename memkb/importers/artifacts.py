@@ -8,7 +8,7 @@ from typing import Any
 
 from memkb.env.project import normalise_remote
 from memkb.errors import FormatError
-from memkb.importers import Imported, Source
+from memkb.importers import Imported, NotesFile
 from memkb.lesson import marker
 from memkb.lesson.model import SCOPES
 from memkb.util import jsonio, markdown
@@ -186,7 +186,7 @@ def parse(text: str, origin: str, project: str) -> Imported | None:
         )
     found, source = (
         Imported(),
-        Source(origin, text.split("\n"), "clio-coder" if store else "artifacts"),
+        NotesFile(origin, text.split("\n"), "clio-coder" if store else "artifacts"),
     )
     for row, span in _rows(text, found):
         try:

@@ -2,7 +2,7 @@
 
 import re
 
-from memkb.importers.page import Entry, Page, is_furniture, is_stamped
+from memkb.importers.page import Note, NotesPage, is_furniture, is_stamped
 from memkb.importers.pitfalls import names_pitfalls
 from memkb.lesson.formats import part_of
 from memkb.util.markdown import Block
@@ -18,7 +18,7 @@ _NAME_WORDS = 5  # a longer title is a sentence, and names no log
 class _Outline:
     """What a page's headings say of its form."""
 
-    def __init__(self, page: Page, file_name: str) -> None:
+    def __init__(self, page: NotesPage, file_name: str) -> None:
         self.page, self.title = page, _title(page)
         self.rest = [heading for heading in page.headings if heading is not self.title]
         level = min((heading.level for heading in self.rest), default=0)
@@ -62,7 +62,7 @@ class _Outline:
             or any(map(self.page.has_fields, self.page.children(heading)))
         ]
 
-    def _listed_pitfalls(self, heading: Block) -> list[Entry]:
+    def _listed_pitfalls(self, heading: Block) -> list[Note]:
         """A heading such as "Known gotchas" lists entries, in whatever form."""
         is_plain = not (
             is_stamped(heading) or self.page.parts(heading) or self.page.children(heading)
@@ -72,15 +72,15 @@ class _Outline:
         found = self.page.items(heading.end, self.page.end(heading), heading.text)
         return found if len(found) > 1 else []
 
-    def under_headings(self) -> list[Entry]:
-        found: list[Entry] = []
+    def under_headings(self) -> list[Note]:
+        found: list[Note] = []
         for heading in self._entry_headings():
             if not found or heading.line >= found[-1].end:
                 found += self._listed_pitfalls(heading) or self.page.entries_of(heading)
         return found
 
 
-def _title(page: Page) -> Block | None:
+def _title(page: NotesPage) -> Block | None:
     """Of several top headings, the first is a title unless it is an entry itself."""
     tops = [heading for heading in page.headings if heading.level == 1]
     if len(tops) > 1 and (is_stamped(tops[0]) or page.has_fields(tops[0])):
@@ -88,7 +88,7 @@ def _title(page: Page) -> Block | None:
     return tops[0] if tops else None
 
 
-def _without_headings(page: Page, start: int) -> list[Entry]:
+def _without_headings(page: NotesPage, start: int) -> list[Note]:
     end = len(page.lines)
     has_template = any(n >= start for n in page.code | page.asides)
     if has_template and any("YYYY" in line for line in page.lines):
@@ -102,7 +102,7 @@ def _without_headings(page: Page, start: int) -> list[Entry]:
     )
 
 
-def entries(page: Page, file_name: str, has_front_matter: bool) -> list[Entry] | None:
+def entries(page: NotesPage, file_name: str, has_front_matter: bool) -> list[Note] | None:
     """The entries of a log, or None if the page is one entry."""
     outline = _Outline(page, file_name)
     title, rest = outline.title, outline.rest

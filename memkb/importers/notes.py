@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from memkb.errors import FormatError
-from memkb.importers import Imported, Source, entries, pitfalls
-from memkb.importers.page import LABEL, Entry, Page, is_placeholder
+from memkb.importers import Imported, NotesFile, entries, pitfalls
+from memkb.importers.page import LABEL, Note, NotesPage, is_placeholder
 from memkb.lesson import marker
 from memkb.lesson.card import TIP_CHARS
 from memkb.lesson.formats import part_of
@@ -79,7 +79,7 @@ def _tags(value: object) -> list[str]:
     )
 
 
-def _fields(page: Page, start: int, end: int, shift: int) -> tuple[Json, str]:
+def _fields(page: NotesPage, start: int, end: int, shift: int) -> tuple[Json, str]:
     """An entry's labelled facts, and its text with each labelled part under a heading."""
     facts: Json = {}
     chunks: list[tuple[str, list[str]]] = [("", [])]
@@ -121,7 +121,7 @@ def _fields(page: Page, start: int, end: int, shift: int) -> tuple[Json, str]:
     return facts, "\n\n".join(filter(None, parts))
 
 
-def _row(page: Page, entry: Entry) -> tuple[Json, str]:
+def _row(page: NotesPage, entry: Note) -> tuple[Json, str]:
     row = page.lines[entry.start]
     names, cells = (
         [cell.strip() for cell in re.split(r"(?<!\\)\|", line.strip().strip("|"))]
@@ -134,7 +134,7 @@ def _row(page: Page, entry: Entry) -> tuple[Json, str]:
     return {"title": one_line(title, _TITLE_CHARS), "created": find_date(row)}, body
 
 
-def _item(page: Page, entry: Entry) -> tuple[Json, str]:
+def _item(page: NotesPage, entry: Note) -> tuple[Json, str]:
     """A bullet or a paragraph. Its first sentence is the title, and the rest is the tip."""
     first = re.sub(r"^(?:[-*+]|\d+[.)]) +(?:\[[ xX]\] +)?", "", page.lines[entry.start])
     later = textwrap.dedent("\n".join(page.lines[entry.start + 1 : _last_line(page, entry) + 1]))
@@ -154,7 +154,7 @@ def _item(page: Page, entry: Entry) -> tuple[Json, str]:
     return meta, body
 
 
-def _entry(page: Page, entry: Entry) -> tuple[Json, str]:
+def _entry(page: NotesPage, entry: Note) -> tuple[Json, str]:
     if entry.columns:
         return _row(page, entry)
     if entry.heading is None:
@@ -184,7 +184,7 @@ def is_memory_topic(meta: Json) -> bool:
     )
 
 
-def _whole_page(page: Page, meta: Json, invalid: str, name: str) -> tuple[Json, str] | None:
+def _whole_page(page: NotesPage, meta: Json, invalid: str, name: str) -> tuple[Json, str] | None:
     top = next((heading for heading in page.headings if heading.level == 1), None)
     given = meta.get("title") if isinstance(meta.get("title"), str) else ""
     if is_memory_topic(meta):
@@ -254,13 +254,13 @@ def _with_fences_apart(text: str) -> tuple[str, list[int]]:
     return "\n".join(lines), added
 
 
-def _last_line(page: Page, entry: Entry) -> int:
+def _last_line(page: NotesPage, entry: Note) -> int:
     """Blank lines and rules after an entry are no part of it."""
     filled = (n for n in range(entry.end - 1, entry.start, -1) if page.lines[n].strip(" -"))
     return next(filled, entry.start)
 
 
-def _strays(page: Page, found: list[Entry]) -> list[int]:
+def _strays(page: NotesPage, found: list[Note]) -> list[int]:
     """Where text starts that belongs to no entry of a log."""
     first = found[0].start if found else 0
     covered = {n for entry in found for n in range(entry.start, entry.end)}
@@ -270,7 +270,7 @@ def _strays(page: Page, found: list[Entry]) -> list[int]:
     return [n for before, n in itertools.pairwise([-99, *left]) if n - before > 3][:10]
 
 
-def _is_a_write_up(page: Page) -> bool:
+def _is_a_write_up(page: NotesPage) -> bool:
     parts = {part_of(heading.text) for heading in page.headings if heading.level <= 2}
     return "Root cause" in parts and len(parts - {""}) > 2
 
@@ -279,17 +279,17 @@ def read(text: str, origin: str, is_mixed: bool = False, sections: Sequence[str]
     """Of a mixed file only the pitfalls are taken. `sections` names the headings to take instead."""
     own, name = marker.strip(text), origin.rpartition("/")[2]
     result = Imported(derived=int(own != text))
-    source = Source(origin, text.removesuffix("\n").split("\n"), "notes")
+    source = NotesFile(origin, text.removesuffix("\n").split("\n"), "notes")
     own = _with_hash_headings(plain(own).replace("\xa0", " "))
     meta, body, invalid = _front_matter(own)
     above = own.count("\n") - body.count("\n")
     body, added = _with_fences_apart(body)
-    page = Page(body)
+    page = NotesPage(body)
 
     def line_in_file(number: int) -> int:
         return above + number + 1 - bisect.bisect(added, number)
 
-    found: list[Entry] | None
+    found: list[Note] | None
     if sections or (is_mixed and not _is_a_write_up(page)):
         found = pitfalls.entries(page, name, str(meta.get("description", "")), sections)
         result.left = [(line_in_file(n), heading) for n, heading in pitfalls.left(page, found)]

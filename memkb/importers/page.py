@@ -57,7 +57,7 @@ _TOPIC_WORDS = 3  # a heading of at most so many words names a topic, and states
 
 
 @dataclass(frozen=True)
-class Entry:
+class Note:
     """Lines count from 0; `end` is exclusive. An entry without a heading is a bullet or a page."""
 
     start: int
@@ -97,7 +97,7 @@ def _without_bullet(line: str) -> str:
     return BULLET.sub("", line, count=1) if BULLET.match(line) else line
 
 
-class Page:
+class NotesPage:
     """A notes file after its front matter."""
 
     def __init__(self, text: str) -> None:
@@ -156,10 +156,10 @@ class Page:
     def has_fields(self, heading: Block) -> bool:
         return len(self.parts(heading)) >= 2
 
-    def _split_at(self, starts: list[int], end: int, group: str = "") -> list[Entry]:
-        return [Entry(a, b, group=group) for a, b in zip(starts, [*starts[1:], end], strict=False)]
+    def _split_at(self, starts: list[int], end: int, group: str = "") -> list[Note]:
+        return [Note(a, b, group=group) for a, b in zip(starts, [*starts[1:], end], strict=False)]
 
-    def bullets(self, start: int, end: int, group: str = "") -> list[Entry]:
+    def bullets(self, start: int, end: int, group: str = "") -> list[Note]:
         starts = [n for n, line in self.prose(start, end) if BULLET.match(line)]
         found = []
         for entry in self._split_at(starts, end, group):
@@ -171,7 +171,7 @@ class Page:
     def _starts_a_paragraph(self, number: int, start: int) -> bool:
         return number == start or not self.lines[number - 1].strip() or number - 1 in self.code
 
-    def paragraphs(self, start: int, end: int) -> list[Entry]:
+    def paragraphs(self, start: int, end: int) -> list[Note]:
         """Entries that open with a date, an id, a bold title, or a label such as `Problem:`."""
         openers = []
         for n, line in self.prose(start, end):
@@ -185,15 +185,15 @@ class Page:
                 openers.append(n)
         return self._split_at(openers, end)
 
-    def between_rules(self, start: int, end: int) -> list[Entry]:
+    def between_rules(self, start: int, end: int) -> list[Note]:
         rules = [n for n, line in self._visible(start, end) if _RULE.fullmatch(line)]
         found = []
         for part in self._split_at(rules, end):
             if text := self.prose(part.start, part.end):
-                found.append(Entry(text[0][0], part.end))
+                found.append(Note(text[0][0], part.end))
         return found if len(found) > 1 else []
 
-    def rows(self, start: int, end: int) -> list[Entry]:
+    def rows(self, start: int, end: int) -> list[Note]:
         """The rows of each table, but for those that are empty."""
         found, header = [], -1
         for n, line in self._visible(start, end):
@@ -202,7 +202,7 @@ class Page:
             elif header < 0:
                 header = n
             elif re.search(r"\w", line) and not is_placeholder(line):
-                found.append(Entry(n, n + 1, columns=self.lines[header]))
+                found.append(Note(n, n + 1, columns=self.lines[header]))
         return found
 
     def _led_paragraphs(self, start: int, end: int) -> list[int]:
@@ -219,7 +219,7 @@ class Page:
             return [n for n, line in leads if _part_labelled(line) == first_part]
         return titles
 
-    def items(self, start: int, end: int, group: str = "") -> list[Entry]:
+    def items(self, start: int, end: int, group: str = "") -> list[Note]:
         """The entries in text that has no headings, in whichever form comes first."""
         bullets = self.bullets(start, end, group)
         if bullets and (first_part := _part_labelled(self.lines[bullets[0].start])):
@@ -259,7 +259,7 @@ class Page:
             return False
         return bool(_NONE_YET.match(lines[0])) or all(map(_TO_DO.match, lines))
 
-    def entries_of(self, heading: Block) -> list[Entry]:
+    def entries_of(self, heading: Block) -> list[Note]:
         """The entries that a heading stands for: itself, or what it merely groups."""
         children, end = self.children(heading), self.end(heading)
         text = self.prose(heading.end, end)
@@ -271,7 +271,7 @@ class Page:
             return self._split_at(titles, end, heading.text)
         parent = self._parent.get(heading.line)
         group = parent.text if parent and parent.level > 1 else ""
-        whole = [Entry(heading.line, end, heading, group)]
+        whole = [Note(heading.line, end, heading, group)]
         has_sides = bool(children) and all(_SIDE.fullmatch(child.text) for child in children)
         if self.has_fields(heading) or has_sides or (children and is_furniture(children[0])):
             return whole

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from memkb.importers.page import BULLET, Entry, Page, is_furniture
+from memkb.importers.page import BULLET, Note, NotesPage, is_furniture
 from memkb.lesson.formats import part_of
 from memkb.util.markdown import Block
 
@@ -27,14 +27,14 @@ def names_pitfalls(text: str) -> bool:
     return bool(_PITFALLS.search(text)) and not _ABOUT_KEEPING.match(text)
 
 
-def _within(page: Page, heading: Block) -> list[Entry]:
+def _within(page: NotesPage, heading: Block) -> list[Note]:
     """The entries of a section, all of which is pitfalls."""
     found = page.items(heading.end, page.own_end(heading))
     children, has_own_items = page.children(heading), bool(found)
     if page.is_empty(heading):
         return []
     if children and part_of(children[0].text) and page.has_fields(heading):
-        return [Entry(heading.line, page.end(heading), heading)]
+        return [Note(heading.line, page.end(heading), heading)]
     for child in children:
         if names_pitfalls(child.text) or page.is_topic_with_items(child):
             found += _within(page, child)
@@ -45,15 +45,15 @@ def _within(page: Page, heading: Block) -> list[Entry]:
         return found
     if not text or (len(text) == 1 and re.search(r"\.mdc?\b", text[0][1])):
         return []  # it only points to another file
-    return [Entry(heading.line, page.end(heading), heading)]
+    return [Note(heading.line, page.end(heading), heading)]
 
 
-def _only_code(page: Page, heading: Block) -> list[Entry]:
+def _only_code(page: NotesPage, heading: Block) -> list[Note]:
     """A problem as the heading, and a command as all of its fix."""
     end = page.end(heading)
     has_code = any(n in page.code for n in range(heading.end, end))
     return (
-        [Entry(heading.line, end, heading)] if has_code and not page.prose(heading.end, end) else []
+        [Note(heading.line, end, heading)] if has_code and not page.prose(heading.end, end) else []
     )
 
 
@@ -63,7 +63,7 @@ def _is_wanted(heading: Block, sections: Sequence[str]) -> bool:
     return names_pitfalls(heading.text)
 
 
-def _search(page: Page, headings: list[Block], sections: Sequence[str]) -> Iterator[Entry]:
+def _search(page: NotesPage, headings: list[Block], sections: Sequence[str]) -> Iterator[Note]:
     for heading in headings:
         if _is_wanted(heading, sections):
             yield from _within(page, heading)
@@ -73,13 +73,15 @@ def _search(page: Page, headings: list[Block], sections: Sequence[str]) -> Itera
             yield from _search(page, page.children(heading), sections)
 
 
-def _tells_of_another_file(page: Page) -> bool:
+def _tells_of_another_file(page: NotesPage) -> bool:
     """A rule that has agents read or keep a log of lessons is named like one, and holds none."""
     paths = re.findall(r"[\w./-]+\.md\b", "\n".join(page.lines))
     return sum(names_pitfalls(re.sub("[-_]", " ", path)) for path in paths) >= 2
 
 
-def entries(page: Page, name: str, description: str, sections: Sequence[str] = ()) -> list[Entry]:
+def entries(
+    page: NotesPage, name: str, description: str, sections: Sequence[str] = ()
+) -> list[Note]:
     """Those under headings that name pitfalls, or else under the `sections` that the user named.
 
     The file's name stands for a heading over all of it, and so does its description if it has no title.
@@ -99,7 +101,7 @@ def entries(page: Page, name: str, description: str, sections: Sequence[str] = (
     return lead + [entry for heading in topics for entry in page.entries_of(heading)]
 
 
-def left(page: Page, taken: list[Entry]) -> list[tuple[int, str]]:
+def left(page: NotesPage, taken: list[Note]) -> list[tuple[int, str]]:
     """The line and the heading of each section that gave no entry. The heading of all the page is empty."""
 
     def untouched(headings: list[Block]) -> Iterator[Block]:

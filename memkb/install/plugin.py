@@ -5,69 +5,72 @@
 
 import json
 from pathlib import Path
-from typing import Any
 
 from memkb import __version__, clients
+from memkb.clients.protocol import Client
 from memkb.install import targets
 from memkb.install.settings import SettingsFile
+from memkb.util.types import Json
 
 _ABOUT = "Stops coding agents from repeating failures. Needs the memkb command on PATH."
+_AUTHOR = {"name": "The memkb authors"}
+_MANIFEST = {
+    "name": "memkb",
+    "version": __version__,
+    "description": _ABOUT,
+    "author": _AUTHOR,
+    "license": "MIT",
+}
+_MARKETPLACE = {
+    "name": "memkb",
+    "owner": _AUTHOR,
+    "metadata": {"description": _ABOUT},
+    "plugins": [{"name": "memkb", "source": "./plugin", "description": _ABOUT}],
+}
 
 
-def _hooks(client: str, extra: dict[str, Any] | None = None) -> str:
-    file = SettingsFile(Path("hooks.json"), b"")
-    file.add(targets.hook_entries(client, "memkb-hook"))
-    file.content["hooks"] |= extra or {}
-    return file.dump().decode()
-
-
-def _servers(client: str) -> dict[str, Any]:
-    return {"mcpServers": {"memkb": clients.get(client).mcp_entry("memkb")}}
+def _with_plugins() -> list[Client]:
+    return [client for client in clients.everyone() if client.plugin_folder]
 
 
 def is_its_folder(folder: str) -> bool:
     """Is this a copy of the plugin, in which some clients start its MCP server?"""
-    marks = (".claude-plugin/plugin.json", f"skills/{targets.SKILLS[0]}")
+    marks = (_with_plugins()[0].plugin_folder, f"skills/{targets.SKILLS[0]}")
     return all(Path(folder, mark).exists() for mark in marks)
 
 
+def _hooks(client: Client) -> Json:
+    entries = targets.hook_entries(client.name, "memkb-hook")
+    for event in client.plugin_events:
+        entries["hooks", event] = entries["hooks", client.events[-1]]
+    file = SettingsFile(Path("hooks.json"), b"")
+    file.add(entries)
+    return file.snapshot()
+
+
+def _documents(client: Client, is_first: bool) -> dict[str, Json]:
+    """The first client's files have the usual names, under which a client with no manifest finds them."""
+    hooks = "hooks/hooks.json"
+    servers = ".mcp.json"
+    manifest = dict(_MANIFEST)
+    if not is_first:
+        hooks = f"hooks/{client.name}.json"
+        servers = f"{client.name}-mcp.json"
+        manifest |= {"hooks": f"./{hooks}", "mcpServers": f"./{servers}", "skills": "./skills"}
+    documents: dict[str, Json] = {
+        f"plugin/{client.plugin_folder}/plugin.json": manifest,
+        f"plugin/{hooks}": _hooks(client),
+        f"plugin/{servers}": {"mcpServers": {"memkb": client.mcp_entry("memkb")}},
+    }
+    if client.has_marketplace:
+        documents[f"{client.plugin_folder}/marketplace.json"] = _MARKETPLACE
+    return documents
+
+
 def files() -> dict[str, str]:
-    """Claude Code and Copilot share one hooks file; `memkb-hook` tells them apart by payload."""
-    manifest = {
-        "name": "memkb",
-        "version": __version__,
-        "description": _ABOUT,
-        "author": {"name": "The memkb authors"},
-        "license": "MIT",
-    }
-    listing = [{"name": "memkb", "source": "./plugin", "description": _ABOUT}]
-    market = {
-        "name": "memkb",
-        "owner": manifest["author"],
-        "metadata": {"description": _ABOUT},
-        "plugins": listing,
-    }
-    documents = {
-        ".claude-plugin/marketplace.json": market,
-        ".cursor-plugin/marketplace.json": market,
-        "plugin/.claude-plugin/plugin.json": manifest,
-        "plugin/.cursor-plugin/plugin.json": manifest
-        | {"hooks": "./hooks/cursor.json", "mcpServers": "./cursor-mcp.json"},
-        "plugin/.codex-plugin/plugin.json": manifest
-        | {"hooks": "./hooks/codex.json", "mcpServers": "./.mcp.json", "skills": "./skills"},
-        "plugin/.mcp.json": _servers("claude-code"),
-        "plugin/cursor-mcp.json": _servers("cursor"),
-    }
-    compacting = {
-        "PreCompact": targets.hook_entries("claude-code", "memkb-hook")["hooks", "Stop"]
-    }  # Copilot's only sign
-    return {
-        **{path: json.dumps(document, indent=2) + "\n" for path, document in documents.items()},
-        **{
-            path.as_posix(): text
-            for path, text in targets.skill_files(Path("plugin/skills")).items()
-        },
-        "plugin/hooks/hooks.json": _hooks("claude-code", compacting),
-        "plugin/hooks/codex.json": _hooks("codex"),
-        "plugin/hooks/cursor.json": _hooks("cursor"),
-    }
+    skills = targets.skill_files(Path("plugin/skills"))
+    found = {path.as_posix(): text for path, text in skills.items()}
+    for number, client in enumerate(_with_plugins()):
+        for path, document in _documents(client, is_first=number == 0).items():
+            found[path] = json.dumps(document, indent=2) + "\n"
+    return found

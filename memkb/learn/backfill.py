@@ -8,7 +8,7 @@ from memkb import clients
 from memkb.clients.protocol import Client
 from memkb.env import paths
 from memkb.errors import FormatError
-from memkb.learn import cursors
+from memkb.learn import bookmarks
 from memkb.store.base import Base
 from memkb.store.workspace import Workspace
 from memkb.transcripts import discover
@@ -18,7 +18,7 @@ _EARLIER_FOLDER = "cursors"  # those of a release that kept no history
 
 def _take(path: Path, project: str, name: str = "") -> None:
     from memkb.history.intake import Intake
-    from memkb.known import patterns
+    from memkb.known_errors import patterns
     from memkb.transcripts.reader import Transcript
 
     try:
@@ -34,7 +34,7 @@ def _take(path: Path, project: str, name: str = "") -> None:
 
 
 def _stored_sessions() -> dict[str, tuple[Client, str]]:
-    """The sessions in clients' databases, by the name of their cursor's file."""
+    """The sessions in clients' databases, by the name of their bookmark's file."""
     found: dict[str, tuple[Client, str]] = {}
     for client in clients.everyone():
         with contextlib.suppress(FormatError):  # `ingest` reports it
@@ -43,7 +43,7 @@ def _stored_sessions() -> dict[str, tuple[Client, str]]:
 
 
 def _catch_up(base: Base, scratch: Path) -> None:
-    """Each cursor moves once its transcript is taken, so an interrupted run goes on from there."""
+    """Each bookmark moves once its transcript is taken, so an interrupted run goes on from there."""
     import shutil
 
     from memkb.history import archive
@@ -52,21 +52,21 @@ def _catch_up(base: Base, scratch: Path) -> None:
     stored = _stored_sessions()
     taken = set()
     for path in sorted(earlier.glob("*/*")):
-        cursor = cursors.load(str(path))
+        bookmark = bookmarks.load(str(path))
         if (
-            cursor
-            and cursor.project
+            bookmark
+            and bookmark.project
             and archive.limit()
-            and (cursor.source, cursor.project) not in taken
+            and (bookmark.source, bookmark.project) not in taken
         ):
-            taken.add((cursor.source, cursor.project))
+            taken.add((bookmark.source, bookmark.project))
             if path.name in stored:
                 client, session = stored[path.name]
                 with contextlib.suppress(FormatError):
-                    _take(discover.export(client, session, scratch), cursor.project, session)
+                    _take(discover.export(client, session, scratch), bookmark.project, session)
             else:
-                _take(Path(cursor.source), cursor.project)
-        moved = Path(base.shared_path(cursors.FOLDER), path.relative_to(earlier))
+                _take(Path(bookmark.source), bookmark.project)
+        moved = Path(base.shared_path(bookmarks.FOLDER), path.relative_to(earlier))
         moved.parent.mkdir(parents=True, exist_ok=True)
         with contextlib.suppress(FileNotFoundError):  # another memkb is doing the same
             os.replace(path, moved)

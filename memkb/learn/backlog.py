@@ -11,7 +11,7 @@ from memkb.errors import MemkbError
 from memkb.history.archive import History
 from memkb.history.calls import Call, sessions, shown
 from memkb.history.families import Family
-from memkb.known import patterns
+from memkb.known_errors import patterns
 from memkb.learn import coverage, rules, sightings
 from memkb.learn.coverage import Coverage, Covered
 from memkb.lesson import marker, trigger, trust

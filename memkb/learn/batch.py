@@ -11,9 +11,9 @@ from memkb.history import archive
 from memkb.history.calls import Call
 from memkb.history.intake import Intake
 from memkb.importers import artifacts
-from memkb.known import patterns
-from memkb.learn import hindsight, judging, reading
-from memkb.learn.filing import file_candidates
+from memkb.known_errors import patterns
+from memkb.learn import judging, reading, recheck
+from memkb.learn.finish import file_candidates
 from memkb.learn.reading import Reading
 from memkb.learn.runs import Options, Report
 from memkb.learn.unread import Shelf, Unread
@@ -54,7 +54,7 @@ class _Run:
     def read(self, file: Unread) -> None:
         path, name, stamp = file.path, file.name, file.stamp
         transcript = Transcript(path)
-        start = reading.resume_from(transcript, self.shelf.cursor(name))
+        start = reading.resume_from(transcript, self.shelf.bookmark(name))
         events, has_commands = transcript.located_events(start, self.advance)
         if not self.shelf.is_wanted(transcript.session):
             self.shelf.pass_over(file, transcript.session)
@@ -97,10 +97,10 @@ class _Run:
             if TOOL_FAILURES in (query.id for query in self.queries[project]):
                 resumed = judging.judge(self.space, readings, self.options, self.report)
             else:
-                resumed = [reading.cursor_after(each, [], []) for each in readings]
-            for each, cursor in zip(readings, resumed, strict=True):
-                if self.shelf.cursors:
-                    self.shelf.cursors.put(each.name, cursor)
+                resumed = [reading.bookmark_after(each, [], []) for each in readings]
+            for each, bookmark in zip(readings, resumed, strict=True):
+                if self.shelf.bookmarks:
+                    self.shelf.bookmarks.put(each.name, bookmark)
         self.readings.clear()
         self.held = 0
 
@@ -109,8 +109,8 @@ class _Run:
         bases = [self.space.target(project) for project in self.queries] + self.space.bases
         bases = list({base.root: base for base in bases}.values())
         for base in bases:
-            hindsight.judge_fixes(base, self.recent)
-            hindsight.follow(base, self.recent, self.past)
+            recheck.judge_fixes(base, self.recent)
+            recheck.follow(base, self.recent, self.past)
         for project in self.with_failures:
             cost.save(project, bases, self.past.of(project))
 
@@ -136,8 +136,8 @@ def learn_from(shelf: Shelf, files: list[Unread]) -> None:
             run.judge()
             gc.collect()  # calls and their sources refer to each other
     run.judge()
-    if shelf.cursors:
-        shelf.cursors.sweep()
+    if shelf.bookmarks:
+        shelf.bookmarks.sweep()
     if run.recent:
         run.look_back()
 

@@ -38,7 +38,7 @@ def _lessons_here(space: Workspace) -> list[Entry]:
     newest: dict[str, Entry] = {}
     for entry in lookup.entries(space):  # proposals come first
         lesson = entry.lesson
-        is_ours = lesson.scope != "repo" or lesson.key.lower() == space.project.lower()
+        is_ours = lesson.serves(space.project)
         if is_ours and entry.change != "retire" and not lesson.merged_into:
             newest.setdefault(lesson.id, entry)
     live = (entry for entry in newest.values() if entry.status in ("proposed", "approved"))

@@ -11,7 +11,7 @@ from memkb.gate.sightings import Sighting
 from memkb.history.backtest import Backtest
 from memkb.history.calls import Source
 from memkb.learn import identity, propose, sightings
-from memkb.learn.filing import conclude
+from memkb.learn.finish import conclude
 from memkb.learn.identity import Identities
 from memkb.learn.propose import Filed
 from memkb.learn.runs import Options, Report

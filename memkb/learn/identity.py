@@ -21,7 +21,7 @@ _DIGEST_CHARS = 8
 
 
 def _owner(lesson: Lesson) -> str:
-    return lesson.key.lower() if lesson.scope == "repo" else ""
+    return lesson.project.lower()
 
 
 def digest(key: str, *content: str) -> str:

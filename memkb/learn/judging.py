@@ -8,9 +8,9 @@ from memkb.gate.study import Verdict, study
 from memkb.history import archive
 from memkb.history.backtest import Backtest
 from memkb.history.calls import Call, Source
-from memkb.known import patterns
+from memkb.known_errors import patterns
 from memkb.learn import reading, sightings
-from memkb.learn.cursors import Cursor
+from memkb.learn.bookmarks import Bookmark
 from memkb.learn.findings import Filer
 from memkb.learn.propose import Filed
 from memkb.learn.reading import Reading
@@ -89,18 +89,18 @@ def _note(base: Base, each: Reading, counts: Json) -> None:
     journal.note("decisions", **where, **counts, **part, session=session, happened=started)
 
 
-def _cursor(each: Reading, verdicts: list[Verdict]) -> Cursor:
+def _bookmark(each: Reading, verdicts: list[Verdict]) -> Bookmark:
     commands = [call for call in each.calls if call.tool == SHELL] or each.calls
     horizon = min((call.first_line for call in commands[-retries.WINDOW :]), default=0)
     found = [verdict.sighting for verdict in verdicts if verdict.sighting]
     unfixed = (s.call.first_line for s in found if s.key and not s.fix and s.reason != "retry")
     spans = [sighting.lines for sighting in found if sighting.fix]
-    return reading.cursor_after(each, [line for line in unfixed if line >= horizon], spans)
+    return reading.bookmark_after(each, [line for line in unfixed if line >= horizon], spans)
 
 
 def judge(
     space: Workspace, readings: list[Reading], options: Options, report: Report
-) -> list[Cursor]:
+) -> list[Bookmark]:
     """Returns where each transcript is to be resumed."""
     project, backtest = readings[0].project, _backtest(readings)
     base = space.target(project, create=not options.dry_run)
@@ -119,4 +119,4 @@ def judge(
         counts = _account(each, filed, options, report)
         if each.chunk_ends and not options.dry_run:
             _note(base, each, counts)
-    return [_cursor(each, by_source[each.intake.source]) for each in readings]
+    return [_bookmark(each, by_source[each.intake.source]) for each in readings]

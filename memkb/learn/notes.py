@@ -6,7 +6,7 @@ from pathlib import Path
 
 from memkb.errors import FormatError, MemkbError
 from memkb.importers import Imported, artifacts, notes, places
-from memkb.learn.filing import file_candidates
+from memkb.learn.finish import file_candidates
 from memkb.learn.runs import Options, Report
 from memkb.lesson import marker
 from memkb.lesson.candidate import Candidate

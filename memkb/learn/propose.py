@@ -12,7 +12,7 @@ from memkb.lesson.model import Lesson
 from memkb.store.base import Base
 from memkb.store.catalog import Catalog
 from memkb.store.git import Commit
-from memkb.store.table import Table
+from memkb.store.table import refresh
 from memkb.util import markdown
 from memkb.util.homes import SETTLED
 from memkb.util.redact import Redactor
@@ -222,5 +222,5 @@ def submit(base: Base, candidates: list[Candidate], dry_run: bool = False) -> li
             journal.append(
                 "sightings", ({"base": base.identity, **row} for row in intake.sightings)
             )
-            Table(base, proposed=True)
+            refresh(base, proposed=True)
     return [filed[n] for n in range(len(candidates))]

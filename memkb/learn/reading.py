@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from memkb.history.calls import Call
 from memkb.history.intake import Intake
-from memkb.learn import cursors
-from memkb.learn.cursors import Cursor
+from memkb.learn import bookmarks
+from memkb.learn.bookmarks import Bookmark
 from memkb.transcripts.events import Event
 from memkb.transcripts.reader import Transcript
 
@@ -17,7 +17,7 @@ _MAX_WAIT = 500  # lines after which a call without a result is given up
 
 @dataclass(eq=False)
 class Reading:
-    """What one transcript gave. `name` and `stamp` are those of its cursor."""
+    """What one transcript gave. `name` and `stamp` are those of its bookmark."""
 
     transcript: Transcript
     intake: Intake
@@ -50,12 +50,12 @@ def read(reading: Reading, events: Iterable[Event]) -> None:
     reading.calls = reading.intake.close()
 
 
-def resume_from(transcript: Transcript, old: Cursor | None) -> tuple[int, int]:
+def resume_from(transcript: Transcript, old: Bookmark | None) -> tuple[int, int]:
     """The line and offset to start at. What the skipped part said of the session is restored."""
     if (
         old is None
         or not transcript.resumable
-        or cursors.check(transcript.path, old.offset) != old.check
+        or bookmarks.check(transcript.path, old.offset) != old.check
     ):
         return 1, 0
     for name, value in (old.session or {}).items():
@@ -63,12 +63,14 @@ def resume_from(transcript: Transcript, old: Cursor | None) -> tuple[int, int]:
     return old.line, old.offset
 
 
-def cursor_after(reading: Reading, open_lines: list[int], spans: list[tuple[int, int]]) -> Cursor:
+def bookmark_after(
+    reading: Reading, open_lines: list[int], spans: list[tuple[int, int]]
+) -> Bookmark:
     """`open_lines` are of failures that a longer transcript may fix, and `spans` of incidents."""
     transcript, stamp = reading.transcript, reading.stamp
     source = str(transcript.path.resolve())
     if not transcript.resumable:
-        return Cursor(stamp, source=source, project=reading.project)
+        return Bookmark(stamp, source=source, project=reading.project)
     line, offset = transcript.end
     waiting = [start for start in transcript.open_lines if start > line - _MAX_WAIT]
     start = min([line, *open_lines, *waiting])
@@ -77,11 +79,11 @@ def cursor_after(reading: Reading, open_lines: list[int], spans: list[tuple[int,
             start = first
     if start != line:
         line, offset = (start, transcript.offsets[start]) if start in transcript.offsets else (1, 0)
-    return Cursor(
+    return Bookmark(
         stamp,
         line,
         offset,
-        cursors.check(transcript.path, offset),
+        bookmarks.check(transcript.path, offset),
         source,
         reading.project,
         vars(transcript.session),

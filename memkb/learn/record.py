@@ -9,7 +9,7 @@ from contextlib import closing
 from memkb.env import journal, paths
 from memkb.errors import FormatError, MemkbError
 from memkb.index import ranking
-from memkb.known import patterns
+from memkb.known_errors import patterns
 from memkb.learn import propose, three_parts
 from memkb.lesson import formats
 from memkb.lesson.action import Root
@@ -266,7 +266,7 @@ def related(recall: Recall, lesson: Lesson) -> list[Lesson]:
         scored.append((ranking.overlap(lesson.title, each.lesson.title), each.lesson))
     others: dict[str, Lesson] = {}
     for score, other in sorted(scored, key=lambda pair: -pair[0]):
-        is_in_scope = other.scope != "repo" or other.key.lower() == lesson.key.lower()
+        is_in_scope = other.serves(lesson.key)
         if other.id != lesson.id and is_in_scope and score >= _RELATED:
             others.setdefault(other.id, other)
     return list(others.values())[:3]

@@ -8,7 +8,7 @@ from memkb.gate import draft
 from memkb.gate.study import study
 from memkb.history.backtest import Backtest
 from memkb.history.intake import Intake
-from memkb.known.patterns import Patterns
+from memkb.known_errors.patterns import Patterns
 from memkb.lesson import formats
 from memkb.transcripts.reader import Transcript
 from memkb.util.types import Json

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from memkb import clients
 from memkb.clients.protocol import Client
 from memkb.errors import FormatError
-from memkb.learn import cursors
-from memkb.learn.cursors import Cursor, Cursors
+from memkb.learn import bookmarks
+from memkb.learn.bookmarks import Bookmark, Bookmarks
 from memkb.learn.runs import Options, Report
 from memkb.store.workspace import Workspace
 from memkb.transcripts import discover
@@ -21,7 +21,7 @@ _RULES = 3  # raise it when the rules would learn more from transcripts that wer
 
 class Unread(NamedTuple):
     path: Path
-    name: str  # of its cursor
+    name: str  # of its bookmark
     stamp: str
     size: int
 
@@ -40,10 +40,10 @@ class Shelf:
             home.read_own(path)
             for path in ("patterns.toml", *sorted(home.work_tree.stamps("queries")))
         ]
-        self.cursors = (
+        self.bookmarks = (
             None
             if options.dry_run
-            else Cursors(home, f"{_RULES}{options.reader}{space.chosen}{rules!r}")
+            else Bookmarks(home, f"{_RULES}{options.reader}{space.chosen}{rules!r}")
         )
 
     def is_wanted(self, session: Session) -> bool:
@@ -53,28 +53,28 @@ class Shelf:
             self._keys[place] = self._here.project_of(session)
         return self._takes_all or self._keys[place] == self._here.project
 
-    def cursor(self, name: str) -> Cursor | None:
-        return self.cursors.get(name) if self.cursors and not self.options.fresh else None
+    def bookmark(self, name: str) -> Bookmark | None:
+        return self.bookmarks.get(name) if self.bookmarks and not self.options.fresh else None
 
     def pass_over(self, file: Unread, session: Session) -> None:
         """Keep where another project's session ran, so that it need not be opened again."""
-        if self.cursors and session.cwd:
+        if self.bookmarks and session.cwd:
             place = {"cwd": session.cwd, "remote": session.remote, "branch": session.branch}
-            self.cursors.put(f"elsewhere {file.name}", Cursor(file.stamp, session=place))
+            self.bookmarks.put(f"elsewhere {file.name}", Bookmark(file.stamp, session=place))
 
     def _unread(self, path: Path, name: str = "", stamp: str = "") -> Unread | None:
         # A transcript that its client has packed since is still the same one.
         name = name or os.path.realpath(path).removesuffix(discover.PACKED)
-        stamp, status = stamp or cursors.stamp(path), path.stat()
+        stamp, status = stamp or bookmarks.stamp(path), path.stat()
         self.projects[path] = ""
         if status.st_mtime < self.options.since:
             return None
-        if (old := self.cursor(name)) and old.stamp == stamp:
+        if (old := self.bookmark(name)) and old.stamp == stamp:
             self.report.files["unchanged"] += 1
             if self._takes_all or old.project == self.space.project:
                 self.projects[path] = old.project
             return None
-        seen = self.cursor(f"elsewhere {name}")
+        seen = self.bookmark(f"elsewhere {name}")
         place = seen.session if seen and seen.stamp == stamp else None
         if place and not self.is_wanted(Session("", **place)):
             return None
@@ -82,7 +82,7 @@ class Shelf:
 
     def _exports(self, client: Client, cleanup: ExitStack) -> Iterator[tuple[Path, str, str]]:
         for session, cwd, changed in client.stored_sessions():
-            old = self.cursor(session)
+            old = self.bookmark(session)
             is_new = self.options.tier == "llm" or not (old and old.stamp == str(changed))
             if not is_new or changed < self.options.since:
                 continue
@@ -97,7 +97,7 @@ class Shelf:
                 self.report.skip(Path(session), error)
 
     def _files(self, cleanup: ExitStack) -> list[tuple[Path, str, str]]:
-        """Each with its cursor's name and stamp, where those are not the file's own."""
+        """Each with its bookmark's name and stamp, where those are not the file's own."""
         if self._paths:
             return [(path, "", "") for path in dict.fromkeys(discover.walk(self._paths))]
         files = [(path, "", "") for path in discover.usual_files(self.space.cwd)]

@@ -93,6 +93,15 @@ class Lesson(NamedTuple):
         return f"{self.scope}:{'' if self.scope == 'global' else self.key.lower()}"
 
     @property
+    def project(self) -> str:
+        """The key of the one project that it belongs to, or nothing if its scope is wider."""
+        return self.key if self.scope == "repo" else ""
+
+    def serves(self, project: str) -> bool:
+        """Is it of that project, or of a wider scope? `Situation` tells whether it applies right now."""
+        return self.scope != "repo" or self.key.lower() == project.lower()
+
+    @property
     def card(self) -> Json:
         """Its fields that are set, but for the file's text. Hooks know a lesson in this form."""
         return {name: value for name in _CARD if (value := getattr(self, name))}

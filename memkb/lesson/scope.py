@@ -50,28 +50,17 @@ _RUNTIMES = {
     "flake.nix": "nix",
     ".slurm .sbatch": "slurm",
 }
-# A variable that each client sets for the commands that it runs. Some also set Claude Code's.
-_AGENTS = {
-    "COPILOT_CLI": "copilot",
-    "GEMINI_CLI": "gemini",
-    "CURSOR_AGENT": "cursor",
-    "CODEX_THREAD_ID": "codex",
-    "CODEX_SANDBOX": "codex",
-    "OPENCODE": "opencode",
-    "PI_CODING_AGENT": "pi",
-    "CLAUDECODE": "claude-code",
-}
 
 
 def detect(cwd: str) -> dict[str, list[str]]:
-    """The languages and runtimes of the project around a folder, and the agent that is asking."""
+    """The languages and runtimes of the project around a folder."""
     repo, names = paths.find_repo(cwd), set[str]()
     for folder in {cwd, repo.root if repo else cwd}:
         if os.path.isdir(folder) and os.access(folder, os.R_OK):
             names.update(
                 part for name in os.listdir(folder) for part in (name, os.path.splitext(name)[1])
             )
-    found = {
+    return {
         scope: [
             key
             for signs, keys in table.items()
@@ -80,7 +69,6 @@ def detect(cwd: str) -> dict[str, list[str]]:
         ]
         for scope, table in (("language", _LANGUAGES), ("runtime", _RUNTIMES))
     }
-    return found | {"agent": [agent for name, agent in _AGENTS.items() if os.environ.get(name)][:1]}
 
 
 def usual_shell() -> str:

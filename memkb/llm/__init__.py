@@ -4,7 +4,7 @@ import json
 import os
 from importlib import resources
 
-from memkb.env import journal
+from memkb.env import journal, variables
 
 _TRACE_CHARS = 8000
 
@@ -15,7 +15,7 @@ def prompt(name: str) -> str:
 
 def trace(system: str, user: str, reply: str, decision: str, reason: str = "") -> None:
     """Only if MEMKB_TRACE names a file. A failure to write it changes nothing."""
-    if path := os.environ.get("MEMKB_TRACE"):
+    if path := variables.get("trace"):
         texts = {"system": system, "prompt": user, "reply": reply}
         row = {"at": journal.now(), **{name: text[:_TRACE_CHARS] for name, text in texts.items()}}
         try:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from memkb import clients
 from memkb.env.config import user_setting
 from memkb.errors import MemkbError
 from memkb.llm.programs import Program
@@ -82,7 +83,7 @@ class Endpoint:
             raise MemkbError(
                 "No model is set. Set MEMKB_LLM_URL (as http://localhost:11434/v1) and "
                 "MEMKB_LLM_MODEL, or `url` and `model` under [llm] in your config.toml; "
-                "or use --with claude, codex or pi."
+                f"or use --with and one of {', '.join(clients.headless())}."
             )
         limits = {name: _number(name, default) for name, default in _LIMITS.items()}
         return Endpoint(url.rstrip("/"), model, key, api, **limits, program=None)
@@ -95,7 +96,7 @@ class _Reply(NamedTuple):
     has_thought: bool = False
 
 
-class Client:
+class ModelClient:
     """Safe to share between threads, which then share its rate limit and its token cap."""
 
     def __init__(self, endpoint: Endpoint, retries: int = 2) -> None:

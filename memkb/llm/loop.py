@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from memkb import llm
 from memkb.env import paths
-from memkb.llm.client import Client, Endpoint, NoAnswer
+from memkb.llm.client import Endpoint, ModelClient, NoAnswer
 from memkb.util.redact import redact
 from memkb.util.text import tokens
 from memkb.util.types import Json
@@ -48,10 +48,10 @@ def parse(reply: str) -> Decision:
     return Decision(entries, found[4] == "end")
 
 
-class Judge:
+class ChunkJudge:
     """Asks the model, or with no client only adds up the cost. Decisions are kept by content."""
 
-    def __init__(self, endpoint: Endpoint, client: Client | None, keep: bool = True) -> None:
+    def __init__(self, endpoint: Endpoint, client: ModelClient | None, keep: bool = True) -> None:
         self.endpoint, self.client, self._keep = endpoint, client, keep
         self.stopped = False
         self.estimates: list[tuple[int, int]] = []  # the most tokens in and out, for each request
@@ -102,7 +102,7 @@ def _as_data(text: str) -> str:
 
 
 def run(
-    judge: Judge,
+    judge: ChunkJudge,
     entry_format: str,
     question: str,
     budget: int,

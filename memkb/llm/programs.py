@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from memkb import clients
 from memkb.clients.protocol import Client
-from memkb.env import paths
+from memkb.env import paths, variables
 from memkb.env.config import user_config
 from memkb.errors import MemkbError
 from memkb.util.text import one_line, plain
@@ -24,10 +24,6 @@ _SYSTEM = "Follow the instructions at the start of the message, and reply with n
 
 class ProgramError(Exception):
     """It gave no reply. The message says why."""
-
-
-def _headless() -> dict[str, Client]:
-    return {each.program: each for each in clients.everyone() if each.is_headless}
 
 
 def _configured() -> dict[str, Json]:
@@ -44,7 +40,7 @@ def _configured() -> dict[str, Json]:
 def installed() -> list[str]:
     """The names that `--with` would accept here, the user's own programs first."""
     own = [name for name, table in _configured().items() if table.get("command")]
-    return list(dict.fromkeys([*own, *filter(shutil.which, _headless())]))
+    return list(dict.fromkeys([*own, *filter(shutil.which, clients.headless())]))
 
 
 def _words(command: object, where: str) -> list[str]:
@@ -65,10 +61,12 @@ class Program:
 
     @staticmethod
     def named(name: str, model: str = "") -> "Program":
-        name = {"claude-code": "claude"}.get(name.lower(), name.lower())
-        settings, client = _configured().get(name, {}), _headless().get(name)
+        name = name.lower()
+        if name in clients.CLIENTS and clients.get(name).is_headless:
+            name = clients.get(name).program
+        settings, client = _configured().get(name, {}), clients.headless().get(name)
         where = f"[with.{name}] of {paths.user_dir('config', 'config.toml')}"
-        timeout = str(os.environ.get("MEMKB_LLM_TIMEOUT") or settings.get("timeout", TIMEOUT))
+        timeout = str(variables.get("llm_timeout") or settings.get("timeout", TIMEOUT))
         if not timeout.isdecimal() or not int(timeout):
             raise MemkbError(
                 f"MEMKB_LLM_TIMEOUT (or `timeout` in {where}) must be a number of seconds. Correct it."
@@ -76,7 +74,7 @@ class Program:
         if "command" in settings:
             if model:
                 raise MemkbError(
-                    f"--model is for claude, codex and pi. Name the model in `command` in {where}."
+                    f"--model is for {', '.join(clients.headless())}. Name the model in `command` in {where}."
                 )
             client, (program, *arguments) = None, _words(settings["command"], where)
         elif client:
@@ -85,7 +83,7 @@ class Program:
             arguments += ["--model", model] if model else []
         else:
             raise MemkbError(
-                f"memkb knows no program {name}. Use {', '.join(_headless())}, or give a `command` in {where}."
+                f"memkb knows no program {name}. Use {', '.join(clients.headless())}, or give a `command` in {where}."
             )
         if not (found := shutil.which(os.path.expanduser(program))):
             raise MemkbError(

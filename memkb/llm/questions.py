@@ -9,16 +9,16 @@ from urllib.parse import quote
 
 from memkb.env import journal
 from memkb.errors import FormatError, MemkbError
-from memkb.learn import cursors, propose
-from memkb.learn.cursors import Cursor, Cursors
-from memkb.learn.filing import conclude
+from memkb.learn import bookmarks, propose
+from memkb.learn.bookmarks import Bookmark, Bookmarks
+from memkb.learn.finish import conclude
 from memkb.learn.ingest import ingest as ingest_by_rules
 from memkb.learn.runs import Options, Report
 from memkb.learn.sightings import session_name
 from memkb.lesson.candidate import Candidate, Evidence
 from memkb.lesson.model import Lesson
 from memkb.llm import extract, loop
-from memkb.llm.client import Client, Endpoint
+from memkb.llm.client import Endpoint, ModelClient
 from memkb.store import queries
 from memkb.store.base import Base
 from memkb.store.catalog import Catalog
@@ -30,10 +30,10 @@ from memkb.util.text import count, one_line
 from memkb.util.types import Json
 
 
-def make_judge(options: Options) -> loop.Judge:
+def make_judge(options: Options) -> loop.ChunkJudge:
     endpoint = Endpoint.of_program(*options.program) if options.program else Endpoint.configured()
-    return loop.Judge(
-        endpoint, None if options.estimate else Client(endpoint), keep=not options.dry_run
+    return loop.ChunkJudge(
+        endpoint, None if options.estimate else ModelClient(endpoint), keep=not options.dry_run
     )
 
 
@@ -47,7 +47,7 @@ def _asked(base: Base, project: str, level: int, only: Sequence[str]) -> list[Qu
 
 
 def ask_transcript(
-    judge: loop.Judge, path: Path, project: str, query: Query
+    judge: loop.ChunkJudge, path: Path, project: str, query: Query
 ) -> tuple[loop.Outcome, list[Candidate], list[Json]]:
     transcript = Transcript(path)
     reader = extract.Reader(transcript.events(), judge.endpoint.chunk)
@@ -93,7 +93,7 @@ def _count(report: Report, query: Query, outcome: loop.Outcome, source: str) -> 
     ]
 
 
-def cost(judge: loop.Judge) -> Json:
+def cost(judge: loop.ChunkJudge) -> Json:
     if judge.client:
         return {
             "model": judge.endpoint.model,
@@ -125,7 +125,7 @@ def ingest(space: Workspace, paths: Sequence[Path], options: Options) -> Json:
 
 
 def _ask_all(
-    judge: loop.Judge,
+    judge: loop.ChunkJudge,
     space: Workspace,
     sources: list[tuple[Path, str]],
     options: Options,
@@ -139,11 +139,11 @@ def _ask_all(
             done = (
                 None
                 if options.dry_run
-                else Cursors(base, f"{judge.endpoint.model}{query}{project}")
+                else Bookmarks(base, f"{judge.endpoint.model}{query}{project}")
             )
             old = done.get(os.path.realpath(path)) if done and not options.fresh else None
-            if not (old and old.stamp == cursors.stamp(path)):
-                jobs.append((path, project, query, base, done, cursors.stamp(path)))
+            if not (old and old.stamp == bookmarks.stamp(path)):
+                jobs.append((path, project, query, base, done, bookmarks.stamp(path)))
     pool = ThreadPoolExecutor(judge.endpoint.concurrency)
     try:
         futures = [pool.submit(ask_transcript, judge, *job[:3]) for job in jobs]
@@ -165,7 +165,7 @@ def _ask_all(
             ]
             _count(report, query, outcome, str(path))
             if done and not outcome.unjudged:
-                done.put(os.path.realpath(path), Cursor(stamp))
+                done.put(os.path.realpath(path), Bookmark(stamp))
                 journal.note(
                     "model-decisions",
                     base=base.identity,
@@ -244,11 +244,7 @@ def synthesize(space: Workspace, options: Options) -> Json:
     judge, report, base, project = make_judge(options), Report(), space.first_base(), space.project
     asked = _asked(base, project, 2, options.queries)
     derived = {query.id for query in queries.load(base, project) if query.level == 2}
-    ours = [
-        each
-        for each in Catalog(base).approved.lessons()
-        if each.scope != "repo" or each.key.lower() == project.lower()
-    ]
+    ours = [each for each in Catalog(base).approved.lessons() if each.serves(project)]
     by_id = {
         each.id: each
         for each in sorted(ours, key=lambda each: (-each.seen, each.id))

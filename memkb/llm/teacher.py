@@ -8,7 +8,7 @@ from memkb.env import paths
 from memkb.errors import FormatError, MemkbError
 from memkb.history.archive import History
 from memkb.learn import backlog, teach
-from memkb.llm.client import Client, Endpoint, NoAnswer
+from memkb.llm.client import Endpoint, ModelClient, NoAnswer
 from memkb.store.setup import template
 from memkb.store.workspace import Workspace
 from memkb.util.redact import redact
@@ -40,7 +40,7 @@ def estimate(page: Json) -> Json:
     }
 
 
-def _ask(client: Client, question: str, most: int) -> list[object]:
+def _ask(client: ModelClient, question: str, most: int) -> list[object]:
     system = _instructions()
     try:
         reply = client.ask(system, question, most)
@@ -72,7 +72,7 @@ def _can_improve(tried: Json) -> bool:
 
 
 def _mend(
-    client: Client, question: str, entries: list[object], tried: Json, most: int
+    client: ModelClient, question: str, entries: list[object], tried: Json, most: int
 ) -> list[object]:
     """The first list, with each entry that the model sends again in place of its earlier self."""
     numbered = "\n".join(
@@ -107,7 +107,7 @@ def teach_with(
     result: Json = {"lessons": [], "refused": [], "estimate": cost, "asked": False, "problem": ""}
     if not cost["requests"] or not confirm(cost):
         return result
-    client, question = Client(endpoint), backlog.as_text(page)
+    client, question = ModelClient(endpoint), backlog.as_text(page)
     try:
         entries = _ask(client, question, cost["tokens_out"])
     except NoAnswer as failure:

@@ -29,7 +29,7 @@ def page_name(name: str) -> str:
 
 
 @dataclass
-class Item:
+class ShownLesson:
     """`status` is the default branch's word, and `mark` what a preview would change in that."""
 
     lesson: Lesson
@@ -40,7 +40,7 @@ class Item:
     figures: Figures = field(default_factory=lambda: Figures(1))
     evidence: dict[str, Evidence] = field(default_factory=dict)  # by page
     events: list[Json] = field(default_factory=list)
-    successor: "Item | None" = None
+    successor: "ShownLesson | None" = None
 
     @property
     def is_advice(self) -> bool:
@@ -71,14 +71,14 @@ class Item:
             "tool": [lesson.tool],
             "category": [lesson.category],
             "tag": lesson.tags,
-            "project": [lesson.key * (lesson.scope == "repo")],
+            "project": [lesson.project],
             "query": [lesson.query],
         }
         return {facet: list(dict.fromkeys(filter(None, each))) for facet, each in values.items()}
 
 
-def _item(lesson: Lesson, status: str) -> Item:
-    return Item(lesson, status, f"lesson/{page_name(lesson.id)}", reason=lesson.reason)
+def _item(lesson: Lesson, status: str) -> ShownLesson:
+    return ShownLesson(lesson, status, f"lesson/{page_name(lesson.id)}", reason=lesson.reason)
 
 
 class Content:
@@ -109,7 +109,9 @@ class Content:
         for event in self.events:
             if item := self.item_of(event):
                 item.events.append(event)
-        self.groups: dict[str, dict[str, list[Item]]] = defaultdict(lambda: defaultdict(list))
+        self.groups: dict[str, dict[str, list[ShownLesson]]] = defaultdict(
+            lambda: defaultdict(list)
+        )
         for item in self.live:
             for facet, values in item.facets.items():
                 for value in values:
@@ -119,14 +121,16 @@ class Content:
         warning = {"source": f"{self._base.root}/{path}", "line": line, "reason": reason}
         self.warnings += [warning] if warning not in self.warnings else []
 
-    def _landed(self) -> dict[str, Item]:
+    def _landed(self) -> dict[str, ShownLesson]:
         """By id. Two files can have one, as when they have the same name in two folders."""
-        table, items = self._catalog.approved, dict[str, Item]()
+        table, items = self._catalog.approved, dict[str, ShownLesson]()
         for lesson in table.lessons():
             if lesson.id in items:
                 first = items[lesson.id].lesson.path
                 self.notices.append(f"{first} and {lesson.path} have one id. Give one an `id:`.")
-                items[lesson.path] = Item(lesson, "approved", f"lesson/{page_name(lesson.path)}")
+                items[lesson.path] = ShownLesson(
+                    lesson, "approved", f"lesson/{page_name(lesson.path)}"
+                )
             else:
                 items[lesson.id] = _item(lesson, "approved")
         retired = (each for each in table.lessons("rejected") if each.retired)
@@ -179,7 +183,7 @@ class Content:
             for old in filter(None, map(self.items.get, item.lesson.supersedes)):
                 old.successor = item if old is not item else None
 
-    def item_of(self, event: Json) -> Item | None:
+    def item_of(self, event: Json) -> ShownLesson | None:
         return self.items.get(event["id"]) or self.by_file.get(event["id"])
 
     @cached_property
@@ -194,7 +198,7 @@ class Content:
     def _branch(self) -> str:
         return sync.default_branch(self._base) or self._base.settings.branch or "main"
 
-    def edit_url(self, item: Item) -> str:
+    def edit_url(self, item: ShownLesson) -> str:
         if not (self._repository and self._repository.url) or item.mark:
             return ""
         return self._repository.link("edit", self._branch, self._base.prefix + item.lesson.path)
@@ -214,7 +218,7 @@ class Content:
         root = base.repo.root if base.repo and base.settings.project else ""
         return failures.report(rows, root, latest)
 
-    def related(self, item: Item) -> list[Item]:
+    def related(self, item: ShownLesson) -> list[ShownLesson]:
         """Lessons that share its tool or its rarer tags."""
         scores: dict[str, float] = defaultdict(float)
         for facet in ("tool", "tag"):

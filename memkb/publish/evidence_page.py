@@ -7,7 +7,7 @@ from memkb.lesson.candidate import Evidence
 from memkb.lesson.formats import MAX_EVIDENCE
 from memkb.lesson.model import Lesson
 from memkb.publish import inert
-from memkb.publish.content import Item
+from memkb.publish.content import ShownLesson
 from memkb.publish.inert import Sheet, text
 from memkb.publish.layout import Page
 from memkb.shell import signature
@@ -63,7 +63,7 @@ def link(page: Page, path: str, lesson: Lesson, evidence: Evidence) -> str:
     return page.link(path, _span(evidence), f"L{line}" if line else "")
 
 
-def evidence_page(page: Page, item: Item, evidence: Evidence) -> Sheet:
+def evidence_page(page: Page, item: ShownLesson, evidence: Evidence) -> Sheet:
     marked = _error_line(item.lesson.error, evidence)
     facts = {
         "Lesson": page.link(item.page, item.lesson.title),

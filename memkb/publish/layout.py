@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 from memkb.publish import inert
-from memkb.publish.content import Item, page_name
+from memkb.publish.content import ShownLesson, page_name
 from memkb.publish.inert import Sheet, text
 from memkb.util.text import one_line
 from memkb.util.types import Json
@@ -52,7 +52,7 @@ class Page:
         )
         return Sheet(title, f"{form}<h1>{inert.phrase(title)}</h1>{body}", searchable)
 
-    def cards(self, items: Iterable[Item], dated: bool = False) -> str:
+    def cards(self, items: Iterable[ShownLesson], dated: bool = False) -> str:
         cards = []
         for item in items:
             lesson = item.lesson
@@ -87,7 +87,7 @@ class Page:
         )
 
 
-def summary(item: Item) -> str:
+def summary(item: ShownLesson) -> str:
     """Its error or its advice, in a line of plain text."""
     lesson = item.lesson
     if lesson.failed and lesson.error:
@@ -95,11 +95,11 @@ def summary(item: Item) -> str:
     return fix(item)
 
 
-def fix(item: Item) -> str:
+def fix(item: ShownLesson) -> str:
     return one_line(inert.unmarked(item.lesson.tip), 160) if item.is_advice else ""
 
 
-def marks(item: Item) -> list[str]:
+def marks(item: ShownLesson) -> list[str]:
     applying = {
         item.mark: item.mark,
         "retired": item.status == "retired",
@@ -109,7 +109,7 @@ def marks(item: Item) -> list[str]:
     return [name for name, applies in applying.items() if applies]
 
 
-def badges(item: Item) -> str:
+def badges(item: ShownLesson) -> str:
     return "".join(
         f' <span class="kb-badge kb-{name.replace(" ", "-")}">{name}</span>' for name in marks(item)
     )

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 from memkb.lesson import evidence, formats, guard_words
 from memkb.lesson.model import Lesson
 from memkb.publish import evidence_page, inert, layout
-from memkb.publish.content import Content, Item
+from memkb.publish.content import Content, ShownLesson
 from memkb.publish.inert import Sheet, text
 from memkb.publish.layout import Page
 from memkb.util import markdown
@@ -61,7 +61,7 @@ def _marked_commands(lesson: Lesson) -> dict[tuple[str, str], str]:
     return {("Failed", failed): old, ("Worked", worked): new}
 
 
-def _lead(item: Item, cause: str) -> str:
+def _lead(item: ShownLesson, cause: str) -> str:
     lesson, rows = item.lesson, {}
     if cause:
         rows["Cause"] = inert.prose(cause)
@@ -74,7 +74,7 @@ def _lead(item: Item, cause: str) -> str:
     return f'<dl class="kb-lead">{cells}</dl>' if rows else ""
 
 
-def _body(item: Item) -> str:
+def _body(item: ShownLesson) -> str:
     lesson = item.lesson
     parts, first, marked = _parts(lesson), _leading_parts(lesson), _marked_commands(lesson)
     cause = next((part for part in parts if part[0] == "Root cause" in first), None)
@@ -88,7 +88,7 @@ def _body(item: Item) -> str:
     return "".join(html)
 
 
-def _standing(page: Page, item: Item) -> str:
+def _standing(page: Page, item: ShownLesson) -> str:
     """Whatever keeps it from being today's advice."""
     said = [text(_NOTES.get(item.mark, ""))]
     if item.status == "retired" or item.mark == "to retire":
@@ -101,7 +101,7 @@ def _standing(page: Page, item: Item) -> str:
     return f'<p class="kb-note">{layout.badges(item)} {words}</p>' if words else ""
 
 
-def _sightings(item: Item) -> str:
+def _sightings(item: ShownLesson) -> str:
     days = item.days
     when = f"on {days[0]}" if days else ""
     if len(days) > 1:
@@ -111,7 +111,7 @@ def _sightings(item: Item) -> str:
     return re.sub(r"\d{4}-\d\d-\d\d", r"<time>\g<0></time>", said)
 
 
-def _facts(page: Page, content: Content, item: Item) -> str:
+def _facts(page: Page, content: Content, item: ShownLesson) -> str:
     lesson, figures = item.lesson, item.figures
 
     def chips(facet: str) -> str:
@@ -143,14 +143,14 @@ def _facts(page: Page, content: Content, item: Item) -> str:
     return f'<dl class="kb-facts">{"".join(rows)}</dl>'
 
 
-def _guard(item: Item) -> str:
+def _guard(item: ShownLesson) -> str:
     if not (item.lesson.trigger and item.is_advice):
         return ""
     matched = inert.phrase(guard_words.phrase(item.lesson.trigger))
     return f'<h2 id="guard">Guard</h2><p>Before it runs, memkb stops {matched}.</p>'
 
 
-def _over_time(item: Item) -> str:
+def _over_time(item: ShownLesson) -> str:
     if item.figures.days.total() < 2:
         return ""
     approved = next((e["at"][:10] for e in item.events if e["action"] == "approved"), "")
@@ -160,7 +160,7 @@ def _over_time(item: Item) -> str:
     return f'<h2 id="sightings">Sightings</h2>{chart}{rest}'
 
 
-def _record(page: Page, content: Content, item: Item) -> str:
+def _record(page: Page, content: Content, item: ShownLesson) -> str:
     lesson, parts = item.lesson, []
     if item.evidence:
         links = (
@@ -187,7 +187,7 @@ def _record(page: Page, content: Content, item: Item) -> str:
     return "".join(parts)
 
 
-def lesson_page(page: Page, content: Content, item: Item) -> Sheet:
+def lesson_page(page: Page, content: Content, item: ShownLesson) -> Sheet:
     def resolved(link: re.Match[str]) -> str:
         other = content.by_file.get(unquote(link[1]))
         return f'<a href="{page.href(other.page)}">{link[2]}</a>' if other else link[2]

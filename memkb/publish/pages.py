@@ -6,7 +6,7 @@ from functools import partial
 from importlib import resources
 
 from memkb.publish import inert, layout, search_data
-from memkb.publish.content import Content, Item, page_name
+from memkb.publish.content import Content, ShownLesson, page_name
 from memkb.publish.evidence_page import evidence_page
 from memkb.publish.inert import Sheet, text
 from memkb.publish.layout import FACETS, Page
@@ -85,14 +85,14 @@ def _home(page: Page, content: Content) -> Sheet:
     return Sheet(content.title, body)
 
 
-def _chip(page: Page, facet: str, name: str, group: list[Item]) -> str:
+def _chip(page: Page, facet: str, name: str, group: list[ShownLesson]) -> str:
     label = f"{name} ({len(group)})"
     if _is_lone_tag(facet, group):
         return page.link(group[0].page, label, kind="kb-chip")
     return page.chip(facet, name, label)
 
 
-def _is_lone_tag(facet: str, group: list[Item]) -> bool:
+def _is_lone_tag(facet: str, group: list[ShownLesson]) -> bool:
     """Most tags have one lesson, and a full page for each would be half of the site."""
     return facet == "tag" and len(group) == 1
 
@@ -110,14 +110,14 @@ def _browse(page: Page, content: Content) -> Sheet:
     return page.finish("Browse", "".join(parts) or "<p>There is nothing to browse yet.</p>")
 
 
-def _group(page: Page, facet: str, name: str, group: list[Item]) -> Sheet:
+def _group(page: Page, facet: str, name: str, group: list[ShownLesson]) -> Sheet:
     sheet = page.finish(f"{facet.capitalize()}: {name}", page.cards(group))
     return (
         sheet._replace(leads_to=page.href(group[0].page)) if _is_lone_tag(facet, group) else sheet
     )
 
 
-def _pattern(page: Page, item: Item, found: Json) -> str:
+def _pattern(page: Page, item: ShownLesson, found: Json) -> str:
     cause = found["cause"]
     cause = inert.phrase(cause) if found["has_root_cause"] else f"<samp>{text(cause)}</samp>"
     fix = f"<p><b>Systemic fix:</b> {inert.phrase(found['systemic_fix'])}</p>"

@@ -14,13 +14,13 @@ from memkb.publish.content import Content
 from memkb.store.workspace import Workspace
 
 
-class Settings(base.Config):  # type: ignore[no-untyped-call]
+class PluginOptions(base.Config):  # type: ignore[no-untyped-call]
     kb = config_options.Type(str, default=".")  # the base or its repository, from mkdocs.yml
     path = config_options.Type(str, default="lessons")  # where its pages go in the site
     proposed = config_options.Type(bool, default=False)
 
 
-class MemkbPlugin(BasePlugin[Settings]):  # type: ignore[no-untyped-call]
+class MemkbPlugin(BasePlugin[PluginOptions]):  # type: ignore[no-untyped-call]
     def _at(self, path: str) -> str:
         return f"{self.config.path.strip('/')}/{path}".lstrip("/")
 

@@ -8,7 +8,7 @@ from memkb.index import analyzer, documents, ranking
 from memkb.lesson import pattern
 from memkb.lesson.model import Lesson
 from memkb.publish import layout
-from memkb.publish.content import Content, Item
+from memkb.publish.content import Content, ShownLesson
 from memkb.publish.layout import Page
 from memkb.recall.answer import is_telling
 from memkb.shell import signature
@@ -75,7 +75,7 @@ def _index(lesson: Lesson) -> tuple[dict[str, float], dict[str, str], Json]:
     return _indexed[key]
 
 
-def _shown(home: Page, item: Item, numbers: dict[str, int]) -> Json:
+def _shown(home: Page, item: ShownLesson, numbers: dict[str, int]) -> Json:
     return {
         "href": home.href(item.page),
         "title": visible(item.lesson.title),

@@ -25,11 +25,7 @@ class Filters:
             {tag.lower() for tag in self.tags} <= set(lesson.tags)
             and self.category.lower() in ("", lesson.category)
             and self.tool.lower() in ("", lesson.tool.lower(), *lesson.tags)
-            and (
-                self.project is None
-                or lesson.scope != "repo"
-                or lesson.key.lower() == self.project.lower()
-            )
+            and (self.project is None or lesson.serves(self.project))
         )
 
 

@@ -7,7 +7,7 @@ import urllib.error
 import urllib.parse
 import urllib.request
 
-from memkb.env import paths
+from memkb.env import paths, variables
 from memkb.errors import MemkbError
 from memkb.lesson.scope import Situation
 from memkb.util.deadline import within
@@ -28,14 +28,14 @@ def request(
     kind: str = "application/json",
     seconds: float = 2,
 ) -> Json:
-    url = os.environ["MEMKB_URL"].rstrip("/")
+    url = variables.server_url().rstrip("/")
     try:
         if not url.startswith(("http://", "https://")):
             raise ValueError("MEMKB_URL must start with http:// or https://")
         call = urllib.request.Request(
             f"{url}{path}?{urllib.parse.urlencode(query, True)}", body, {"Content-Type": kind}
         )
-        call.add_unredirected_header("Authorization", f"Bearer {os.environ.get('MEMKB_TOKEN', '')}")
+        call.add_unredirected_header("Authorization", f"Bearer {variables.get('token')}")
         return within(seconds, lambda: _exchange(call, seconds))
     except urllib.error.HTTPError as error:
         said = error.read(300).decode("utf-8", "replace")
@@ -76,7 +76,7 @@ def feedback(project: str, verdict: str, lesson_id: str, note: str) -> Json:
 def mirror(situation: Situation) -> None:
     """Copy the project's triggers and known errors here, so that no command waits on the server."""
     from memkb.store.base import Base
-    from memkb.store.table import Table
+    from memkb.store.table import refresh
 
     root, answer = paths.mirror_base(), request("/memory/triggers", {"project": situation.project})
     folder = os.path.join(root, "lessons", paths.file_name(situation.project))
@@ -91,4 +91,4 @@ def mirror(situation: Situation) -> None:
     paths.write_atomic(
         os.path.join(root, paths.SETTINGS), f"guard = {json.dumps(answer['guard'])}\n".encode()
     )
-    Table(Base(root))
+    refresh(Base(root))

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from memkb import index
-from memkb.env import config, journal, paths
+from memkb.env import config, journal, paths, variables
 from memkb.env.bases import is_base
 from memkb.errors import MemkbError
 from memkb.index import vectors
@@ -128,7 +128,7 @@ def _retrieval() -> Iterator[Finding]:
 
 
 def _hooks(root: Path | None) -> Iterator[Finding]:
-    if os.environ.get("MEMKB_DISABLE", "") not in ("", "0"):
+    if variables.is_disabled():
         yield "hooks", "MEMKB_DISABLE is set, so hooks do nothing", "Unset it."
     if chosen := config.user_guard():
         yield "hooks", f"guard = {chosen}, by your own setting", ""

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
 
+from memkb import clients
 from memkb.env import journal
 from memkb.errors import FormatError
 from memkb.lesson import marker, trigger
@@ -21,15 +22,7 @@ from memkb.util import markdown
 from memkb.util.text import count, decode, one_line
 from memkb.util.types import Json
 
-_INSTRUCTIONS = (
-    "agents.md",
-    "claude.md",
-    "gemini.md",
-    "readme.md",
-    "contributing.md",
-    ".cursorrules",
-    "copilot-instructions.md",
-)
+_FOR_EVERYONE = ("agents.md", "readme.md", "contributing.md")
 
 
 @dataclass(frozen=True)
@@ -53,13 +46,15 @@ class Row:
 
 def _instructions(root: str) -> Iterator[tuple[str, int, str]]:
     """The lines of a project's own instructions that could hold a command."""
-    for folder in filter(
-        lambda each: os.path.isdir(os.path.join(root, each)),
-        ("", ".claude", ".github") if root else (),
-    ):
+    folders = ["", *(client.project_folder for client in clients.everyone())]
+    own = (each for client in clients.everyone() for each in client.instructions)
+    names = {*_FOR_EVERYONE, *(os.path.basename(each).lower() for each in own)}
+    for folder in folders:
+        if not (root and os.path.isdir(os.path.join(root, folder))):
+            continue
         for name in sorted(os.listdir(os.path.join(root, folder))):
             path = os.path.join(root, folder, name)
-            if name.lower() in _INSTRUCTIONS and os.path.isfile(path) and not os.path.islink(path):
+            if name.lower() in names and os.path.isfile(path) and not os.path.islink(path):
                 try:
                     with open(path, "rb") as file:
                         lines = marker.strip(decode(file.read(), is_foreign=True)).split("\n")

@@ -25,7 +25,7 @@ _TOO_OLD = "this clone is shallow; `git fetch --unshallow` brings the rest of th
 
 
 @dataclass(frozen=True)
-class Event:
+class AuditEvent:
     id: str
     action: str
     who: str
@@ -34,8 +34,8 @@ class Event:
     commit: str = ""
 
 
-def _of_note(note: notes.Note) -> Event:
-    return Event(note.id, _ACTIONS[note.action], note.who, note.at, note.why)
+def _of_note(note: notes.Note) -> AuditEvent:
+    return AuditEvent(note.id, _ACTIONS[note.action], note.who, note.at, note.why)
 
 
 def _is_same_person(one: str, other: str) -> bool:
@@ -96,7 +96,7 @@ class _History:
                 found |= team.parse(self._requests[new])["lessons"] if new in self._requests else {}
         return found
 
-    def _as_authored(self, commit: Logged) -> Iterator[Event]:
+    def _as_authored(self, commit: Logged) -> Iterator[AuditEvent]:
         by_lesson: dict[str, dict[str, tuple[str | None, str | None]]] = defaultdict(dict)
         for path, pair in self._changes(commit).items():
             if path.lower().endswith(".md"):
@@ -106,9 +106,11 @@ class _History:
         why = notes.reason(commit.message) or subject
         for lesson_id, files in by_lesson.items():
             if action := _action(files):
-                yield Event(lesson_id, action, who, when, why, commit.sha)
+                yield AuditEvent(lesson_id, action, who, when, why, commit.sha)
 
-    def _edit_in_squash(self, commit: Logged, landing: Event, row: Json) -> Iterator[Event]:
+    def _edit_in_squash(
+        self, commit: Logged, landing: AuditEvent, row: Json
+    ) -> Iterator[AuditEvent]:
         """The text that has landed is not the one that was proposed."""
         landed = {new for _, new in commit.changes.values()}
         if (sent := team.field(row, "text", "")) and sent not in landed:
@@ -117,7 +119,7 @@ class _History:
             who = others[0] if len(others) == 1 else UNKNOWN
             yield replace(landing, action="changed", who=who, why="edited in review")
 
-    def _landed(self, commit: Logged) -> Iterator[Event]:
+    def _landed(self, commit: Logged) -> Iterator[AuditEvent]:
         """A commit that is no merge. It may be a whole request, squashed, or part of one, rebased."""
         request = self._request(commit)
         committer, landed_at = notes.signed_when(commit.committer)
@@ -139,7 +141,7 @@ class _History:
                 yield from self._edit_in_squash(commit, landing, row)
             yield landing
 
-    def _on_branches(self) -> Iterator[tuple[Event, bool]]:
+    def _on_branches(self) -> Iterator[tuple[AuditEvent, bool]]:
         """What was done on branches that were merged, and whether that was the decision itself."""
         for commit in self._merged:
             if commit.message.startswith("Propose"):
@@ -152,14 +154,14 @@ class _History:
                     event = replace(event, action="rejected", why="removed in review")
                 yield event, is_decision
 
-    def events(self) -> list[Event]:
+    def events(self) -> list[AuditEvent]:
         on_branches = list(self._on_branches())
         decided = {(event.id, event.action) for event, is_decision in on_branches if is_decision}
         found = [event for event, _ in on_branches]
         for commit in self._main:
             if commit.sha in self._cut:
                 found += [
-                    Event(event.id, event.action, UNKNOWN, "", _TOO_OLD)
+                    AuditEvent(event.id, event.action, UNKNOWN, "", _TOO_OLD)
                     for event in self._as_authored(commit)
                 ]
             elif len(commit.parents) > 1:
@@ -173,10 +175,12 @@ class _History:
         return _without_passing_approvals(found, {c.sha: c.committer for c in self._main})
 
 
-def _without_passing_approvals(events: list[Event], committers: dict[str, str]) -> list[Event]:
+def _without_passing_approvals(
+    events: list[AuditEvent], committers: dict[str, str]
+) -> list[AuditEvent]:
     """A rebase lands a lesson, and in the same moment the commit in which a reviewer removed it."""
 
-    def moment(event: Event) -> tuple[str, str | None]:
+    def moment(event: AuditEvent) -> tuple[str, str | None]:
         return event.id, committers.get(event.commit)
 
     proposals = {
@@ -203,10 +207,10 @@ def in_order(event: Json) -> tuple[bool, str]:
     return not event["at"], event["at"]
 
 
-def _once(noted: list[Event], committed: list[Event]) -> list[Event]:
+def _once(noted: list[AuditEvent], committed: list[AuditEvent]) -> list[AuditEvent]:
     """A note and a commit may tell of the same thing."""
 
-    def deed(event: Event) -> tuple[str, ...]:
+    def deed(event: AuditEvent) -> tuple[str, ...]:
         is_repeatable = event.action == "changed"
         return (event.id, event.action, event.who) if is_repeatable else (event.id, event.action)
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from memkb.env import config
 from memkb.env.paths import SETTINGS, write_atomic
 from memkb.errors import FormatError, MemkbError
-from memkb.known import patterns
+from memkb.known_errors import patterns
 from memkb.lesson import evidence, formats, pattern, rejection, risk, trigger
 from memkb.lesson.action import Action
 from memkb.lesson.model import Lesson

@@ -110,12 +110,7 @@ def save(project: str, bases: Iterable[Base], backtest: Backtest) -> None:
         for proposed in (False, True)
         if base.repo or not proposed
     )
-    lessons = (
-        lesson
-        for table in tables
-        for lesson in table.lessons()
-        if lesson.scope != "repo" or lesson.key.lower() == project.lower()
-    )
+    lessons = (lesson for table in tables for lesson in table.lessons() if lesson.serves(project))
     if backtest.calls:
         data = json.dumps(Costs(backtest).of_all(lessons)).encode()
         with contextlib.suppress(OSError):

@@ -14,7 +14,7 @@ from memkb.store.base import Base
 from memkb.store.catalog import Catalog, Entry, owner, owners
 from memkb.store.git import Commit
 from memkb.store.proposals import Files
-from memkb.store.table import Table
+from memkb.store.table import refresh
 from memkb.util import markdown
 from memkb.util.homes import SETTLED
 from memkb.util.redact import redact
@@ -125,8 +125,8 @@ def settle(base: Base, earlier: Collection[str] = ()) -> None:
         paths.write_atomic(
             base.adopted_path, "\n".join(sorted(adopted & (pending.keys() - done))).encode()
         )
-    Table(base)
-    Table(base, proposed=True)
+    refresh(base)
+    refresh(base, proposed=True)
 
 
 def _travelling(catalog: Catalog, ids: set[str], waiting: list[Entry]) -> Files:

@@ -67,7 +67,7 @@ def _problems(entry: Entry, text: str, excerpts: list[str]) -> list[str]:
 
 
 def _backtest(lesson: Lesson, project: str) -> Json | None:
-    history = Past().of(lesson.key if lesson.scope == "repo" else project)
+    history = Past().of(lesson.project or project)
     if not (lesson.trigger and history.calls):
         return None
     trial = history.of_lesson(lesson)

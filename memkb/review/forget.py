@@ -115,7 +115,7 @@ def secret(bases: list[Base], value: str) -> Json:
 
 def _erase_sightings(lesson: Lesson, project: str) -> list[str]:
     """Without its failed calls, the history cannot give the lesson again."""
-    history = History(lesson.key if lesson.scope == "repo" else project)
+    history = History(lesson.project or project)
     Path(worth.path(history.project)).unlink(missing_ok=True)
     return history.remove(lambda calls: Backtest(calls).sightings_of(lesson))
 

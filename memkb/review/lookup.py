@@ -49,8 +49,7 @@ def is_local(space: Workspace, entry: Entry) -> bool:
     lesson, project = entry.lesson, space.focus
     return (
         not project
-        or lesson.scope != "repo"
-        or lesson.key.lower() == project.lower()
+        or lesson.serves(project)
         or bool(entry.base.settings.project and not space.chosen)
     )
 

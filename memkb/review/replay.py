@@ -11,7 +11,7 @@ from memkb.history.archive import History
 from memkb.history.backtest import Backtest, Trial
 from memkb.history.calls import Call, Source, order, sessions, shown
 from memkb.history.intake import Intake
-from memkb.known import patterns
+from memkb.known_errors import patterns
 from memkb.lesson.model import Lesson
 from memkb.store.workspace import Workspace
 from memkb.transcripts import discover
@@ -51,7 +51,7 @@ class Past:
         """None if it has no trigger, or there is no history to try it on."""
         if not lesson.trigger:
             return None
-        backtest = self.of(lesson.key if lesson.scope == "repo" else self._project)
+        backtest = self.of(lesson.project or self._project)
         if not backtest.calls:
             return None
         trial = backtest.of_lesson(lesson)
@@ -110,7 +110,7 @@ def replay(
     backtests = {key: Backtest(archive.in_order(each)) for key, each in by_project.items()}
     rows = []
     for lesson in (lesson for lesson in lessons if lesson.trigger):
-        keys = [key for key in backtests if lesson.scope != "repo" or lesson.key.lower() == key]
+        keys = [key for key in backtests if lesson.serves(key)]
         rows.append(_row(lesson, [backtests[key].of_lesson(lesson) for key in keys]))
     calls = [call for backtest in backtests.values() for call in backtest.calls]
     return {

@@ -1,7 +1,6 @@
 """Who may ask what: bearer tokens, and the checks that come before any route."""
 
 import hmac
-import os
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from memkb.env import config
+from memkb.env import config, variables
 from memkb.env.project import clean_key
 from memkb.errors import MemkbError
 from memkb.util.text import MIB
@@ -45,7 +44,7 @@ class Grant:
 
 
 def grants(announce: Callable[[str], None]) -> list[Grant]:
-    found = [Grant(token)] if (token := os.environ.get("MEMKB_TOKEN", "").strip()) else []
+    found = [Grant(token)] if (token := variables.get("token").strip()) else []
     entries: Any = config.user_config().get("tokens", [])
     for number, entry in enumerate(entries if isinstance(entries, list) else [entries], 1):
         known = type(entry) is dict and entry.keys() <= {"token", "access", "projects"}

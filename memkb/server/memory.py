@@ -10,7 +10,6 @@ from memkb.env import paths
 from memkb.errors import FormatError
 from memkb.lesson import formats
 from memkb.lesson.candidate import Evidence
-from memkb.lesson.model import Lesson
 from memkb.recall.answer import Recall
 from memkb.store.base import Base
 from memkb.store.table import Table
@@ -47,10 +46,6 @@ class Memory:
                 self._open()
                 old.close()
             yield self._recall
-
-
-def applies(lesson: Lesson, project: str) -> bool:
-    return lesson.scope != "repo" or lesson.key.lower() == project.lower()
 
 
 def evidence(table: Table, lesson_id: str) -> dict[str, Evidence]:

@@ -93,7 +93,7 @@ def _add_lessons(router: APIRouter, held: memory.Memory) -> None:
     def lessons(grant: Grant, project: str) -> list[Lesson]:
         key = grant.admit(project)
         with held.recall() as recall:
-            found = [each for each in recall.tables[0].lessons() if memory.applies(each, key)]
+            found = [each for each in recall.tables[0].lessons() if each.serves(key)]
         return sorted(found, key=lambda each: (-each.seen, each.id))
 
     def lesson(grant: Grant, lesson_id: str) -> Lesson:

@@ -18,7 +18,7 @@ class Question(Where):
     budget: int = Field(400, ge=0, description="Most tokens of `text`")
     limit: int = Field(5, ge=0, le=100)
     platform: Literal["", "linux", "macos", "windows"] = ""
-    scope: list[str] = Field([], description="Further scopes, as language:go or agent:codex")
+    scope: list[str] = Field([], description="Further scopes, as language:go or runtime:node")
     explain: bool = False
 
 

@@ -73,7 +73,7 @@ def _history(log: SessionLog) -> list[Call]:
     from memkb.history.calls import Source
     from memkb.history.intake import root_of
     from memkb.history.recorder import Recorder
-    from memkb.known import patterns
+    from memkb.known_errors import patterns
     from memkb.transcripts.events import Event, Status
 
     rows = [row for row in log.calls if "command" in row]
@@ -96,7 +96,7 @@ def learn(log: SessionLog, writes: Writes) -> None:
     from memkb.gate import draft
     from memkb.gate.study import study
     from memkb.history.backtest import Backtest
-    from memkb.known import patterns
+    from memkb.known_errors import patterns
     from memkb.lesson import formats
     from memkb.shell import signature
     from memkb.util import markdown

@@ -6,7 +6,7 @@ import json
 import os
 import time
 
-from memkb.env import jobs, paths
+from memkb.env import jobs, paths, variables
 from memkb.session import bank, telemetry
 from memkb.session.log import SessionLog
 
@@ -19,7 +19,7 @@ _MAX_ENTRIES = 40
 
 def is_wanted() -> bool:
     """Has the user set a model? Hooks ask this, so their config is parsed only if it may say so."""
-    if os.environ.get("MEMKB_LLM_URL") or os.environ.get("MEMKB_LLM_MODEL"):
+    if variables.get("llm_url") or variables.get("llm_model"):
         return True
     if "llm" not in paths.read_text(paths.user_config()).replace("\0", "").lower():
         return False
@@ -106,14 +106,16 @@ def step(log: SessionLog, due: list[str]) -> str:
     from memkb import llm
     from memkb.env.config import user_setting
     from memkb.errors import MemkbError
-    from memkb.llm.client import Client, Endpoint, NoAnswer
+    from memkb.llm.client import Endpoint, ModelClient, NoAnswer
 
     started, writes, counts = time.monotonic(), bank.Writes(log), {"dropped": 0, "cited": 0}
     if bank.unlearned(log):
         bank.learn(log, writes)
     try:
         deadline = int(user_setting("llm", "deadline", "30"))
-        client = Client(dataclasses.replace(Endpoint.configured(), timeout=deadline), retries=0)
+        client = ModelClient(
+            dataclasses.replace(Endpoint.configured(), timeout=deadline), retries=0
+        )
     except (MemkbError, ValueError):
         telemetry.record(due, "llm", "no_client", writes.counts, accepted=writes.accepted)
         return "no_client"

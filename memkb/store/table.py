@@ -36,6 +36,11 @@ _LARGE = 2000  # files, past which a look at each is slow enough to notice
 _ROWS = 4  # raise it when the same file gives other rows
 
 
+def refresh(base: Base, proposed: bool = False) -> None:
+    """Bring a table up to date after a write, so that the next hook need not."""
+    Table(base, proposed).db.close()
+
+
 class Table:
     """The approved files of a base, or with `proposed` those on its proposals branch.
 

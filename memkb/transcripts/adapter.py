@@ -51,7 +51,7 @@ def cut(pattern: re.Pattern[str], text: str) -> tuple[re.Match[str] | None, str]
     return found, text[: found.start()] if found else text
 
 
-class Call:
+class PendingCall:
     """A call that waits for its result."""
 
     __slots__ = (
@@ -89,7 +89,7 @@ class Adapter:
 
     def __init__(self) -> None:
         self.session = Session(self.client)
-        self.waiting: dict[object, Call] = {}
+        self.waiting: dict[object, PendingCall] = {}
 
     @staticmethod
     def knows(record: Json) -> bool:
@@ -112,7 +112,7 @@ class Adapter:
             if value and not getattr(self.session, name):
                 setattr(self.session, name, timestamp(value) if name == "started" else str(value))
 
-    def finish(self, call: Call, line: int, output: str, status: Status) -> Event:
+    def finish(self, call: PendingCall, line: int, output: str, status: Status) -> Event:
         output = ends(call.output + output, OUTPUT_CHARS)
         if marker.is_denial(output[:1000]) and status != "ok":
             output, status = "", "refused"

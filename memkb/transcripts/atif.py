@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from memkb.errors import FormatError
 from memkb.transcripts import claude_code, mini_swe_agent
-from memkb.transcripts.adapter import Adapter, Call, Locate, dig, text_of
+from memkb.transcripts.adapter import Adapter, Locate, PendingCall, dig, text_of
 from memkb.transcripts.events import Event
 from memkb.util import jsonio
 from memkb.util.types import Json
@@ -14,12 +14,14 @@ _PROMPT = re.compile(r"^(?:\(\S+\) )?[\w.-]+@[\w.-]+:(\S*)[#$](?: |$)", re.MULTI
 _SHELL_TOOLS = ("bash", "shell", "execute_bash", "run_shell_command", "exec_command")
 
 
-class Atif(Adapter):
+class AtifAdapter(Adapter):
     client = "atif"
 
     def __init__(self) -> None:
         super().__init__()
-        self.running: Call | None = None  # typed into a terminal that shows no new prompt yet
+        self.running: PendingCall | None = (
+            None  # typed into a terminal that shows no new prompt yet
+        )
 
     @staticmethod
     def knows(record: Json) -> bool:
@@ -37,7 +39,7 @@ class Atif(Adapter):
             line = locate(texts[-1]) if texts else start
             if typed := _keystrokes(step, calls):
                 keys = [
-                    Call("bash", text.removesuffix("\n"), start, at)
+                    PendingCall("bash", text.removesuffix("\n"), start, at)
                     for text in typed
                     if text.strip()
                 ]
@@ -59,7 +61,7 @@ class Atif(Adapter):
         name, cwd = tool["function_name"], dig(step, "extra", "cwd")
         command = dig(tool, "arguments", "command") or dig(tool, "arguments", "cmd")
         self.describe(cwd=cwd)
-        call = Call(
+        call = PendingCall(
             name,
             command if name.lower() in _SHELL_TOOLS else None,
             start,
@@ -75,7 +77,7 @@ class Atif(Adapter):
             call, line, output, "unknown" if status == "ok" and name != "Bash" else status
         )
 
-    def _screen(self, calls: list[Call], screen: str, line: int) -> Iterator[Event]:
+    def _screen(self, calls: list[PendingCall], screen: str, line: int) -> Iterator[Event]:
         """One capture covers all commands of a step: cut it at the prompts."""
         screen = re.sub(r"(?s)\A.*?(?:New Terminal Output|Current Terminal Screen):\n", "", screen)
         spill, *rest = _PROMPT.split(screen.rstrip())

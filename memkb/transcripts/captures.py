@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from memkb.transcripts.adapter import Adapter, Call, by_code, text_of
+from memkb.transcripts.adapter import Adapter, PendingCall, by_code, text_of
 from memkb.transcripts.events import Event
 from memkb.util.types import Json
 
 
-class Captures(Adapter):
+class CapturesAdapter(Adapter):
     client = "shell"
 
     @staticmethod
@@ -19,6 +19,6 @@ class Captures(Adapter):
             self.describe(cwd=row.get("cwd"), id=row.get("session"))
             self.session.client = str(row.get("client") or self.client)[:40]
             if row.get("edited"):
-                yield self.finish(Call("edit", None, line, row.get("at")), line, "", "ok")
-            call = Call("shell", row["command"], line, row.get("at"), row.get("cwd"))
+                yield self.finish(PendingCall("edit", None, line, row.get("at")), line, "", "ok")
+            call = PendingCall("shell", row["command"], line, row.get("at"), row.get("cwd"))
             yield self.finish(call, line, text_of(row.get("output")), by_code(row.get("exit")))

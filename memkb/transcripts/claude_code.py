@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from memkb.clients import long_output
 from memkb.clients.protocol import is_elevated
-from memkb.transcripts.adapter import Adapter, Call, by_code, dig, text_of
+from memkb.transcripts.adapter import Adapter, PendingCall, by_code, dig, text_of
 from memkb.transcripts.events import Event, Status, Turn
 from memkb.util.types import Json
 
@@ -48,7 +48,7 @@ def read_result(text: str, is_error: bool) -> tuple[str, Status]:
     return text, "timeout" if "Command timed out" in text[:200] else "failed"
 
 
-class ClaudeCode(Adapter):
+class ClaudeCodeAdapter(Adapter):
     client = "claude-code"
 
     def __init__(self) -> None:
@@ -95,7 +95,9 @@ class ClaudeCode(Adapter):
             if block.get("type") == "tool_use":
                 shell = block["name"] in ("Bash", "PowerShell")
                 command = dig(block, "input", "command") if shell else None
-                call = Call(block["name"], command, line, at, row.get("cwd"), block.get("input"))
+                call = PendingCall(
+                    block["name"], command, line, at, row.get("cwd"), block.get("input")
+                )
                 call.agent, call.turn = agent, self._turn(agent, message)
                 call.elevated = is_elevated(block.get("input"))
                 self.waiting[block["id"]] = call

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from memkb.clients.protocol import is_elevated
 from memkb.errors import FormatError
 from memkb.shell.words import is_absolute, program_name
-from memkb.transcripts.adapter import Adapter, Call, by_code, cached, dig, text_of
+from memkb.transcripts.adapter import Adapter, PendingCall, by_code, cached, dig, text_of
 from memkb.transcripts.events import Event, Status, Turn
 from memkb.util import jsonio
 from memkb.util.types import Json
@@ -66,7 +66,7 @@ def _read_result(text: str) -> tuple[str, Status, str | None]:
     return text, "timeout" if "timed out" in text[:200] else "refused", None
 
 
-class Codex(Adapter):
+class CodexAdapter(Adapter):
     client = "codex"
 
     def __init__(self) -> None:
@@ -128,7 +128,9 @@ class Codex(Adapter):
         folder, home = arguments.get("workdir") or ".", self.cwd or self.session.cwd
         if not is_absolute(folder):
             folder = posixpath.normpath(posixpath.join(home, folder)) if home else ""
-        call = self.waiting[item["call_id"]] = Call(name, command, line, at, folder, arguments)
+        call = self.waiting[item["call_id"]] = PendingCall(
+            name, command, line, at, folder, arguments
+        )
         if isinstance(given, list) and given and command == given[-1] != given[0]:
             call.shell = str(given[0])
         elif command:
@@ -153,7 +155,7 @@ class Codex(Adapter):
             item.get("process_id"), None
         )
         cwd = unquote(item.get("cwd") or "").removeprefix("file://")
-        call = call or Call("shell", command_text(item["command"]), line, at, cwd)
+        call = call or PendingCall("shell", command_text(item["command"]), line, at, cwd)
         call.output = ""
         status = "refused" if item.get("status") == "declined" else by_code(item.get("exit_code"))
         return self.finish(call, line, text_of(item.get("aggregated_output")), status)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from memkb.clients import long_output
-from memkb.transcripts.adapter import Adapter, Call, by_code, cut, dig, text_of
+from memkb.transcripts.adapter import Adapter, PendingCall, by_code, cut, dig, text_of
 from memkb.transcripts.events import Event, Turn
 from memkb.util.types import Json
 
@@ -12,7 +12,7 @@ _EXIT = re.compile(r"<(?:exited|[^<>\n]{0,60} completed) with exit code (-?\d+)>
 _RUNNING = re.compile(r"<[^<>\n]{0,60}(?:shellId|sessionId): ([\w-]+)[^<>]*>")
 
 
-class Copilot(Adapter):
+class CopilotAdapter(Adapter):
     client = "copilot"
 
     def __init__(self) -> None:
@@ -46,7 +46,9 @@ class Copilot(Adapter):
                 command = (
                     dig(data, "arguments", "command") if tool in ("bash", "powershell") else None
                 )
-                self.waiting[key] = Call(tool, command, line, at, arguments=data.get("arguments"))
+                self.waiting[key] = PendingCall(
+                    tool, command, line, at, arguments=data.get("arguments")
+                )
                 self.waiting[key].agent = data.get("parentToolCallId") or ""
                 self.waiting[key].turn = self.turn
         elif kind == "tool.execution_complete":

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from memkb.env import recorded
 from memkb.errors import FormatError
-from memkb.transcripts.adapter import Adapter, Call, dig, text_of
+from memkb.transcripts.adapter import Adapter, PendingCall, dig, text_of
 from memkb.transcripts.events import Event
 from memkb.util.types import Json
 
 
-class Cursor(Adapter):
+class CursorAdapter(Adapter):
     client = "cursor"
 
     def __init__(self) -> None:
@@ -30,6 +30,8 @@ class Cursor(Adapter):
             return
         self.call_ids.add(row["id"] or line)
         self.describe(id=row["session"], cwd=row["root"], started=row["at"])
-        call = Call(row["tool"], row["command"], line, row["at"], row["cwd"], row["arguments"])
+        call = PendingCall(
+            row["tool"], row["command"], line, row["at"], row["cwd"], row["arguments"]
+        )
         call.shell = row["shell"]
         yield self.finish(call, line, text_of(row["output"]), row["status"])

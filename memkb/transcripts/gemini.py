@@ -5,7 +5,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from memkb.env import paths
-from memkb.transcripts.adapter import Adapter, Call, Locate, by_code, cached, cut, dig, text_of
+from memkb.transcripts.adapter import (
+    Adapter,
+    Locate,
+    PendingCall,
+    by_code,
+    cached,
+    cut,
+    dig,
+    text_of,
+)
 from memkb.transcripts.events import Event, Status, Turn
 from memkb.util.types import Json
 
@@ -26,7 +35,7 @@ def read_result(text: str) -> tuple[str, Status]:
     return output.removeprefix("(empty)"), by_code(code[1] if code else 0)
 
 
-class Gemini(Adapter):
+class GeminiAdapter(Adapter):
     client = "gemini"
 
     def __init__(self) -> None:
@@ -73,7 +82,9 @@ class Gemini(Adapter):
             if cwd and self.session.cwd and cwd[0] != "/" and cwd[1:2] != ":":
                 cwd = f"{self.session.cwd}/{cwd}".removesuffix("/.")
             at, command = tool.get("timestamp"), arguments.get("command") if shell else None
-            call = Call(tool["name"], command, locate(str(tool.get("id"))), at, cwd, arguments)
+            call = PendingCall(
+                tool["name"], command, locate(str(tool.get("id"))), at, cwd, arguments
+            )
             call.turn = turn
             response = dig((tool.get("result") or [{}])[0], "functionResponse", "response")
             text = text_of(dig(response, "output") or dig(response, "error"))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from memkb.errors import FormatError
-from memkb.transcripts.adapter import Adapter, Call, Locate, by_code, dig, text_of
+from memkb.transcripts.adapter import Adapter, Locate, PendingCall, by_code, dig, text_of
 from memkb.transcripts.events import Event, Status
 from memkb.util import jsonio
 from memkb.util.types import Json
@@ -28,7 +28,7 @@ def read_result(text: str) -> tuple[str, Status]:
     return text_of(parts), by_code(result["returncode"])
 
 
-class MiniSweAgent(Adapter):
+class MiniSweAgentAdapter(Adapter):
     client = "mini-swe-agent"
 
     @staticmethod
@@ -38,7 +38,7 @@ class MiniSweAgent(Adapter):
     def document(self, document: Json, locate: Locate) -> Iterator[Event]:
         self.describe(cwd=dig(document, "info", "config", "environment", "cwd"))
         locate('"messages"')
-        calls: list[Call] = []
+        calls: list[PendingCall] = []
         for message in document["messages"]:
             text, extra = text_of(message.get("content")), message.get("extra") or {}
             line, role = locate(text), message.get("role")
@@ -46,7 +46,9 @@ class MiniSweAgent(Adapter):
                 fences = _COMMAND.findall(text)
                 commands = [action.get("command") for action in extra.get("actions") or ()]
                 commands = commands or (fences if len(fences) == 1 else [])
-                calls = [Call("bash", c.strip(), line, extra.get("timestamp")) for c in commands]
+                calls = [
+                    PendingCall("bash", c.strip(), line, extra.get("timestamp")) for c in commands
+                ]
                 yield from self.message(role, text.partition("```")[0], line, "")
             elif calls:
                 output, status = read_result(text)

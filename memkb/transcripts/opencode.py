@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from memkb.transcripts.adapter import Adapter, Call, Locate, by_code, dig, text_of
+from memkb.transcripts.adapter import Adapter, Locate, PendingCall, by_code, dig, text_of
 from memkb.transcripts.events import Event, Status, Turn
 from memkb.util.types import Json
 
@@ -14,7 +14,7 @@ _CLIENT_NOTES = (
 )
 
 
-class OpenCode(Adapter):
+class OpenCodeAdapter(Adapter):
     client = "opencode"
 
     @staticmethod
@@ -48,7 +48,9 @@ class OpenCode(Adapter):
         command = dig(state, "input", "command") if tool in ("bash", "shell") else None
         line = locate(str(part.get("callID") or part.get("id")))
         at = dig(state, "time", "start") or dig(part, "time", "created")
-        call = Call(tool, command, line, at, dig(state, "input", "workdir"), state.get("input"))
+        call = PendingCall(
+            tool, command, line, at, dig(state, "input", "workdir"), state.get("input")
+        )
         call.turn = turn
         if state["status"] == "error":
             error = text_of(dig(state, "error", "message") or state.get("error"))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from memkb.transcripts.adapter import Adapter, Call, by_code, cut, dig, text_of
+from memkb.transcripts.adapter import Adapter, PendingCall, by_code, cut, dig, text_of
 from memkb.transcripts.events import Event, Status, Turn
 from memkb.util.types import Json
 
@@ -20,7 +20,7 @@ def read_result(text: str, is_error: bool) -> tuple[str, Status]:
     return text.removeprefix("(no output)"), status
 
 
-class Pi(Adapter):
+class PiAdapter(Adapter):
     client = "pi"
 
     @staticmethod
@@ -45,7 +45,7 @@ class Pi(Adapter):
                 if block.get("type") == "toolCall":
                     is_shell = block["name"] in ("bash", "powershell")
                     command = dig(block, "arguments", "command") if is_shell else None
-                    self.waiting[block["id"]] = Call(
+                    self.waiting[block["id"]] = PendingCall(
                         block["name"], command, line, at, arguments=block.get("arguments")
                     )
                     self.waiting[block["id"]].turn = turn
@@ -53,5 +53,5 @@ class Pi(Adapter):
             yield self.finish(call, line, *read_result(text_of(content), message.get("isError")))
         elif role == "bashExecution":
             status = "refused" if message.get("cancelled") else by_code(message.get("exitCode"))
-            typed = Call("bash", message["command"], line, at)
+            typed = PendingCall("bash", message["command"], line, at)
             yield self.finish(typed, line, text_of(message.get("output")), status)

@@ -10,27 +10,35 @@ from typing import IO
 
 from memkb.errors import FormatError
 from memkb.transcripts.adapter import Adapter
-from memkb.transcripts.atif import Atif
-from memkb.transcripts.captures import Captures
-from memkb.transcripts.claude_code import ClaudeCode
-from memkb.transcripts.codex import Codex
-from memkb.transcripts.copilot import Copilot
-from memkb.transcripts.cursor import Cursor
+from memkb.transcripts.atif import AtifAdapter
+from memkb.transcripts.captures import CapturesAdapter
+from memkb.transcripts.claude_code import ClaudeCodeAdapter
+from memkb.transcripts.codex import CodexAdapter
+from memkb.transcripts.copilot import CopilotAdapter
+from memkb.transcripts.cursor import CursorAdapter
 from memkb.transcripts.events import Event, Session
 from memkb.transcripts.files import MAX_BYTES, lines_of, open_plain
-from memkb.transcripts.gemini import Gemini
-from memkb.transcripts.mini_swe_agent import MiniSweAgent
-from memkb.transcripts.opencode import OpenCode
-from memkb.transcripts.pi import Pi
-from memkb.transcripts.swe_agent import SweAgent
+from memkb.transcripts.gemini import GeminiAdapter
+from memkb.transcripts.mini_swe_agent import MiniSweAgentAdapter
+from memkb.transcripts.opencode import OpenCodeAdapter
+from memkb.transcripts.pi import PiAdapter
+from memkb.transcripts.swe_agent import SweAgentAdapter
 from memkb.util import jsonio
 from memkb.util.redact import redact
 from memkb.util.text import MIB
 from memkb.util.types import Json
 
 ADAPTERS: tuple[type[Adapter], ...] = (
-    *(Captures, Gemini, Pi, Codex, Copilot, ClaudeCode, Cursor),
-    *(OpenCode, Atif, MiniSweAgent, SweAgent),
+    *(
+        CapturesAdapter,
+        GeminiAdapter,
+        PiAdapter,
+        CodexAdapter,
+        CopilotAdapter,
+        ClaudeCodeAdapter,
+        CursorAdapter,
+    ),
+    *(OpenCodeAdapter, AtifAdapter, MiniSweAgentAdapter, SweAgentAdapter),
 )
 _MAX_AHEAD = 2000
 _ODD_SHAPE = (AttributeError, IndexError, KeyError, TypeError)

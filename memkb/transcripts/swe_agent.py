@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from memkb.transcripts.adapter import Adapter, Call, Locate, dig, text_of
+from memkb.transcripts.adapter import Adapter, Locate, PendingCall, dig, text_of
 from memkb.transcripts.events import Event
 from memkb.util import jsonio
 from memkb.util.types import Json
@@ -14,7 +14,7 @@ _VIEWS = (
 )
 
 
-class SweAgent(Adapter):
+class SweAgentAdapter(Adapter):
     client = "swe-agent"
 
     @staticmethod
@@ -36,6 +36,6 @@ class SweAgent(Adapter):
                 tool = "view" if action.startswith("str_replace_editor view") else "edit"
             elif tool not in _VIEWS:
                 command = action
-            call = Call(tool, command, locate('"action"'), "", cwd)
+            call = PendingCall(tool, command, locate('"action"'), "", cwd)
             yield self.finish(call, locate('"observation"'), output, "unknown")
             yield from self.message("assistant", step.get("thought"), call.line, "")

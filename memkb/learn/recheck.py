@@ -18,7 +18,7 @@ from memkb.store.table import Table
 
 
 def _applies(lesson: Lesson, call: Call) -> bool:
-    ours = lesson.scope != "repo" or lesson.key.lower() == call.source.project.lower()
+    ours = lesson.serves(call.source.project)
     return ours and is_on_platform(lesson, call)
 
 
@@ -60,7 +60,7 @@ def follow(base: Base, calls: Sequence[Call], past: Past) -> None:
     for project in {call.source.project for call in calls}:
         recent = Backtest([call for call in calls if call.source.project == project])
         for lesson in drawn:
-            if lesson.scope != "repo" or lesson.key.lower() == project.lower():
+            if lesson.serves(project):
                 _retest(lesson, recent, past)
             if lesson.families and _applies(lesson, recent.calls[0]):
                 _count(lesson, recent, catalog)

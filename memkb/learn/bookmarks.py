@@ -16,7 +16,7 @@ FOLDER = "read"  # each of these transcripts is in the history too
 _MONTH = 30 * 86400 * 10**9  # nanoseconds
 
 
-class Cursor(NamedTuple):
+class Bookmark(NamedTuple):
     stamp: str  # size and time when it was read
     line: int = 1  # where to go on: before any failure that may still be fixed
     offset: int = 0
@@ -38,14 +38,14 @@ def check(path: Path, offset: int) -> int:
         return zlib.crc32(head + file.read(min(offset, 4096)))
 
 
-def load(path: str) -> Cursor | None:
+def load(path: str) -> Bookmark | None:
     try:
-        return Cursor(**json.loads(paths.read_text(path)))
+        return Bookmark(**json.loads(paths.read_text(path)))
     except (ValueError, TypeError):
         return None
 
 
-class Cursors:
+class Bookmarks:
     """One small file for each transcript. `settings` is all else that changes what is learned."""
 
     def __init__(self, base: Base, settings: str) -> None:
@@ -56,16 +56,16 @@ class Cursors:
     def _path(self, name: str) -> str:
         return os.path.join(self._folder, paths.file_name(name))
 
-    def get(self, name: str) -> Cursor | None:
+    def get(self, name: str) -> Bookmark | None:
         return load(self._path(name))
 
-    def put(self, name: str, cursor: Cursor) -> None:
-        paths.write_atomic(self._path(name), json.dumps(cursor._asdict()).encode(), 0o600)
+    def put(self, name: str, bookmark: Bookmark) -> None:
+        paths.write_atomic(self._path(name), json.dumps(bookmark._asdict()).encode(), 0o600)
 
     def sweep(self) -> None:
         """Once a month, delete those of other settings, and those whose transcript is gone.
 
-        An exported session has no lasting file, so its cursor stays.
+        An exported session has no lasting file, so its bookmark stays.
         """
         swept = f"{self._folder}.swept"
         if time.time_ns() - paths.modified(swept) < _MONTH:
@@ -73,8 +73,9 @@ class Cursors:
         paths.write_atomic(swept, b"")
         for path in Path(self._folder).parent.glob("*/*"):
             if time.time_ns() - paths.modified(str(path)) > _MONTH:
-                cursor = load(str(path)) if str(path.parent) == self._folder else None
+                bookmark = load(str(path)) if str(path.parent) == self._folder else None
                 if not (
-                    cursor and (cursor.source.endswith(".json") or os.path.exists(cursor.source))
+                    bookmark
+                    and (bookmark.source.endswith(".json") or os.path.exists(bookmark.source))
                 ):
                     path.unlink(missing_ok=True)

@@ -80,7 +80,7 @@ class Pattern:
 
 
 @dataclass(frozen=True, slots=True)
-class Hit:
+class KnownError:
     pattern: Pattern
     line: str
     groups: dict[str, str]  # what the pattern's named groups have matched
@@ -145,7 +145,9 @@ class Patterns:
                     found[rank] = pattern
         return [found[rank] for rank in sorted(found)]
 
-    def search(self, text: str, action: Action | None = None, platform: str = "") -> list[Hit]:
+    def search(
+        self, text: str, action: Action | None = None, platform: str = ""
+    ) -> list[KnownError]:
         """Each line that a pattern knows, in order, with the first pattern that does.
 
         With no `action`, patterns that must see the call are left out.
@@ -161,7 +163,7 @@ class Patterns:
                 if found and not (
                     action and pattern.is_conditional and not pattern.explains(action, platform)
                 ):
-                    hits.append(Hit(pattern, line, found.groupdict("")))
+                    hits.append(KnownError(pattern, line, found.groupdict("")))
                     break
         return hits
 
