@@ -3,15 +3,12 @@
 import contextlib
 import json
 
-import rules
-import transcripts as t
+from gate.test_gate import LESSONS, REFUSALS
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from test_gate import LESSONS, REFUSALS
-from test_import_export import ARTIFACT, LOG, SHAPES
-from test_model_tier import FIX, yes
-from test_site import HOSTILE
-from test_store import HAND
+from support import rules
+from support import transcripts as t
+from support.samples import ARTIFACT, FIX, HAND, HOSTILE, LOG, SHAPES, yes
 
 from memkb import MemkbError, clients
 from memkb.importers import artifacts, notes

@@ -2,8 +2,8 @@
 
 import hashlib
 
-import transcripts as t
-from conftest import KEY, Folder, repository
+from support import transcripts as t
+from support.folder import KEY, Folder, repository
 
 from memkb.util import markdown
 

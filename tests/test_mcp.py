@@ -6,9 +6,9 @@ import signal
 import subprocess
 
 import pytest
-import transcripts as t
-from conftest import KEY, ROOT, Folder, repository
 from mcp import Client, StdioServerParameters
+from support import transcripts as t
+from support.folder import KEY, ROOT, Folder, repository
 
 from memkb import mcp
 from memkb.learn.record import FIELDS

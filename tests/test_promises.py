@@ -10,8 +10,8 @@ import click
 import generate
 import pexpect
 import pytest
-import transcripts as t
-from conftest import ROOT, Folder
+from support import transcripts as t
+from support.folder import ROOT, Folder
 
 import memkb
 from memkb import mcp

@@ -1,0 +1,1 @@
+"""What the methods of `KnowledgeBase` return. Each result is a plain dict, and is the command's JSON."""

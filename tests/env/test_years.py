@@ -1,0 +1,116 @@
+"""A compacted journal says what the whole one did."""
+
+import json
+import os
+import threading
+
+from hypothesis import given
+from hypothesis import strategies as st
+from support import transcripts as t
+from support.folder import KEY, eventually, idle, state
+
+from memkb.env import compaction, journal
+from memkb.lesson import trust
+from memkb.store import workspace
+from memkb.store.base import Base
+from memkb.store.catalog import Catalog
+from memkb.store.git import Commit
+
+OUTCOMES = "useful false-positive worked verified regression stale recurred too-broad upheld misrepaired denied"
+ROWS = st.lists(
+    st.tuples(st.sampled_from("ab"), st.sampled_from(OUTCOMES.split()), st.sampled_from("xyz")),
+    max_size=40,
+)
+
+
+def standings():
+    found = trust.of("a", "b").values()
+    return [(s.guards, bool(s.doubt), s.verified, round(s.boost, 6)) for s in found]
+
+
+@given(ROWS, ROWS)
+def test_a_lessons_standing_is_the_same_after_compaction(earlier, later):
+    def standings_with(compact):
+        state("journal", "outcomes.jsonl").unlink(missing_ok=True)
+        for year, rows in enumerate((earlier, later), 2000):
+            timed = (
+                {"at": f"{year}-01-01T00:00:{n:02}Z", "lesson": a, "outcome": b, "session": c}
+                for n, (a, b, c) in enumerate(rows)
+            )
+            journal.append("outcomes", timed)
+            if compact and year == 2000:
+                compaction.compact("outcomes")
+        return standings()
+
+    assert standings_with(compact=True) == standings_with(compact=False)
+
+
+def test_counts_outlast_compaction_and_the_journal_stays_small(taught):
+    base = Base(str(taught.path / "kb"))
+    for chunk in range(20):
+        numbers = range(1000 * chunk, 1000 * (chunk + 1))
+        journal.append("outcomes", ({"lesson": taught.id, "outcome": "denied"} for _ in numbers))
+        recalls = ({"project": KEY, "selected": [taught.id] * (n % 2)} for n in numbers)
+        journal.append("recalls", recalls)
+        seen = {"base": base.identity, "lesson": taught.id, "after_approval": True}
+        journal.append(
+            "sightings",
+            (
+                seen | {"session": f"s{n}", "evidence": f"e{n}", "happened": f"2026-09-01T{n:05}"}
+                for n in numbers
+            ),
+        )
+    stats = taught.json("stats")
+    assert (stats["denied"], stats["recalls"], stats["answered"]) == (20_000, 20_000, 10_000)
+    assert sum(path.stat().st_size for path in state("journal").glob("*.jsonl")) < 800_000
+    taught.memkb("ingest", "--fresh", taught.transcript(*t.PODS))
+    catalog = Catalog(base)
+    assert catalog.seen(catalog.approved.find(taught.id)) == 20_001
+
+
+def test_no_row_is_lost_to_a_compaction_beside_it():
+    def write():
+        for _ in range(2000):
+            journal.note("outcomes", lesson="a", outcome="denied")
+
+    writer = threading.Thread(target=write)
+    writer.start()
+    while writer.is_alive():
+        compaction.compact("outcomes")
+    assert sum(map(journal.times, journal.read("outcomes"))) == 2000
+
+
+def test_a_hook_leaves_compaction_to_the_worker(taught):
+    row = json.dumps({"at": "2026-01-01T00:00:00Z", "lesson": "other", "outcome": "denied"})
+    state("journal", "outcomes.jsonl").write_text(f"{row}\n" * 10_000)
+    assert taught.denial(t.PODS[0][0])
+    eventually(lambda: os.path.getsize(journal.path("outcomes")) < 1000)
+    idle()
+
+
+def test_the_personal_base_is_packed():
+    base = workspace.personal()
+    base.git.run("config", "gc.autoDetach", "false")
+    for n in range(22):
+        with base.writing():
+            base.proposals.add(
+                [
+                    Commit(
+                        "Propose", {f"lessons/{n}-{m}.md": b"# %d %d" % (n, m) for m in range(110)}
+                    )
+                ]
+            )
+    assert len(os.listdir(os.path.join(base.root, ".git/objects/pack"))) < 20
+
+
+def test_a_line_too_large_for_the_memory_and_a_bad_date_end_in_no_traceback(shop):
+    path = shop.transcript(*t.PODS)
+    path.write_text(path.read_text().replace("2026-08-22", "2026-22-08"))
+    shop.memkb("ingest", "--approve", path)
+    shop.memkb("site", "build")
+    with path.open("a") as file:
+        file.write(
+            json.dumps({"type": "user", "message": {"content": "é" + "x" * (100 << 20)}}) + "\n"
+        )
+    said = shop.run("sh", "-c", f"ulimit -v 400000; exec memkb ingest '{path}'", status=1).stderr
+    assert "not enough memory" in said and "Traceback" not in said

@@ -1,0 +1,116 @@
+import json
+import tomllib
+
+from support import transcripts as t
+from support.folder import BIN, Folder, repository
+
+from memkb import install
+
+OWN = {
+    "model": "x",
+    "permissions": {"deny": ["Read(.env)"]},
+    "hooks": {
+        "Notification": [],
+        "PostToolUse": [{"hooks": [{"type": "command", "command": "fmt"}]}],
+    },
+}
+
+
+def files(folder):
+    return {
+        path: path.read_bytes()
+        for path in folder.rglob("*")
+        if path.is_file() and ".local" not in path.parts
+    }
+
+
+def test_install_keeps_the_rest_repeats_cleanly_and_uninstall_restores(home):
+    user = Folder(home)
+    settings = user.write(".claude/settings.json", json.dumps(OWN, indent=4).replace("\n", "\r\n"))
+    codex = user.write(".codex/config.toml", '# mine\nmodel = "x"\n')
+    before = files(home)
+    assert user.json("install", "--dry-run", *install.CLIENTS)["changes"] and files(home) == before
+    user.memkb("install", *install.CLIENTS)
+    now = json.loads(settings.read_text())
+    assert (
+        now["permissions"] == OWN["permissions"]
+        and now["hooks"]["PostToolUse"][0] == OWN["hooks"]["PostToolUse"][0]
+    )
+    assert tomllib.loads(codex.read_text())["mcp_servers"]["memkb"]["args"] == ["mcp"]
+    assert user.json("install", *install.CLIENTS)["changes"] == []
+    assert "claude-code (user): has not run yet" in user.memkb("doctor")
+    user.hook("Stop")
+    assert "last ran: stop" in user.memkb("doctor")
+    user.memkb("uninstall")
+    assert files(home) == before and not (home / ".gemini").exists()
+
+
+def test_a_file_that_cannot_be_parsed_stops_everything(home):
+    user = Folder(home)
+    user.write(".gemini/settings.json", '{\n "model": "x",\n}')
+    before = files(home)
+    assert (
+        "settings.json:" in user.error("install", "claude-code", "gemini") and files(home) == before
+    )
+
+
+def test_the_users_own_server_entry_and_skill_are_left_alone(home):
+    user = Folder(home)
+    user.write(
+        ".claude.json", '{"mcpServers": {"memkb": {"command": "uvx", "args": ["memkb", "mcp"]}}}'
+    )
+    user.write(".claude/skills/memkb-recall/SKILL.md", "Mine.")
+    before = files(home)
+    for command in ("install", "uninstall"):
+        user.memkb(command, "claude-code")
+        assert before.items() <= files(home).items()
+
+
+def test_tracked_settings_are_portable_and_do_nothing_without_memkb(shop):
+    shop.memkb("install", "--level", "project", *install.CLIENTS)
+    assert not any(
+        str(BIN).encode() in data
+        for path, data in files(shop.path).items()
+        if ".git/" not in str(path)
+    )
+    line = json.loads((shop.path / ".claude/settings.json").read_text())["hooks"]["PreToolUse"][0][
+        "hooks"
+    ][0]["command"]
+    done = shop.run("/bin/sh", "-c", line, PATH="/nonexistent")
+    assert done.stdout + done.stderr == ""
+    shop.memkb("uninstall", "--level", "project", "claude-code")
+    assert (shop.path / ".mcp.json").exists()  # Copilot still uses it
+    shop.memkb("uninstall", "--level", "project")
+    assert shop.git("status", "--porcelain") == ""
+
+
+def test_the_entries_of_an_earlier_release_are_replaced(home):
+    user, line = Folder(home), "/old/memkb-hook cursor stop 2>/dev/null || true"
+    hooks = user.write(".cursor/hooks.json", json.dumps({"hooks": {"stop": [{"command": line}]}}))
+    server = {"command": "/old/memkb", "args": ["mcp"]}
+    servers = user.write(".cursor/mcp.json", json.dumps({"mcpServers": {"memkb": server}}))
+    user.memkb("install", "cursor")
+    assert "/old/" not in hooks.read_text() + servers.read_text()
+    assert "${workspaceFolder}" in json.loads(servers.read_text())["mcpServers"]["memkb"]["args"]
+    user.memkb("uninstall", "cursor")
+    assert "memkb" not in hooks.read_text()
+
+
+def test_start_fills_the_personal_base_and_touches_no_repository(shop, home, tmp_path):
+    other = repository(tmp_path / "other", "git@github.com:acme/other.git")
+    for n, (app, calls) in enumerate([(shop, t.PODS), (shop, t.PODS), (other, t.SUDO)], 1):
+        Folder(home).write(
+            f".claude/projects/p/{n}.jsonl",
+            t.claude(calls, cwd=str(app.path), session=str(n), day=n),
+        )
+    refs = shop.git("for-each-ref")
+    shown = shop.json("start")
+    assert [(each["seen"], each["stopped"]) for each in shown["lessons"]] == [(2, 2), (1, None)]
+    assert shown["approved"] == shown["changes"] == []
+    assert len(shop.json("start", "--yes")["approved"]) == 1
+    assert "memkb-hook" in (home / ".claude/settings.json").read_text()
+    assert shop.denial(t.PODS[0][0]) and not other.denial(t.PODS[0][0])
+    assert (
+        shop.git("for-each-ref") == refs
+        and shop.git("status", "--porcelain") == other.git("status", "--porcelain") == ""
+    )

@@ -1,0 +1,5 @@
+"""What the tests of several packages share."""
+
+import pytest
+
+pytest.register_assert_rewrite("support.folder")
