@@ -35,7 +35,9 @@ class _Outline:
     def is_one_page(self, has_front_matter: bool) -> bool:
         parts = {part_of(heading.text) for heading in self.outer} - {""}
         has_outer_stamp = bool(set(self.stamped) & set(self.outer))
-        if len(parts) >= 2 or (parts and not self.is_named_log and not has_outer_stamp):
+        if len(parts) >= 2 or ("Root cause" in parts and not has_outer_stamp):
+            return True
+        if parts and not self.is_named_log and not has_outer_stamp:
             return True
         if not has_front_matter:
             return False

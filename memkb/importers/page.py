@@ -82,7 +82,7 @@ def is_stamped(heading: Block) -> bool:
 
 
 def _is_topic(heading: Block) -> bool:
-    words = re.sub(r"[\d\W]+", " ", heading.text).split()
+    words = re.sub(r"\(.*\)|[^\w(]+|\d+|\(", " ", heading.text).split()
     most = _TOPIC_WORDS if heading.text.isascii() else 1
     return len(words) <= most and not _ID.search(heading.text)
 
@@ -130,6 +130,13 @@ class NotesPage:
     @property
     def outermost(self) -> list[Block]:
         return [heading for heading in self.headings if heading.line not in self._parent]
+
+    @property
+    def end_of_lead(self) -> int:
+        """Where the text ends that stands before the first heading."""
+        if not self.headings:
+            return len(self.lines)
+        return self.headings[0].line
 
     def own_end(self, heading: Block) -> int:
         """Where the text ends that stands before its first subheading."""

@@ -11,6 +11,7 @@ from memkb.env.paths import find_repo
 from memkb.transcripts.discover import walk
 
 _COLLECTIONS = (".learnings/*.md", "docs/solutions/*.md")
+_WISH_LIST = "feature_requests.md"  # it lies among the learnings, and holds none
 _LOG_FOLDERS = ("", "docs", "tasks", ".github", ".agents")
 _LOG_NAME = re.compile(
     r"(?i)(?:failures|failure[-_]log|mistakes|lessons(?:[-_]learn(?:ed|t))?|learnings|gotchas|pitfalls"
@@ -62,6 +63,8 @@ def _in_project(root: Path, is_repository: bool) -> dict[Path, str]:
         folder, _, name = origin.rpartition("/")
         is_log = folder in log_folders and _LOG_NAME.fullmatch(name)
         if not (is_log or _fits(origin, patterns)) or _OTHER_PEOPLES & set(folder.split("/")):
+            continue
+        if name.lower() == _WISH_LIST:
             continue
         # A link may lead to a file that is listed already, or out of a cloned project.
         if path.is_file() and path.resolve().is_relative_to(root):

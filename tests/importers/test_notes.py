@@ -258,3 +258,56 @@ def test_a_bad_entry_for_a_rule_is_refused(shop, rule, entry, reason):
     shop.live([(f"ls {n}", "a", 0) for n in range(60)], day=5)
     [refused] = shop.kb.teach([{"rule": rule} | entry])["refused"]
     assert reason in refused["reason"] and shop.ids("proposed") == []
+
+
+@pytest.mark.parametrize(
+    ("heading", "is_taken"),
+    [
+        ("## Logging pitfalls", True),
+        ("## Update gotchas", True),
+        ("## Adding migrations: common mistakes", True),
+        ("## Known PWA limitations", True),
+        ("## 已知坑", True),
+        ("**Common pitfalls:**", True),
+        ("Gotchas:", True),
+        ("**Avoid:**", False),
+        ("## Recording mistakes", False),
+        ("## Adding new lessons", False),
+        ("## Lessons API", False),
+    ],
+)
+def test_what_a_list_stands_under_decides_and_a_left_one_is_named(heading, is_taken):
+    text = (
+        f"# Shop\n\n{heading}\n\n- One thing.\n- Another.\n\nMore prose.\n\n## Testing\n\nRun it.\n"
+    )
+    found = notes.read(text, "CLAUDE.md", is_mixed=True)
+    assert titles(text) == (["One thing.", "Another."] if is_taken else [])
+    assert len(found.left) == (1 if is_taken else 2)
+
+
+def test_a_labelled_list_can_be_named():
+    found = notes.read(
+        "**Style:**\n- Use tabs.\n\nOther:\n- No.\n", "AGENTS.md", sections=["style"]
+    )
+    assert [each.meta["title"] for each in found.candidates] == ["Use tabs."]
+
+
+@pytest.mark.parametrize(
+    ("description", "entries"),
+    [("Lessons learned about the database", 2), ("Schema, naming, style and a few pitfalls", 0)],
+)
+def test_a_titled_rule_is_taken_by_the_opening_of_its_description(description, entries):
+    body = "# Database\n\n## Never alter a table without a timeout\na\n\n## psql needs a flag to stop\nb\n"
+    assert len(titles(f"---\ndescription: {description}\n---\n{body}", "db.mdc")) == entries
+
+
+def test_a_topic_may_have_an_aside_in_brackets():
+    log = "# Lessons\n\n## Old Debian (the build host)\n\n- One thing.\n- Another.\n"
+    assert titles(log, "lessons.md", is_mixed=False) == ["One thing.", "Another."]
+
+
+def test_feature_requests_are_not_looked_for(shop):
+    shop.write(
+        ".learnings/FEATURE_REQUESTS.md", "# Requests\n\n## [FEAT-20260101-001] Export\n\nAs CSV.\n"
+    )
+    assert shop.json("import", "--dry-run")["sources"] == []
