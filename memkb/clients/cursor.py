@@ -15,7 +15,7 @@ from memkb.clients.protocol import (
     first,
     text_of,
 )
-from memkb.env import recorded
+from memkb.env import paths, recorded
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,7 +24,8 @@ if TYPE_CHECKING:
     from memkb.util.types import Json
 
 _CUT_SHORT = {"timeout": "timeout", "permission_denied": "refused"}
-_NO_OUTPUT = "Command failed with exit code"
+_STATUS_LINE = "Command failed with exit code"
+_FURTHER_FOLDER = "+"
 
 
 def _folder(root: object) -> str:
@@ -70,12 +71,21 @@ class Cursor(Client):
         moment.cwd = os.path.normpath(os.path.join(roots[0], _folder(payload.get("cwd"))))
         holding = (root for root in roots if (moment.cwd + os.sep).startswith(root + os.sep))
         moment.root = next(holding, roots[0])
+        if moment.root != roots[0]:
+            # A transcript belongs to one project, and each folder of a workspace may be another.
+            moment.record_suffix = _FURTHER_FOLDER + paths.file_name(moment.root)
         moment.transcript = recorded.calls_file(moment.session)
         moment.call_id = text_of(payload.get("tool_use_id"))
         moment.cut_short = _CUT_SHORT.get(text_of(payload.get("failure_type")), "")
-        if moment.output.startswith(_NO_OUTPUT):
-            moment.output = ""
+        if moment.output.startswith(_STATUS_LINE):
+            moment.output = moment.output.partition("\n")[2]
         return moment
+
+    def companions(self, transcript: str) -> list[str]:
+        import glob
+
+        stem = os.path.splitext(transcript)[0]
+        return sorted(glob.glob(f"{glob.escape(stem)}{_FURTHER_FOLDER}*.jsonl"))
 
     def result(self, moment: Moment, response: Any, payload: Json) -> Result:
         if moment.command and first(decoded(response), "shell_id") is not None:

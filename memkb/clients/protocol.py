@@ -51,6 +51,7 @@ class Moment:
         )
         self.session = self.cwd = self.transcript = self.prompt = ""
         self.root = ""  # the folder that the client was opened in, if the payload tells
+        self.record_suffix = ""  # sets apart the recorded calls of a session's further folders
         self.call_id = ""
         self.cut_short = ""  # "timeout" or "refused", for a call that gave no verdict of its own
         self.passing_file = ""  # holds a long output, and is deleted when the session ends
@@ -155,6 +156,13 @@ class Client:
     def transcript_places(self, cwd: str) -> list[tuple[str, str]]:
         """Folders, each with a glob for the transcripts in it."""
         return [(self.home(), self.transcripts)] if self.transcripts else []
+
+    def companions(self, transcript: str) -> list[str]:
+        """The other files or folders that hold calls of a transcript's session."""
+        helpers = os.path.join(os.path.splitext(transcript)[0], "subagents")
+        if os.path.isdir(helpers):
+            return [helpers]
+        return []
 
     def database(self) -> str:
         """The file of a client that keeps its sessions in a database, and exports them."""

@@ -7,7 +7,7 @@ import time
 
 from memkb import clients
 from memkb.clients.protocol import Answer, Moment
-from memkb.env import jobs, journal, variables
+from memkb.env import hook_runs, jobs, journal, variables
 from memkb.env.paths import user_dir, write_atomic
 from memkb.hooks import quick_whoosh
 from memkb.hooks.lessons import LessonTables
@@ -264,7 +264,7 @@ def _speak(moment: Moment, tables: LessonTables, log: SessionLog) -> Answer:
 def answer(moment: Moment) -> Answer:
     if not moment.kind:
         return Answer()
-    journal.touch(f"hooks/{moment.client}.{moment.kind}")
+    hook_runs.note(moment.client, moment.kind, moment.cwd)
     log, tables = SessionLog(moment.session), LessonTables(moment.cwd, moment.client)
     found = _speak(moment, tables, log)
     if moment.kind != "prompt":  # which gives the front nothing new to watch for

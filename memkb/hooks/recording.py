@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 
 from memkb.env import forgotten, journal, paths, recorded
-from memkb.lesson.action import kind_of
+from memkb.lesson import diagnosis
+from memkb.lesson.action import Root
 from memkb.util.homes import SETTLED
 from memkb.util.text import ends
 
@@ -33,18 +34,25 @@ def _without_secrets(value: Any, redactor: Redactor) -> Any:
     return redactor.redact(value)[0] if isinstance(value, str) else value
 
 
+def _reported_errors(moment: Moment) -> str:
+    """A tool may report an error in a reply that counts as a success. The rest may be a file's text."""
+    action = Root(moment.root).call(moment.tool, moment.arguments, moment.cwd)
+    sure, _ = diagnosis.diagnose(action, moment.output)
+    return ends("\n".join(sure), _OUTPUT_CHARS)
+
+
 def keep_call(moment: Moment) -> None:
     """Of an edit it keeps where it was made, and of a file that was read nothing."""
     from memkb.history import arguments
 
     output = ends(moment.output, _OUTPUT_CHARS)
-    if kind_of(moment.tool) and moment.tool and not moment.failed:
-        output = ""
+    if moment.tool and not moment.failed:
+        output = _reported_errors(moment)
     redactor = _redactor()
     redactor.learn(json.dumps(moment.arguments, ensure_ascii=False))
     command, output = redactor.redact(ends(moment.command, _COMMAND_CHARS), output)
     journal.note(
-        recorded.stream(moment.session),
+        recorded.stream(moment.session) + moment.record_suffix,
         type=recorded.ROW,
         session=moment.session,
         id=moment.call_id,

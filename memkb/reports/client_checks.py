@@ -9,7 +9,7 @@ from pathlib import Path
 
 from memkb import clients, install
 from memkb.clients.protocol import Client
-from memkb.env import paths, recorded
+from memkb.env import hook_runs, paths, recorded
 from memkb.errors import FormatError
 from memkb.install import targets, trial
 from memkb.transcripts import discover
@@ -18,13 +18,8 @@ from memkb.util.text import count
 
 Check = tuple[str, str]  # a state, and the remedy if it is a problem
 _ENABLED = r'"memkb@[^"]*"(?:\s*:|\]\s*enabled\s*=)\s*true'  # in JSON or in TOML
+_LONGEST_TURN_SECONDS = 12 * 3600  # within a turn, the front may never start the hook
 _LOOKED_AT = 20  # of the newest transcripts, to find one of this project
-
-
-def _runs(client: Client) -> dict[str, float]:
-    """When its hook last ran at each moment."""
-    stamps = Path(paths.user_dir("state", "hooks")).glob(f"{client.name}.*")
-    return {path.suffix[1:]: path.stat().st_mtime for path in sorted(stamps)}
 
 
 def _installations(client: Client, root: Path | None) -> dict[str, Path]:
@@ -72,25 +67,35 @@ def _is_within(folder: str, root: Path | None) -> bool:
     return root is None or (bool(folder) and Path(folder).resolve().is_relative_to(root))
 
 
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text))
+
+
 def _is_of_project(path: Path, root: Path) -> bool:
     try:
         transcript = Transcript(path)
         transcript.located_events()
-    except (
-        FormatError,
-        OSError,
-    ):  # then only its place can tell: clients name that after the folder
-        return "".join(filter(str.isalnum, str(root))) in "".join(filter(str.isalnum, str(path)))
+    except (FormatError, OSError):
+        # Only its place can tell: clients name a folder after the path of the project.
+        return any(_letters(name) == _letters(str(root)) for name in path.parts)
     return _is_within(transcript.session.cwd, root)
 
 
-def _last_use(client: Client, root: Path | None, only_here: bool) -> float:
-    place = root if only_here else None
-    times = [at for _, folder, at in client.stored_sessions() if _is_within(folder, place)]
+def _newest_file(client: Client, root: Path | None, only_here: bool) -> Path | None:
     for path in _own_files(client, root)[:_LOOKED_AT]:
-        if place is None or _is_of_project(path, place):
-            return max([path.stat().st_mtime, *times])
-    return max(times, default=0)
+        if not (root and only_here) or _is_of_project(path, root):
+            return path
+    return None
+
+
+def _last_use(client: Client, root: Path | None, only_here: bool) -> float:
+    times = [0.0]
+    for _, folder, changed in client.stored_sessions():
+        if not only_here or _is_within(folder, root):
+            times.append(changed)
+    if path := _newest_file(client, root, only_here):
+        times.append(path.stat().st_mtime)
+    return max(times)
 
 
 def _read(client: Client, path: Path, name: str) -> Check:
@@ -107,13 +112,15 @@ def _read(client: Client, path: Path, name: str) -> Check:
     return f"{client.name}'s newest session gives {count(calls, 'call')}", ""
 
 
-def _newest_session(client: Client, root: Path | None, since: float) -> Iterator[Check]:
+def _newest_session(
+    client: Client, root: Path | None, only_here: bool, since: float
+) -> Iterator[Check]:
     """`since` is the time from which its hooks should have recorded every session."""
     if stored := client.stored_sessions():
         session = max(stored, key=lambda each: each[2])[0]
         with tempfile.TemporaryDirectory() as scratch:
             yield _read(client, discover.export(client, session, Path(scratch)), session)
-    for path in _own_files(client, root)[:1]:
+    if path := _newest_file(client, root, only_here):
         record = Path(recorded.calls_file(path.stem))
         if client.keeps_results:
             yield _read(client, path, str(path))
@@ -124,8 +131,35 @@ def _newest_session(client: Client, root: Path | None, since: float) -> Iterator
             yield state, f"Run `memkb install {client.name}`, and restart it."
 
 
+def _clock(at: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(at))
+
+
+def _running(
+    client: Client, name: str, runs: dict[str, float], installed_at: float, used_at: float
+) -> Check:
+    """Whether its hooks run when it is used."""
+    last_run = max(runs.values(), default=0)
+    remedy = f"Start a new session, as it reads its hooks then. {client.trust_advice}".strip()
+    if last_run < installed_at < used_at:
+        return f"{name} has been used since the install, and no hook ran", remedy
+    if runs and used_at > max(installed_at, last_run + _LONGEST_TURN_SECONDS):
+        state = (
+            f"{name} was used at {_clock(used_at)}, and no hook has run since {_clock(last_run)}"
+        )
+        return state, f"See that its settings do not turn hooks off. {remedy}"
+    if runs:
+        times = [f"{moment} {_clock(at)}" for moment, at in runs.items()]
+        return f"{name}: last ran: {', '.join(times)}", ""
+    if client.asks_to_trust_hooks:
+        return f"{name}: has not run yet. {client.trust_advice}", ""
+    return f"{name}: has not run yet", ""
+
+
 def _of_client(client: Client, root: Path | None, stage: Path) -> Iterator[Check]:
-    installations, runs = _installations(client, root), _runs(client)
+    installations = _installations(client, root)
+    only_here = installations.keys() == {"project"}
+    runs = hook_runs.times(client.name, str(root) if only_here else "")
     if not (installations or runs):
         if client.name in install.detect():
             yield f"{client.name} is here, without memkb; `memkb install {client.name}` adds it", ""
@@ -134,22 +168,10 @@ def _of_client(client: Client, root: Path | None, stage: Path) -> Iterator[Check
     installed_at = min(
         (path.stat().st_mtime for path in installations.values()), default=time.time()
     )
-    only_here = installations.keys() == {"project"}
-    has_run = max(runs.values(), default=0) >= installed_at
-    if not has_run and _last_use(client, root, only_here) > installed_at:
-        remedy = f"Start a new session, as it reads its hooks then. {client.trust_advice}"
-        yield f"{name} has been used since the install, and no hook ran", remedy.strip()
-    elif runs:
-        times = (
-            f"{kind} {time.strftime('%Y-%m-%d %H:%M', time.localtime(at))}"
-            for kind, at in runs.items()
-        )
-        yield f"{name}: last ran: {', '.join(times)}", ""
-    else:
-        advice = f". {client.trust_advice}" if client.asks_to_trust_hooks else ""
-        yield f"{name}: has not run yet{advice}", ""
-    yield from (_tried(client, level, root, stage) for level in installations)
-    yield from _newest_session(client, root, time.time() if only_here else installed_at)
+    yield _running(client, name, runs, installed_at, _last_use(client, root, only_here))
+    for level in installations:
+        yield _tried(client, level, root, stage)
+    yield from _newest_session(client, root, only_here, installed_at)
 
 
 def checks(root: Path | None) -> Iterator[Check]:

@@ -13,6 +13,8 @@ from memkb.errors import FormatError
 PACKED = ".zst"
 SUFFIXES = (".jsonl", ".json", ".traj", ".ndjson", f".jsonl{PACKED}")
 _EXPORT_SECONDS = 120
+_LOOKS = 8
+_SECONDS_BETWEEN_LOOKS = 0.3
 
 
 def walk(paths: Iterable[Path], suffixes: tuple[str, ...] = SUFFIXES) -> Iterator[Path]:
@@ -58,14 +60,24 @@ def export(client: Client, session: str, folder: Path) -> Path:
     return path
 
 
-def of_session(client: str, session: str, transcript: str, scratch: Path) -> list[Path]:
-    """The files of a session whose turn has just ended. Some clients write them a moment late."""
-    if clients.get(client).database():
-        return [export(clients.get(client), session, scratch)]
+def _wait_until_written(transcript: str) -> None:
+    """Some clients write their transcript a moment after the turn has ended."""
     before = ""
-    for _ in range(8):
-        if before == (before := fingerprint([transcript])) and os.path.isfile(transcript):
-            helpers = Path(transcript).with_suffix("") / "subagents"
-            return [Path(transcript), *([helpers] if helpers.is_dir() else [])]
-        time.sleep(0.3)
-    return [Path(transcript)] if os.path.isfile(transcript) else []
+    for _ in range(_LOOKS):
+        now = fingerprint([transcript])
+        if now == before and os.path.isfile(transcript):
+            return
+        before = now
+        time.sleep(_SECONDS_BETWEEN_LOOKS)
+
+
+def of_session(client: str, session: str, transcript: str, scratch: Path) -> list[Path]:
+    """The files of a session whose turn has just ended."""
+    owner = clients.get(client)
+    if owner.database():
+        return [export(owner, session, scratch)]
+    _wait_until_written(transcript)
+    found = [Path(each) for each in owner.companions(transcript)]
+    if os.path.isfile(transcript):
+        found.insert(0, Path(transcript))
+    return found

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from support import transcripts as t
-from support.folder import KEY, Folder, eventually, idle
+from support.folder import KEY, Folder, eventually, idle, repository
 
 from memkb.env import recorded
 from memkb.history.archive import History
@@ -20,6 +20,7 @@ class Executor:
 
     def __init__(self, project, session="c1"):
         self.project, self.session, self.calls = project, session, 0
+        self.roots = [str(project.path)]
 
     def commands(self, event):
         own, claudes = Path.home() / ".cursor/hooks.json", Path.home() / ".claude/settings.json"
@@ -35,7 +36,7 @@ class Executor:
             "session_id": self.session,
             "hook_event_name": event,
             "cursor_version": "3.0.0",
-            "workspace_roots": [str(self.project.path)],
+            "workspace_roots": self.roots,
             "transcript_path": None,
         }
         reply = {}
@@ -46,14 +47,14 @@ class Executor:
             )
         return reply
 
-    def shell(self, command, output="", status=0):
+    def shell(self, command, output="", status=0, cwd=""):
         """What the agent reads."""
         self.calls += 1
-        call = {"tool_name": "Shell", "tool_input": {"command": command, "cwd": ""}, "cwd": ""}
+        call = {"tool_name": "Shell", "tool_input": {"command": command, "cwd": cwd}, "cwd": cwd}
         call["tool_use_id"] = f"call{self.calls}"
         for event, fields in (
             ("preToolUse", call),
-            ("beforeShellExecution", {"command": command, "cwd": ""}),
+            ("beforeShellExecution", {"command": command, "cwd": cwd}),
         ):
             reply = self.fire(event, **fields)
             if reply.get("permission") == "deny":
@@ -131,3 +132,26 @@ def test_its_own_transcript_is_refused_with_the_reason(shop, tmp_path):
     row = {"role": "user", "message": {"content": [{"type": "text", "text": "hi"}]}}
     [skipped] = shop.kb.ingest(Folder(tmp_path).write("c.jsonl", json.dumps(row)))["skipped"]
     assert "hold no results" in skipped["reason"] and "memkb install cursor" in skipped["reason"]
+
+
+def test_each_folder_of_a_workspace_keeps_its_own_lessons(shop, tmp_path):
+    admin = repository(tmp_path / "admin", "git@github.com:acme/admin.git")
+    admin.memkb("init")
+    shop.memkb("install", "cursor")
+    cursor = Executor(shop)
+    cursor.roots.append(str(admin.path))
+    cursor.shell("ls", "app.py")
+    cursor.shell(BAD, f"Command failed with exit code 1\n{ERROR}", 1, cwd=str(admin.path))
+    cursor.shell(GOOD, OUTPUT, cwd=str(admin.path))
+    cursor.fire("stop")
+    idle()
+    assert (len(admin.ids("proposed")), shop.ids("proposed")) == (1, [])
+
+
+def test_what_any_tool_has_read_is_not_recorded(shop):
+    shop.memkb("install", "cursor")
+    call = {"tool_name": "MCP:read_text_file", "tool_input": {"path": "diary.txt"}}
+    Executor(shop).fire("postToolUse", **call, tool_output="Dear diary")
+    Executor(shop).fire("postToolUse", **call, tool_output="Error: no such folder")
+    record = Path(recorded.calls_file("c1")).read_text()
+    assert "no such folder" in record and "Dear" not in record

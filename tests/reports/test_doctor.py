@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 from support import transcripts as t
-from support.folder import Folder, state
+from support.folder import Folder, repository, state
 
 from memkb import install
 from memkb.env import journal
@@ -106,3 +106,40 @@ def test_a_database_in_an_unknown_form(shop, home, monkeypatch):
         db.execute("create table session_v9 (id)")
     [problem], [skipped] = problems(), shop.kb.ingest()["skipped"]
     assert "no table of sessions" in problem and "no table of sessions" in skipped["reason"]
+
+
+def days_ago(days, path):
+    os.utime(path, (time.time() - days * 86400,) * 2)
+
+
+def test_hooks_that_have_stopped_running(user, home):
+    install.install(["claude-code"], None, dry_run=False)
+    user.hook("SessionStart")
+    user.write(".claude/projects/a/1.jsonl", t.claude(t.PODS))
+    days_ago(60, home / ".claude/settings.json")
+    days_ago(0.1, state("hooks", "claude-code.start"))
+    assert problems() == []
+    days_ago(59, state("hooks", "claude-code.start"))
+    [problem] = problems()
+    assert "no hook has run since" in problem and "turn hooks off" in problem
+
+
+def test_a_hook_in_another_project_does_not_vouch_for_this_one(shop, user, tmp_path):
+    install.install(["claude-code"], shop.path, dry_run=False)
+    days_ago(1, shop.path / ".claude/settings.json")
+    user.write(".claude/projects/a/1.jsonl", t.claude(t.PODS, cwd=str(shop.path)))
+    repository(tmp_path / "other").hook("SessionStart")
+    assert "no hook ran" in problems(shop.path)[0]
+    shop.hook("SessionStart")
+    assert problems(shop.path) == []
+
+
+def test_a_project_with_a_longer_name_is_another_one(shop, user):
+    install.install(["cursor"], shop.path, dry_run=False)
+    row = json.dumps({"role": "assistant", "message": {"content": [{"type": "tool_use"}]}})
+    name = "-".join(shop.path.parts[1:])
+    later(user.write(f".cursor/projects/{name}-admin/agent-transcripts/c1/c1.jsonl", row))
+    assert problems(shop.path) == []
+    later(user.write(f".cursor/projects/{name}/agent-transcripts/c2/c2.jsonl", row))
+    never_ran, unrecorded = problems(shop.path)
+    assert "no hook ran" in never_ran and "no hook recorded them" in unrecorded
