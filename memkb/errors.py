@@ -11,3 +11,7 @@ class FormatError(MemkbError):
     def __init__(self, message: str, line: int = 1) -> None:
         super().__init__(message)
         self.line = line
+
+
+class TooDeepError(FormatError):
+    """A text is nested past the limit, so no more lenient way of reading it should be tried."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import orjson
 
-from memkb.errors import FormatError
+from memkb.errors import FormatError, TooDeepError
 from memkb.util.text import MAX_DEPTH
 
 _TOO_DEEP = f"it is nested deeper than the limit of {MAX_DEPTH}"
@@ -30,7 +30,7 @@ def loads(data: bytes | str) -> Any:
     except json.JSONDecodeError as error:
         raise _syntax_error(error) from None
     except RecursionError:
-        raise FormatError(_TOO_DEEP) from None
+        raise TooDeepError(_TOO_DEEP) from None
     except ValueError as error:
         raise FormatError(f"it is not valid JSON ({error})") from None
 
@@ -45,5 +45,5 @@ def loads_shallow(data: bytes) -> Any:
             level = [v for values in inside for v in values if type(v) in (dict, list)]
             if not level:
                 return value
-        raise FormatError(_TOO_DEEP)
+        raise TooDeepError(_TOO_DEEP)
     return value

@@ -11,7 +11,7 @@ import yaml
 from frontmatter.default_handlers import YAMLHandler
 from mistune import BlockParser, BlockState
 
-from memkb.errors import FormatError
+from memkb.errors import FormatError, TooDeepError
 from memkb.util.text import MAX_DEPTH
 from memkb.util.types import Json
 
@@ -52,7 +52,7 @@ def blocks(text: str) -> list[Block]:
     try:
         _BLOCKS.parse(state)
     except RecursionError:
-        raise FormatError(f"it is nested more than {MAX_DEPTH} deep; flatten it") from None
+        raise TooDeepError(f"it is nested more than {MAX_DEPTH} deep; flatten it") from None
     kinds = {"heading": "heading", "block_code": "code", "block_html": "html"}
     found, line, at = [], 0, 0
     for token in state.tokens:
@@ -75,13 +75,13 @@ def load_yaml(text: str, first_line: int = 1) -> Any:
                 depth += isinstance(event, yaml.CollectionStartEvent)
                 depth -= isinstance(event, yaml.CollectionEndEvent)
                 if depth > MAX_DEPTH:
-                    raise FormatError(_TOO_DEEP)
+                    raise TooDeepError(_TOO_DEEP)
         return yaml.load(text, _LOADER)
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or getattr(error, "reason", "unreadable")
         if "nesting depth" in str(problem):  # the scanner reads ahead, and has a limit of its own
-            raise FormatError(_TOO_DEEP) from None
+            raise TooDeepError(_TOO_DEEP) from None
         raise FormatError(
             f"its YAML is invalid ({problem}); quote values that hold a colon or start with a symbol",
             first_line + (mark.line if mark else 0),
