@@ -1,213 +1,159 @@
 """The failure report: what keeps going wrong, and what would end it."""
 
-import os
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from memkb import clients
 from memkb.env import journal
-from memkb.errors import FormatError
-from memkb.lesson import marker, trigger
-from memkb.lesson.action import Action
 from memkb.lesson.model import Lesson
+from memkb.reports import instructions
+from memkb.reports.failures_text import as_markdown
+from memkb.results.reports import (
+    FailureReport,
+    RecentFailure,
+    RepeatedFailure,
+    ReportResult,
+    ReportTotals,
+    SinceApproval,
+    TeachingLine,
+)
+from memkb.results.review import FailureCost, TeamFigures
 from memkb.review import cost, counts, lookup
 from memkb.review.counts import Figures
 from memkb.review.replay import Past
 from memkb.store.base import Base
 from memkb.store.catalog import Catalog, Entry
 from memkb.store.workspace import Workspace
-from memkb.util import markdown
-from memkb.util.text import count, decode, one_line
-from memkb.util.types import Json
+from memkb.util.text import one_line
 
-_FOR_EVERYONE = ("agents.md", "readme.md", "contributing.md")
+__all__ = ["Row", "as_markdown", "of_project", "report", "team_figures"]
+
+_LIVE = ("approved", "proposed")
+_RECENT_DAYS = 7
+_QUOTE_CHARS = 200
+_TEXT_CHARS = 300  # of a cause, or of a piece of advice
+_PLACES_NAMED = 3  # in a systemic fix; `taught_by` has them all
 
 
 @dataclass(frozen=True)
 class Row:
+    """One lesson, with all that the report knows of it."""
+
     lesson: Lesson
     status: str
     figures: Figures
-    cost: Json | None = None  # from the user's private history, so a published report has none
+    # This comes from the user's private history, so a published report has none.
+    cost: FailureCost | None = None
 
     @property
     def seen(self) -> int:
         return self.figures.seen
 
     @property
-    def since(self) -> Json | None:
-        """What has happened since its approval."""
-        names = ("stopped", "repaired", "recurred")
-        counted = {name: getattr(self.figures, name) for name in names}
-        return counted if self.status == "approved" else None
+    def since(self) -> SinceApproval | None:
+        if self.status != "approved":
+            return None
+        return {
+            "stopped": self.figures.stopped,
+            "repaired": self.figures.repaired,
+            "recurred": self.figures.recurred,
+        }
 
 
-def _instructions(root: str) -> Iterator[tuple[str, int, str]]:
-    """The lines of a project's own instructions that could hold a command."""
-    folders = ["", *(client.project_folder for client in clients.everyone())]
-    own = (each for client in clients.everyone() for each in client.instructions)
-    names = {*_FOR_EVERYONE, *(os.path.basename(each).lower() for each in own)}
-    for folder in folders:
-        if not (root and os.path.isdir(os.path.join(root, folder))):
-            continue
-        for name in sorted(os.listdir(os.path.join(root, folder))):
-            path = os.path.join(root, folder, name)
-            if name.lower() in names and os.path.isfile(path) and not os.path.islink(path):
-                try:
-                    with open(path, "rb") as file:
-                        lines = marker.strip(decode(file.read(), is_foreign=True)).split("\n")
-                except (OSError, FormatError):
-                    continue
-                yield from (
-                    (f"{folder}/{name}".lstrip("/"), n, line)
-                    for n, line in enumerate(lines, 1)
-                    if line.strip()
-                )
+def _systemic_fix(lesson: Lesson, taught_by: list[TeachingLine]) -> str:
+    """The change to the project after which no agent would need the lesson."""
+    advice = one_line(lesson.prevention, _TEXT_CHARS) or lesson.tip
+    if taught_by:
+        places = [f"{each['path']}:{each['line']}" for each in taught_by[:_PLACES_NAMED]]
+        return f"Correct {', '.join(places)}, which teaches the failing command. {advice}"
+    if lesson.trigger and "missing" in lesson.trigger and "program" in lesson.trigger:
+        program = lesson.trigger["program"]
+        return f"Install {program} in the development environment, or say in AGENTS.md: {advice}"
+    if lesson.change and lesson.change.get("kind") == "first":
+        return f"Make this part of the project's set-up script: {lesson.tip}"
+    if lesson.prevention:
+        return advice
+    return f"Say in AGENTS.md: {advice}"
 
 
-def _teaches(lesson: Lesson, line: str) -> bool:
-    pieces = [
-        piece.strip().removeprefix("$ ")
-        for piece in (line.split("`")[1::2] if "`" in line else [line])
-    ]
-    if lesson.trigger and "cwd" not in lesson.trigger:
-        form = lesson.trigger
-        return all(text in line for text in trigger.needs(form)) and any(
-            " " in p and trigger.fits(form, Action(p)) for p in pieces
-        )
-    return bool(lesson.failed) and lesson.failed in pieces and lesson.failed not in lesson.worked
-
-
-def _pattern(row: Row, lines: list[tuple[str, int, str]]) -> Json:
+def _repeated_failure(row: Row, lines: list[instructions.Line]) -> RepeatedFailure:
     lesson = row.lesson
-    taught = [
-        {"path": path, "line": n, "text": one_line(line, 200)}
-        for path, n, line in lines
-        if _teaches(lesson, line)
-    ]
-    advice = one_line(lesson.prevention, 300) or lesson.tip
-    if taught:
-        where = ", ".join("{path}:{line}".format(**each) for each in taught[:3])
-        fix = f"Correct {where}, which teaches the failing command. {advice}"
-    elif lesson.trigger and {"missing", "program"} <= lesson.trigger.keys():
-        fix = f"Install {lesson.trigger['program']} in the development environment, or say in AGENTS.md: {advice}"
-    elif (lesson.change or {}).get("kind") == "first":
-        fix = f"Make this part of the project's set-up script: {lesson.tip}"
-    else:
-        fix = advice if lesson.prevention else f"Say in AGENTS.md: {advice}"
+    taught_by: list[TeachingLine] = []
+    for line in lines:
+        if instructions.teaches(line.text, lesson):
+            quote = one_line(line.text, _QUOTE_CHARS)
+            taught_by.append({"path": line.path, "line": line.number, "text": quote})
     return {
         "id": lesson.id,
         "title": lesson.title,
         "status": row.status,
         "seen": row.seen,
         "category": lesson.category or None,
-        "cause": one_line(lesson.cause or lesson.error, 300),
+        "cause": one_line(lesson.cause or lesson.error, _TEXT_CHARS),
         "has_root_cause": bool(lesson.cause),
-        "systemic_fix": fix.strip(),
-        "taught_by": taught,
+        "systemic_fix": _systemic_fix(lesson, taught_by).strip(),
+        "taught_by": taught_by,
         "cost": row.cost,
         "since": row.since,
     }
 
 
-def report(rows: list[Row], root: str, today: str) -> Json:
-    """`root` is the project's folder, whose instructions may be the cause."""
-    live = sorted(
-        (row for row in rows if row.status in ("approved", "proposed")),
-        key=lambda row: (-row.seen, row.lesson.id),
-    )
-    categories: Counter[str] = Counter()
-    for row in (row for row in live if row.lesson.category):
-        categories[row.lesson.category] += row.seen
-    since = (date.fromisoformat(today) - timedelta(days=6)).isoformat()
-    recent = [
-        (row, sum(n for day, n in row.figures.days.items() if since <= day <= today))
-        for row in live
-    ]
+def _repeated_failures(live: list[Row], root: str) -> list[RepeatedFailure]:
     repeated = [row for row in live if row.seen > 1]
-    lines = list(_instructions(root)) if repeated else []
+    lines = []
+    if repeated and root:
+        lines = list(instructions.lines_of(root))
+    return [_repeated_failure(row, lines) for row in repeated]
+
+
+def _recent_failures(live: list[Row], today: str) -> list[RecentFailure]:
+    first_day = (date.fromisoformat(today) - timedelta(days=_RECENT_DAYS - 1)).isoformat()
+    recent: list[RecentFailure] = []
+    for row in live:
+        times = sum(n for day, n in row.figures.days.items() if first_day <= day <= today)
+        if times:
+            recent.append({"id": row.lesson.id, "title": row.lesson.title, "times": times})
+    return recent
+
+
+def _categories(live: list[Row]) -> dict[str, int]:
+    """The sessions of each category, the most first."""
+    sessions: Counter[str] = Counter()
+    for row in live:
+        if row.lesson.category:
+            sessions[row.lesson.category] += row.seen
+    return dict(sessions.most_common())
+
+
+def _totals(rows: list[Row], live: list[Row]) -> ReportTotals:
+    statuses = Counter(row.status for row in rows)
     return {
-        "totals": {
-            status: sum(row.status == status for row in rows)
-            for status in ("approved", "proposed", "rejected", "retired")
-        }
-        | {"failures": sum(row.seen for row in live)},
-        "top_category": categories.most_common(1)[0][0] if categories else None,
-        "categories": dict(categories.most_common()),
-        "patterns": [_pattern(row, lines) for row in repeated],
-        "last_7_days": [
-            {"id": row.lesson.id, "title": row.lesson.title, "times": times}
-            for row, times in recent
-            if times
-        ],
+        "approved": statuses["approved"],
+        "proposed": statuses["proposed"],
+        "rejected": statuses["rejected"],
+        "retired": statuses["retired"],
+        "failures": sum(row.seen for row in live),
+    }
+
+
+def report(rows: list[Row], root: str, today: str) -> FailureReport:
+    """The report on some lessons. `root` is the project whose instructions may be a cause, if any."""
+    live = [row for row in rows if row.status in _LIVE]
+    live.sort(key=lambda row: (-row.seen, row.lesson.id))
+    categories = _categories(live)
+    return {
+        "totals": _totals(rows, live),
+        "top_category": next(iter(categories), None),
+        "categories": categories,
+        "patterns": _repeated_failures(live, root),
+        "last_7_days": _recent_failures(live, today),
         "until": today,
     }
 
 
-def _pattern_text(pattern: Json) -> str:
-    cause = f"Error: {markdown.code(pattern['cause'] or 'not recorded')}"
-    if pattern["has_root_cause"]:
-        cause = f"Cause: {pattern['cause']}"
-    spent, since = pattern["cost"], pattern["since"]
-    prevented = (
-        "- Since its lesson: {stopped} stopped, {repaired} repaired, {recurred} failed again"
-    )
-    return "\n".join(
-        [
-            f"#### {markdown.escape(pattern['title'])}\n",
-            f"- Seen in {pattern['seen']} sessions ({pattern['status']}, {markdown.code(pattern['id'])})",
-            *([f"- Cost: {cost.in_words(spent)}"] if spent else []),
-            *([prevented.format(**since)] if since else []),
-            f"- {cause}",
-            f"- Systemic fix: {pattern['systemic_fix']}",
-        ]
-    )
-
-
-def _team_text(team: Json) -> list[str]:
-    lines = [
-        f"- {markdown.escape(each['title'])}: {count(each['recurred'], 'session')} since its "
-        f"approval, and {each['stopped']} stopped ({markdown.code(each['id'])})"
-        for each in team["recurring"]
-    ]
-    recurring = ["### Recurring in spite of a lesson", "\n".join(lines)] if lines else []
-    return ["## The team, as on the site", counts.in_words(team), *recurring]
-
-
-def as_markdown(found: Json) -> str:
-    totals, escape = found["totals"], markdown.escape
-    parts = [
-        "# Failure report",
-        *_team_text(found["team"]),
-        "## With your own sessions",
-        f"{count(totals['approved'], 'approved lesson')}, {totals['proposed']} "
-        f"proposed, {totals['rejected']} rejected and {totals['retired']} retired. "
-        f"Their failures were seen {count(totals['failures'], 'time')}. From here on, your "
-        "proposals, your personal lessons and what you have not shared count too."
-        + (f" Top category: {escape(found['top_category'])}." if found["top_category"] else ""),
-        "## Seen twice or more",
-    ]
-    by_category: dict[str, list[Json]] = {name: [] for name in found["categories"]}
-    for each in found["patterns"]:
-        by_category.setdefault(each["category"] or "other", []).append(each)
-    for category, patterns in by_category.items():
-        parts += [f"### {escape(category.capitalize())}"] if patterns else []
-        parts += map(_pattern_text, patterns)
-    parts += ["None."] * (not found["patterns"]) + ["## The last seven days"]
-    parts.append(
-        "\n".join(
-            f"- {escape(each['title'])} ({count(each['times'], 'time')})"
-            for each in found["last_7_days"]
-        )
-        or "No failures."
-    )
-    return "\n\n".join(parts) + "\n"
-
-
-def team_figures(space: Workspace, all_projects: bool = False) -> Json:
-    """Those of the base whose site would be built here."""
+def team_figures(space: Workspace, all_projects: bool = False) -> TeamFigures:
+    """The shared figures of the base whose site would be built here."""
     base = space.bases[0] if space.bases else Base(space.roots[0])
 
     def is_wanted(lesson: Lesson) -> bool:
@@ -216,22 +162,32 @@ def team_figures(space: Workspace, all_projects: bool = False) -> Json:
     return counts.of_team(Catalog(base, landed=True), is_wanted)
 
 
+def _local_entries(space: Workspace) -> Iterator[Entry]:
+    """This project's lessons. A proposal to change one is left out, or it would count twice."""
+    for entry in lookup.entries(space):
+        if lookup.is_local(space, entry) and entry.change in ("", "new"):
+            yield entry
+
+
 def _rows(space: Workspace) -> Iterator[Row]:
-    everyone = [
-        e for e in lookup.entries(space) if lookup.is_local(space, e) and e.change in ("", "new")
-    ]
+    entries = list(_local_entries(space))
     costs = cost.Ledger(Past())
-    for catalog in map(Catalog, space.bases):
-        own = {e.lesson.id: e for e in everyone if e.base.root == catalog.base.root}
+    for base in space.bases:
+        catalog = Catalog(base)
+        own = {entry.lesson.id: entry for entry in entries if entry.base.root == base.root}
         known = counts.Counts(catalog.approved.files)
         known.include_own(catalog, own)
         lessons = [entry.lesson for entry in own.values()]
         figures = counts.of_lessons(known, lessons, catalog.evidence(*own))
-        for name, entry in own.items():
-            is_recurring = entry.status in ("approved", "proposed") and figures[name].seen > 1
-            spent = costs.of(entry.lesson) if is_recurring else None
-            yield Row(entry.lesson, entry.status, figures[name], spent)
+        for lesson_id, entry in own.items():
+            # A cost takes a search of the history, and only a repeated failure shows one.
+            spent = None
+            if entry.status in _LIVE and figures[lesson_id].seen > 1:
+                spent = costs.of(entry.lesson)
+            yield Row(entry.lesson, entry.status, figures[lesson_id], spent)
 
 
-def of_project(space: Workspace, root: str) -> Json:
-    return report(list(_rows(space)), root, journal.now()[:10]) | {"team": team_figures(space)}
+def of_project(space: Workspace, root: str) -> ReportResult:
+    """The report on the lessons that serve the project at `root`."""
+    today = journal.now().partition("T")[0]
+    return {**report(list(_rows(space)), root, today), "team": team_figures(space)}
