@@ -6,15 +6,14 @@ from memkb.lesson import change
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from memkb.lesson.model import Change
+    from memkb.lesson.model import Card, Change
     from memkb.lesson.trust import Standing
-    from memkb.util.types import Json
 
 TIP_CHARS = 400
 _LONG = 600  # characters past which commands are left to `memkb show`
 
 
-def name_of(card: Json) -> str:
+def name_of(card: Card) -> str:
     """A lesson's id, or the name of a session's own fix."""
     return str(card.get("id") or card["own"])
 
@@ -28,7 +27,7 @@ def problem(title: str, fix: Change | None) -> str:
     return title.removesuffix(f"; {change.brief(fix)}") if fix else title
 
 
-def _head(card: Json) -> str:
+def _head(card: Card) -> str:
     """The cause once and the fix once. `instead` is the call at hand, as it would work."""
     tip = _cut(card.get("tip", ""), TIP_CHARS)
     title = _cut(problem(card["title"], card.get("change") if tip else None), 200)
@@ -36,7 +35,7 @@ def _head(card: Json) -> str:
     return head + (f"\n  try: {card['instead']}" if card.get("instead") else "")
 
 
-def _is_worth_showing(card: Json, is_asked_for: bool) -> bool:
+def _is_worth_showing(card: Card, is_asked_for: bool) -> bool:
     """Another tool needs its example. Where no call is at hand, so does a change that is all of the fix."""
     fix = card.get("change") or {}
     if fix.get("kind") == "tool":
@@ -45,7 +44,7 @@ def _is_worth_showing(card: Json, is_asked_for: bool) -> bool:
     return is_asked_for and bool(fix) and changed.split() == card.get("worked", "").split()
 
 
-def _details(card: Json, failed: bool) -> dict[str, str]:
+def _details(card: Card, failed: bool) -> dict[str, str]:
     """Where the tip states the fix, an old session's commands would only distract."""
     if card.get("families") and card.get("cause"):
         return {"cause": "\n  cause: " + _cut(" ".join(card["cause"].split()), 300)}
@@ -58,7 +57,7 @@ def _details(card: Json, failed: bool) -> dict[str, str]:
     }
 
 
-def forms(card: Json, standing: Standing | None = None, failed: bool = True) -> list[str]:
+def forms(card: Card, standing: Standing | None = None, failed: bool = True) -> list[str]:
     """From the fullest to the shortest. A command is given whole or not at all."""
     head, details = _head(card), _details(card, failed)
     verified = max(card.get("verified", ""), standing.verified if standing else "")

@@ -1,9 +1,7 @@
 """A lesson, with its trigger and its change."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, TypedDict
-
-from memkb.util.types import Json
+from typing import NamedTuple, TypedDict, cast
 
 SCOPES = ("global", "repo", "language", "runtime", "agent", "task-family", "hpc-domain")
 PLATFORMS = ("linux", "macos", "windows")
@@ -39,6 +37,43 @@ class Change(TypedDict, total=False):
     kind: str
     old: str
     new: str
+
+
+class Card(TypedDict, total=False):
+    """A lesson as hooks know it: a plain mapping of the fields of `Lesson` that are set.
+
+    Only the keys that some code reads are declared here.
+    """
+
+    id: str  # missing from a session's own fix
+    title: str
+    tip: str
+    failed: str
+    error: str
+    worked: str
+    cause: str
+    tool: str
+    scope: str
+    key: str
+    platform: Sequence[str]
+    applies_when: Sequence[str]
+    avoid_when: Sequence[str]
+    trigger: Trigger
+    change: Change
+    rule: str
+    shell: str
+    error_pattern: str
+    families: Sequence[str]
+    risk: str
+    seen: int
+    created: str
+    verified: str
+    correction: bool
+
+    # Hooks add these.
+    own: str  # the name of a session's own fix
+    guard: str  # what to do about a call that the trigger fits
+    instead: str  # the call at hand, as it would work
 
 
 class Lesson(NamedTuple):
@@ -102,9 +137,9 @@ class Lesson(NamedTuple):
         return self.scope != "repo" or self.key.lower() == project.lower()
 
     @property
-    def card(self) -> Json:
+    def card(self) -> Card:
         """Its fields that are set, but for the file's text. Hooks know a lesson in this form."""
-        return {name: value for name in _CARD if (value := getattr(self, name))}
+        return cast(Card, {name: value for name in _CARD if (value := getattr(self, name))})
 
 
 _CARD = [name for name in Lesson._fields if name != "text"]

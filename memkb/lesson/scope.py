@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
 
-    from memkb.util.types import Json
+    from memkb.lesson.model import Card
 
 # For a base's table: the approved lessons that supersede the one with an id.
 SUPERSEDING = (
@@ -90,7 +90,7 @@ class Situation:
         if project:
             self.places.add(f"repo:{project.lower()}")
 
-    def rules_out(self, card: Json) -> str:
+    def rules_out(self, card: Card) -> str:
         """Why a lesson does not apply here, if it does not."""
         scope, key = card.get("scope", "global"), card.get("key", "")
         if scope != "global" and f"{scope}:{key.lower()}" not in self.places:
@@ -105,7 +105,7 @@ class Situation:
         avoided = next((each for each in card.get("avoid_when", ()) if self.meets(each)), "")
         return f"its avoid_when says {avoided}" if avoided else ""
 
-    def superseding(self, cards: Iterable[Json]) -> str:
+    def superseding(self, cards: Iterable[Card]) -> str:
         """Of the lessons that `SUPERSEDING` gives, the id of one that applies here."""
         return next((str(card["id"]) for card in cards if not self.rules_out(card)), "")
 

@@ -22,9 +22,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
 
     from memkb.lesson.action import Action
-    from memkb.lesson.model import Trigger
+    from memkb.lesson.model import Card, Trigger
     from memkb.shell.step import Step
-    from memkb.util.types import Json
 
 _BREAKS = str.maketrans(dict.fromkeys(";&|(", "\n"))
 
@@ -292,7 +291,7 @@ def is_placed(trigger: Trigger) -> bool:
     return bool(trigger.keys() & {"cwd", "sandboxed"}) or "root-path" in trigger.get("marks", ())
 
 
-def is_known_by_signature(card: Json) -> bool:
+def is_known_by_signature(card: Card) -> bool:
     """Not if a pattern or a trigger tells its failure from others that have the same error."""
     form = card.get("trigger") or {}
     is_told_by_call = card.get("rule") and form and ("program" not in form or "inside" in form)

@@ -9,6 +9,7 @@ from memkb.env import paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from memkb.lesson.model import Card
     from memkb.util.types import Json
 
 _TOKENS_LIKE_A_CALL = 5000
@@ -28,7 +29,7 @@ def saved(project: str) -> dict[str, Json]:
         return {}
 
 
-def weight(card: Json, cost: Json | None, is_guarding: bool = True) -> float:
+def weight(card: Card, cost: Json | None, is_guarding: bool = True) -> float:
     """In failed calls. A failure that this user's history lacks counts once for each session."""
     cost = cost or {"calls": 0}
     calls: float = max(cost["calls"], card.get("seen", 1))

@@ -12,14 +12,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memkb.history.calls import Call
     from memkb.session.log import SessionLog
-    from memkb.util.types import Json
+    from memkb.session.rows import LoggedCall
 
 BUDGET = 150  # tokens of one reminder
 INTERVAL = 25  # calls between steps when nothing else triggers one
 STREAK = 3
 
 
-def triggers(calls: list[Json]) -> list[str]:
+def triggers(calls: list[LoggedCall]) -> list[str]:
     """Why a step is due after the last call, if it is."""
     last, recent = calls[-1], calls[-12:-1]
     streak = next((n for n, call in enumerate(reversed(calls)) if not call["failed"]), len(calls))
@@ -54,7 +54,7 @@ class Writes:
             self.accepted += 1
 
 
-def unlearned(log: SessionLog) -> list[Json]:
+def unlearned(log: SessionLog) -> list[LoggedCall]:
     """Refused calls after which something has worked since the gate last looked."""
     judged = max((int(mark["n"]) for mark in log.marks if mark.get("kind") == "judged"), default=0)
     worked = max(

@@ -9,6 +9,7 @@ from memkb.env import journal, paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from memkb.session.rows import Entry, LoggedCall, Owed
     from memkb.util.types import Json
 
 _TAIL_BYTES = 100_000
@@ -34,7 +35,7 @@ class SessionLog:
         self._stream = f"sessions/{paths.file_name(session_id)}"
         self.marks = journal.read(self._stream)
         self.is_saved = True
-        self._calls: list[Json] | None = None
+        self._calls: list[LoggedCall] | None = None
 
     def path(self, suffix: str) -> str:
         return journal.path(self._stream).removesuffix(".jsonl") + suffix
@@ -57,7 +58,7 @@ class SessionLog:
         return {str(mark.get("id")) for mark in self.marks if mark.get("kind") in kinds}
 
     @property
-    def calls(self) -> list[Json]:
+    def calls(self) -> list[LoggedCall]:
         """The latest calls, each with its number `n`. Only those near a failure have their text."""
         if self._calls is None:
             self._calls = []
@@ -94,7 +95,7 @@ class SessionLog:
         return [m for m in self.marks if m.get("kind") == "repaired" and m["id"] not in done]
 
     @property
-    def owed(self) -> list[Json]:
+    def owed(self) -> list[Owed]:
         """What could not be said when it came up, and has not been since."""
         done = self.ever("delivered")
         return [m for m in self.marks if m.get("kind") == "owed" and m["id"] not in done]
@@ -103,7 +104,7 @@ class SessionLog:
         self.mark("owed", id=str(len(self.marks)), text=text)
 
     @property
-    def bank(self) -> dict[str, Json]:
+    def bank(self) -> dict[str, Entry]:
         """The task bank: what this session has tried and found, by entry id."""
         entries: dict[str, Json] = {}
         for mark in self.marks:

@@ -9,6 +9,7 @@ from memkb.env import journal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from memkb.session.rows import StepRow
     from memkb.util.types import Json
 
 VERSION = 1
@@ -105,7 +106,7 @@ def _is_valid(row: Json) -> bool:
     )
 
 
-def read() -> list[Json]:
+def read() -> list[StepRow]:
     """The rows of this version and shape, oldest first."""
     return [
         row for stream in ("steps.1", "steps") for row in journal.read(stream) if _is_valid(row)
