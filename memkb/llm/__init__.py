@@ -1,5 +1,6 @@
 """Talking to a model. Nothing that it says is trusted until it has been checked."""
 
+import contextlib
 import json
 import os
 from importlib import resources
@@ -10,20 +11,27 @@ _TRACE_CHARS = 8000
 
 
 def prompt(name: str) -> str:
+    """The text of a file in prompts/."""
     return resources.files(__package__).joinpath("prompts", name).read_text("utf-8")
 
 
+def _open_privately(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
+
+
 def trace(system: str, user: str, reply: str, decision: str, reason: str = "") -> None:
-    """Only if MEMKB_TRACE names a file. A failure to write it changes nothing."""
-    if path := variables.get("trace"):
-        texts = {"system": system, "prompt": user, "reply": reply}
-        row = {"at": journal.now(), **{name: text[:_TRACE_CHARS] for name, text in texts.items()}}
-        try:
-            with open(
-                path, "ab", 0, opener=lambda name, flags: os.open(name, flags, 0o600)
-            ) as file:
-                file.write(
-                    json.dumps(row | {"decision": decision, "reason": reason}).encode() + b"\n"
-                )
-        except OSError:
-            return
+    """Add an exchange to the file that MEMKB_TRACE names, if it names one that can be written."""
+    path = variables.get("trace")
+    if not path:
+        return
+    row = {
+        "at": journal.now(),
+        "system": system[:_TRACE_CHARS],
+        "prompt": user[:_TRACE_CHARS],
+        "reply": reply[:_TRACE_CHARS],
+        "decision": decision,
+        "reason": reason,
+    }
+    # Without a buffer a row takes one write, so the rows of two threads do not mix.
+    with contextlib.suppress(OSError), open(path, "ab", 0, opener=_open_privately) as file:
+        file.write(json.dumps(row).encode() + b"\n")

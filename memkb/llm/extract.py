@@ -1,163 +1,211 @@
-"""Level 1: a transcript as chunks for a model, and its memories checked against that transcript."""
+"""Level 1: a model reads a transcript in chunks, and its grounded entries become candidates."""
 
-import re
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
 
 from memkb.env import forgotten
-from memkb.shell import parse, signature
+from memkb.learn.sightings import session_name
+from memkb.lesson.candidate import Candidate, Evidence
+from memkb.llm import grounding, loop
+from memkb.llm.grounding import Claim, ran
+from memkb.store.queries import Query
 from memkb.transcripts.events import Event
+from memkb.transcripts.reader import Transcript, span_hash
 from memkb.util import markdown
 from memkb.util.text import ends, one_line, visible
 from memkb.util.types import Json
 
-_KEPT = 300  # of the latest items, which a new memory may cite
-_SHORTEST = 8  # characters of a quotation that proves anything
+TITLE_CHARS = 150
+_TIP_CHARS = 300
+_QUOTE_CHARS = 1000
+_ERROR_CHARS = 500
+_CITABLE_ITEMS = 300  # the latest ones, which a new entry may cite
+_ITEM_TEXTS_PER_CHUNK = 5  # so that no one text or output fills a chunk
+_LEAST_ITEM_CHARS = 200
+_LINES_BEFORE_ERROR = 8
+_LINES_FROM_ERROR = 12
+_EXCERPT_LINE_CHARS = 600
+_COMMANDS_NAMED = 3  # in an incident
+_DATE_CHARS = len("2026-01-31")
 
 
-def quoted(entry: Json) -> list[str]:
-    """What a memory's own words put in backticks, or set out as code."""
-    words = f"{entry['title']}\n{entry.get('note', '')}"
-    return [text.strip() for text in re.findall(r"`+([^`]+)`+", words)]
+class Finding(NamedTuple):
+    """A lesson that a model has found, and the calls that show it."""
+
+    candidate: Candidate
+    error: str
+    failed: list[str]
+    worked: list[str]
 
 
-def _shown(event: Event) -> str:
-    if event.kind == "shell":
-        return f"$ {event.text}\n({event.status})\n{event.output}"
-    return (
-        f"{event.kind}: {event.text}"
-        if event.kind in ("user", "assistant")
-        else f"(used the {event.text} tool)"
-    )
+class Reading(NamedTuple):
+    """What came of one question to one transcript."""
+
+    outcome: loop.Outcome
+    findings: list[Finding]
 
 
-def _excerpt(output: str, line: str) -> str:
-    """Some twenty lines around the error."""
-    lines = output.split("\n")
-    at = next((n for n, each in enumerate(lines) if line in each), 0)
-    return "\n".join(each[:600] for each in lines[max(0, at - 8) : at + 12]).strip("\n")
+class _Section(NamedTuple):
+    """One heading of a lesson, with its text in the lesson and its fuller text in the evidence."""
+
+    heading: str
+    text: str
+    proof: str
+    language: str
 
 
-class Reader:
-    """Cuts events into chunks, and remembers the items that have been shown."""
+def _shown(item: Event) -> str:
+    if item.kind == "shell":
+        return f"$ {item.text}\n({item.status})\n{item.output}"
+    if item.kind in ("user", "assistant"):
+        return f"{item.kind}: {item.text}"
+    return f"(used the {item.text} tool)"
+
+
+class _Reader:
+    """Cuts events into chunks of numbered items, and checks entries against what it has shown."""
 
     def __init__(self, events: Iterable[Event], chunk_tokens: int) -> None:
-        self._events, self._size = events, 4 * chunk_tokens
+        self._events = events
+        self._chunk_chars = loop.CHARS_PER_TOKEN * chunk_tokens
         self._redactor = forgotten.redactor()
         self._items: OrderedDict[int, Event] = OrderedDict()
-        self.proofs: dict[str, list[Event]] = {}  # the items that each grounded memory cites
+        # A claim is kept from the moment of its check, as its items may be gone by the end.
+        self._claims: dict[str, Claim] = {}
 
     def chunks(self) -> Iterator[str]:
-        parts, filled = [], 0
+        parts = []
+        filled = 0
         for number, event in enumerate(self._events, 1):
-            most = max(self._size // 5, 200)
-            text, output = (
-                ends(visible(each), most)
-                for each in self._redactor.redact(
-                    event.text, event.output * (event.kind == "shell")
-                )
-            )
-            self._items[number] = Event(
-                event.kind, text, event.lines, output, event.status, at=event.at
-            )
-            parts.append(f"[#{number}] {_shown(self._items[number])}".strip())
-            filled += len(parts[-1])
-            if filled >= self._size:
+            item = self._as_item(event)
+            self._items[number] = item
+            part = f"[#{number}] {_shown(item)}".strip()
+            parts.append(part)
+            filled += len(part)
+            if filled >= self._chunk_chars:
                 yield "\n\n".join(parts)
-                parts, filled = [], 0
-                while len(self._items) > _KEPT:
+                parts = []
+                filled = 0
+                while len(self._items) > _CITABLE_ITEMS:
                     self._items.popitem(last=False)
         if parts:
             yield "\n\n".join(parts)
 
+    def _as_item(self, event: Event) -> Event:
+        """An event as the model sees it: redacted, shortened, and with no output but a shell's."""
+        output = event.output if event.kind == "shell" else ""
+        text, output = self._redactor.redact(event.text, output)
+        most = max(self._chunk_chars // _ITEM_TEXTS_PER_CHUNK, _LEAST_ITEM_CHARS)
+        return Event(
+            kind=event.kind,
+            text=ends(visible(text), most),
+            lines=event.lines,
+            output=ends(visible(output), most),
+            status=event.status,
+            at=event.at,
+        )
+
     def is_grounded(self, entry: Json) -> bool:
-        """Each command must have run, each error have been printed, in the items that it cites."""
-        numbers, fields = (
-            entry.get("items"),
-            [entry.get(name) or "" for name in ("failed", "error", "worked", "quote", "note")],
-        )
-        if not (
-            isinstance(numbers, list)
-            and all(type(n) is int and n in self._items for n in numbers)
-            and all(isinstance(f, str) for f in fields)
-        ):
-            return False
-        cited = [self._items[number] for number in sorted(set(numbers))]
-        failed, error, worked, quote = (field.strip() for field in fields[:4])
-        if failed or error or worked:
-            calls = [event for event in cited if event.kind == "shell"]
-            first = next(
-                (
-                    n
-                    for n, c in enumerate(calls)
-                    if failed
-                    and error
-                    and ran(failed, c)
-                    and error in c.output
-                    and (c.status != "ok" or signature.sounds_wrong(error))
-                ),
-                len(calls),
-            )
-            if not any(
-                worked
-                and ran(worked, c)
-                and c.status in ("ok", "unknown")
-                and error not in c.output
-                for c in calls[first + 1 :]
-            ):
-                return False
-        elif len(quote) < _SHORTEST:
-            return False
-        spoken = [
-            error,
-            *(event.text for event in cited if event.kind != "tool"),
-        ]  # no other output proves anything
-        if not all(
-            any(part in text for text in spoken) for part in [quote * (not failed), *quoted(entry)]
-        ):
-            return False
-        self.proofs[str(entry)] = cited
-        return True
+        claim = grounding.in_transcript(entry, self._items)
+        if claim:
+            self._claims[str(entry)] = claim
+        return claim is not None
 
-    def write_up(self, entry: Json) -> tuple[Json, str, str, list[Event]]:
-        """Front matter, body, evidence and the cited items. Of a message, only the quotation is kept."""
-        cited, note = (
-            self.proofs[str(entry)],
-            " ".join(entry.get("note", "").split()) if entry.get("note") else "",
-        )
-        failed, error, worked, quote = (
-            (entry.get(name) or "").strip() for name in ("failed", "error", "worked", "quote")
-        )
-        if failed:
-            failure = next(event for event in cited if ran(failed, event) and error in event.output)
-            whole = (line.strip() for line in failure.output.split("\n") if error in line)
-            error = next(whole, error)[:500]  # as the rules quote it, so that the signatures agree
-            success = next(event for event in reversed(cited) if ran(worked, event))
-            parts = [
-                ("Failed", failed, failure.text, "sh"),
-                ("Error", error, _excerpt(failure.output, error), "text"),
-                ("Worked", worked, success.text, "sh"),
-            ]
-        else:
-            speaker = next(event.kind for event in cited if quote in event.text)
-            parts = [(f"The {speaker}'s words", quote[:1000], quote[:1000], "text")]
-        body, proof = (
-            "\n\n".join(f"## {part[0]}\n\n{markdown.fenced(part[n], part[3])}" for part in parts)
-            for n in (1, 2)
-        )
-        meta = {
-            "title": one_line(entry["title"], 150),
-            "tip": one_line(note, 300),
-            "tier": "llm",
-        }
-        return meta, body, proof, cited
+    def claim_of(self, entry: Json) -> Claim:
+        """The claim of an entry that has been found to be grounded."""
+        return self._claims[str(entry)]
 
 
-def ran(command: str, call: Event) -> bool:
-    """Verbatim, and as whole steps: not as part of a longer one, or as text that `echo` was given."""
-    steps = [layer.words for step in parse.split(call.text) for layer in (step, *step.layers)]
-    return (
-        call.kind == "shell"
-        and command in call.text
-        and all(step.words in steps for step in parse.split(command))
-    )
+def _whole_line(error: str, output: str) -> str:
+    """The error's whole line, which is what the rules quote, so that the signatures agree."""
+    for line in output.split("\n"):
+        if error in line:
+            return line.strip()[:_ERROR_CHARS]
+    return error[:_ERROR_CHARS]
+
+
+def _excerpt(error: str, output: str) -> str:
+    """Some twenty lines around the error."""
+    lines = output.split("\n")
+    at = next((number for number, line in enumerate(lines) if error in line), 0)
+    around = lines[max(0, at - _LINES_BEFORE_ERROR) : at + _LINES_FROM_ERROR]
+    return "\n".join(line[:_EXCERPT_LINE_CHARS] for line in around).strip("\n")
+
+
+def _calls_of(command: str, claim: Claim) -> list[Event]:
+    """The cited calls that ran a command."""
+    if not command:
+        return []
+    return [call for call in claim.cited if ran(command, call)]
+
+
+def _sections(claim: Claim) -> list[_Section]:
+    if not claim.failed:
+        # A message may hold anything, so even the evidence keeps only the quotation.
+        speaker = next(event.kind for event in claim.cited if claim.quote in event.text)
+        quote = claim.quote[:_QUOTE_CHARS]
+        return [_Section(f"The {speaker}'s words", quote, quote, "text")]
+    failure = next(call for call in _calls_of(claim.failed, claim) if claim.error in call.output)
+    success = _calls_of(claim.worked, claim)[-1]
+    error = _whole_line(claim.error, failure.output)
+    return [
+        _Section("Failed", claim.failed, failure.text, "sh"),
+        _Section("Error", error, _excerpt(error, failure.output), "text"),
+        _Section("Worked", claim.worked, success.text, "sh"),
+    ]
+
+
+def _candidate(
+    claim: Claim, transcript: Transcript, source: str, project: str, query: Query
+) -> Candidate:
+    body = []
+    proof = []
+    for section in _sections(claim):
+        body.append(f"## {section.heading}\n\n{markdown.fenced(section.text, section.language)}")
+        proof.append(f"## {section.heading}\n\n{markdown.fenced(section.proof, section.language)}")
+
+    session = transcript.session
+    at = claim.cited[0].at
+    firsts, lasts = zip(*(event.lines for event in claim.cited), strict=True)
+    lines = (min(firsts), max(lasts))
+    digest = span_hash(transcript.span(lines))
+    evidence = Evidence("\n\n".join(proof), source, lines, digest, session.client, at)
+
+    name = session.id or source
+    if session.client == "shell":
+        # A person's shell has no sessions, so each day counts as one.
+        name = at[:_DATE_CHARS]
+    identity = ""
+    if not claim.failed:
+        # With no error to take a signature from, the id comes from the quotation.
+        identity = f"{query.id}\n{claim.quote}"
+    meta = {
+        "title": one_line(claim.title, TITLE_CHARS),
+        "tip": one_line(" ".join(claim.note.split()), _TIP_CHARS),
+        "tier": "llm",
+        "query": query.id,
+        "scope": "repo",
+        "key": project,
+    }
+    return Candidate(meta, "\n\n".join(body), evidence, session_name(name), identity)
+
+
+def _lines_that_ran(command: str, claim: Claim) -> list[str]:
+    return [call.text for call in _calls_of(command, claim)[:_COMMANDS_NAMED]]
+
+
+def read(judge: loop.ChunkJudge, path: Path, project: str, query: Query) -> Reading:
+    """Put one question to one transcript."""
+    transcript = Transcript(path)
+    reader = _Reader(transcript.events(), judge.endpoint.chunk)
+    outcome = loop.run(judge, query, reader.chunks(), reader.is_grounded)
+    findings = []
+    for entry in outcome.entries:
+        claim = reader.claim_of(entry)
+        candidate = _candidate(claim, transcript, path.name, project, query)
+        failed = _lines_that_ran(claim.failed, claim)
+        worked = _lines_that_ran(claim.worked, claim)
+        findings.append(Finding(candidate, claim.error, failed, worked))
+    return Reading(outcome, findings)

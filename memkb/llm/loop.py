@@ -1,4 +1,7 @@
-"""The gated loop, after GRU-Mem: read chunk by chunk, and change a small memory only on a yes."""
+"""The gated loop, after GRU-Mem: read chunk by chunk, and change a small memory only on a yes.
+
+A memory is a list of entries. Each is a JSON object of the model's own, with at least a title.
+"""
 
 import hashlib
 import json
@@ -10,135 +13,190 @@ from dataclasses import dataclass, field
 from memkb import llm
 from memkb.env import paths
 from memkb.llm.client import Endpoint, ModelClient, NoAnswer
+from memkb.results.learning import ModelCost
+from memkb.store.queries import Query
 from memkb.util.redact import redact
 from memkb.util.text import tokens
 from memkb.util.types import Json
 
-_THINKING = 1024  # tokens that a reply may use beside the memory
-_TAGS = ("think", "check", "update", "next")
+# The levels of a standing query, by what it is asked of.
+OF_TRANSCRIPTS = 1
+OF_LESSONS = 2
+
+CHARS_PER_TOKEN = 4
+_THINKING_TOKENS = 1024  # that a reply may use beside the memory
+
+_OUR_TAG = re.compile(r"<(?=/?(?:think|check|update|next|chunk|memory|question)>)")
+# `think` is optional, because servers of reasoning models move it out of the text.
 _REPLY = re.compile(
-    r"\s*(?:<think>((?:(?!</think>).)*)</think>\s*)?<check>\s*(yes|no)\s*</check>\s*"
-    r"<update>((?:(?!</update>).)*)</update>\s*<next>\s*(continue|end)\s*</next>\s*",
-    re.DOTALL,
+    r"""\s* (?: <think> (?:(?!</think>).)* </think> \s* )?
+    <check> \s* (?P<check>yes|no) \s* </check> \s*
+    <update> (?P<update>(?:(?!</update>).)*) </update> \s*
+    <next> \s* (?P<next>continue|end) \s* </next> \s*""",
+    re.DOTALL | re.VERBOSE,
 )
 
 
 @dataclass(frozen=True)
 class Decision:
+    """What a model made of one chunk."""
+
     memory: list[Json] | None  # None on a no
     end: bool
 
 
+def _has_title(entry: object) -> bool:
+    if not isinstance(entry, dict):
+        return False
+    title = entry.get("title")
+    return isinstance(title, str) and bool(title.strip())
+
+
 def parse(reply: str) -> Decision:
-    """Strict, but for `think`, which servers of reasoning models move out of the text."""
-    found = _REPLY.fullmatch(reply)
-    if not found:
+    """The decision in a reply. Anything but the four tags, once and in order, raises NoAnswer."""
+    tags = _REPLY.fullmatch(reply)
+    if not tags:
         raise NoAnswer("the reply is not in the four tags", reply)
-    if found[2] == "no":
-        return Decision(None, found[4] == "end")
+    end = tags["next"] == "end"
+    if tags["check"] == "no":
+        return Decision(None, end)
     try:
-        entries = [json.loads(line) for line in found[3].split("\n") if line.strip()]
+        entries = [json.loads(line) for line in tags["update"].split("\n") if line.strip()]
     except (ValueError, RecursionError):
         entries = []
-    if not entries or not all(
-        isinstance(each, dict) and isinstance(each.get("title"), str) and each["title"].strip()
-        for each in entries
-    ):
+    if not entries or not all(_has_title(entry) for entry in entries):
         raise NoAnswer("the update is not one JSON object with a title on each line", reply)
-    return Decision(entries, found[4] == "end")
+    return Decision(entries, end)
 
 
 class ChunkJudge:
-    """Asks the model, or with no client only adds up the cost. Decisions are kept by content."""
+    """Asks a model about chunks, or with no client only adds up what that would cost."""
 
     def __init__(self, endpoint: Endpoint, client: ModelClient | None, keep: bool = True) -> None:
-        self.endpoint, self.client, self._keep = endpoint, client, keep
+        self.endpoint = endpoint
         self.stopped = False
-        self.estimates: list[tuple[int, int]] = []  # the most tokens in and out, for each request
+        self._client = client
+        self._keep = keep  # whether replies are saved
+        # Threads add to these, and an append, unlike a sum, needs no lock.
+        self._most_tokens_in: list[int] = []
+        self._most_tokens_out: list[int] = []
 
     def decide(self, system: str, user: str, budget: int) -> Decision:
-        digest = hashlib.sha256(
-            "\0".join([self.endpoint.model, system, user]).encode("utf-8", "replace")
-        ).hexdigest()
-        path = paths.user_dir("state", "decisions", digest[:2], digest[2:32])
-        try:
-            return parse(paths.read_text(path))
-        except NoAnswer:
-            if self.client is None:
-                self.estimates.append((tokens(system + user) + budget, 2 * budget + _THINKING))
-                return Decision(None, False)
+        """The model's decision, for a memory of at most `budget` tokens. It may raise NoAnswer."""
+        path = self._reply_path(system, user)
+        if saved := _saved_decision(path):
+            return saved
+        most_tokens = 2 * budget + _THINKING_TOKENS
+        if self._client is None:
+            # In an estimate the memory stays empty, so its whole budget is counted.
+            self._most_tokens_in.append(tokens(system + user) + budget)
+            self._most_tokens_out.append(most_tokens)
+            return Decision(None, end=False)
         if self.stopped:
             raise NoAnswer("the run was stopped")
         try:
-            reply = self.client.ask(system, user, 2 * budget + _THINKING)
+            reply = self._client.ask(system, user, most_tokens)
             decision = parse(reply)
         except NoAnswer as failure:
             llm.trace(system, user, failure.text, "unjudged", str(failure))
             raise
-        llm.trace(
-            system, user, reply, "no" if decision.memory is None else "yes", "end" * decision.end
-        )
+        check = "no" if decision.memory is None else "yes"
+        llm.trace(system, user, reply, check, "end" if decision.end else "")
         if self._keep:
             paths.write_atomic(path, redact(reply).encode("utf-8", "replace"), 0o600)
         return decision
 
+    def cost(self) -> ModelCost:
+        """What the decisions so far have cost, or with no client would have."""
+        if self._client:
+            return self._client.spending()
+        return {
+            "model": self.endpoint.model,
+            "requests": len(self._most_tokens_in),
+            "most_tokens_in": sum(self._most_tokens_in),
+            "most_tokens_out": sum(self._most_tokens_out),
+            "cap": self.endpoint.max_tokens,
+        }
+
+    def _reply_path(self, system: str, user: str) -> str:
+        """Where a reply is saved. The name comes from the request, so a repeat costs nothing."""
+        request = "\0".join([self.endpoint.model, system, user])
+        digest = hashlib.sha256(request.encode("utf-8", "replace")).hexdigest()
+        return paths.user_dir("state", "decisions", digest[:2], digest[2:32])
+
+
+def _saved_decision(path: str) -> Decision | None:
+    try:
+        return parse(paths.read_text(path))
+    except NoAnswer:
+        return None
+
 
 @dataclass
 class Outcome:
+    """The entries that one run of the loop ends with, and its counts."""
+
     entries: list[Json] = field(default_factory=list)
-    chunks: int = 0
-    updates: int = 0
-    ungrounded: int = 0
-    unjudged: Counter[str] = field(default_factory=Counter)  # by reason
+    chunks: int = 0  # that were judged
+    updates: int = 0  # chunks that brought a new entry
+    ungrounded: int = 0  # entries that the source does not bear out
+    unjudged: Counter[str] = field(default_factory=Counter)  # chunks, by reason
 
 
-def _text(memory: list[Json]) -> str:
+def _as_text(memory: list[Json]) -> str:
     return "\n".join(json.dumps(entry, ensure_ascii=False) for entry in memory)
 
 
-def _as_data(text: str) -> str:
-    """No text can close the tag that it stands in, or pass for a reply."""
-    return re.sub(rf"<(?=/?(?:{'|'.join(_TAGS)}|chunk|memory|question)>)", "‹", text)
+def _tagged(tag: str, text: str) -> str:
+    # With its tags blunted, no text can close the one that it stands in, or pass for a reply.
+    blunted = _OUR_TAG.sub("‹", text)
+    return f"<{tag}>\n{blunted}\n</{tag}>"
+
+
+def _updated(
+    memory: list[Json], offered: list[Json], is_grounded: Callable[[Json], bool], outcome: Outcome
+) -> list[Json]:
+    """The memory after a yes. What is new or ungrounded is counted in `outcome`."""
+    distinct: list[Json] = []
+    for entry in offered:
+        if entry not in outcome.entries and entry not in distinct:
+            distinct.append(entry)
+    sound = [entry for entry in distinct if entry in memory or is_grounded(entry)]
+    new = [entry for entry in sound if entry not in memory]
+    outcome.ungrounded += len(distinct) - len(sound)
+    if new:
+        outcome.updates += 1
+    # An ungrounded entry may have been meant to replace a sound one, so nothing is dropped.
+    if len(sound) < len(distinct):
+        return memory + new
+    return sound
 
 
 def run(
-    judge: ChunkJudge,
-    entry_format: str,
-    question: str,
-    budget: int,
-    chunks: Iterable[str],
-    is_grounded: Callable[[Json], bool],
-    exit_gate: bool,
+    judge: ChunkJudge, query: Query, chunks: Iterable[str], is_grounded: Callable[[Json], bool]
 ) -> Outcome:
-    """One function for every level. When the memory is full, its oldest entries are set aside."""
-    system = llm.prompt("loop.md").replace("{entry_format}", llm.prompt(entry_format).strip())
-    outcome, memory = Outcome(), list[Json]()
+    """Put a question to each chunk in turn, and return the grounded entries."""
+    reads_transcript = query.level == OF_TRANSCRIPTS
+    entry_format = llm.prompt("transcript_entry.md" if reads_transcript else "lesson_entry.md")
+    system = llm.prompt("loop.md").replace("{entry_format}", entry_format.strip())
+    question = _tagged("question", query.question)
+    outcome = Outcome()
+    memory: list[Json] = []
     for chunk in chunks:
-        parts = {"question": question, "memory": _text(memory), "chunk": chunk}
-        user = "\n\n".join(f"<{tag}>\n{_as_data(text)}\n</{tag}>" for tag, text in parts.items())
+        user = "\n\n".join([question, _tagged("memory", _as_text(memory)), _tagged("chunk", chunk)])
         try:
-            decision = judge.decide(system, user, budget)
+            decision = judge.decide(system, user, query.budget)
         except NoAnswer as failure:
             outcome.unjudged[str(failure)] += 1
             continue
         outcome.chunks += 1
         if decision.memory is not None:
-            offered = [
-                entry
-                for n, entry in enumerate(decision.memory)
-                if entry not in (*outcome.entries, *decision.memory[:n])
-            ]
-            sound = [entry for entry in offered if entry in memory or is_grounded(entry)]
-            outcome.ungrounded += len(offered) - len(sound)
-            outcome.updates += any(entry not in memory for entry in sound)
-            memory = (
-                sound
-                if len(sound) == len(offered)
-                else [*memory, *(e for e in sound if e not in memory)]
-            )
-            while tokens(_text(memory)) > budget:
-                outcome.entries.append(memory.pop(0))
-        if decision.end and exit_gate:
+            memory = _updated(memory, decision.memory, is_grounded, outcome)
+        # The oldest entries of a full memory are set aside, and still become proposals.
+        while tokens(_as_text(memory)) > query.budget:
+            outcome.entries.append(memory.pop(0))
+        # A lesson may lie anywhere in a transcript, so there the exit gate is off.
+        if decision.end and not reads_transcript:
             break
     outcome.entries += memory
     return outcome

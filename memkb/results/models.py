@@ -1,24 +1,12 @@
-"""What the calls that ask a model return: `synthesize`, `teach_with`, and `ingest` with a model."""
+"""The results of the calls that ask a model: `synthesize`, `teach_with` and `memkb score-model`."""
 
-from typing import Literal, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
-
-class Spending(TypedDict):
-    """What a run has asked of a model."""
-
-    model: str
-    requests: int
-    tokens: int
+from memkb.results.learning import IngestResult, ModelCost, TeachResult
 
 
-class Estimate(TypedDict):
-    """The most that a run would ask of a model, and the `cap` of tokens at which it would stop."""
-
-    model: str
-    requests: int
-    most_tokens_in: int
-    most_tokens_out: int
-    cap: int
+class SynthesizeResult(IngestResult):
+    """What `synthesize` has proposed. It has the keys of an ingest, and always a `cost`."""
 
 
 class BacklogEstimate(TypedDict):
@@ -38,6 +26,16 @@ _Program = TypedDict("_Program", {"with": str})
 
 class TeachingEstimate(_Program, BacklogEstimate):
     """The same, and under `with` the program that would be asked."""
+
+
+class TeachWithResult(TeachResult):
+    """What `teach_with` made of a program's lessons. The last two keys are there if it was `asked`."""
+
+    estimate: TeachingEstimate
+    asked: bool
+    problem: str  # why the second round failed, if it did
+    cost: NotRequired[ModelCost]
+    saved: NotRequired[str]  # the file that keeps the program's lessons
 
 
 Verdict = Literal["found", "missed", "wrong", "silent", "unjudged"]
@@ -60,4 +58,4 @@ class Score(TypedDict):
     recall: float
     unjudged: int
     cases: list[ScoredCase]
-    cost: Spending | Estimate
+    cost: ModelCost
