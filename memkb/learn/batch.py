@@ -15,144 +15,164 @@ from memkb.known_errors import patterns
 from memkb.learn import judging, reading, recheck
 from memkb.learn.finish import file_candidates
 from memkb.learn.reading import Reading
-from memkb.learn.runs import Options, Report
 from memkb.learn.unread import Shelf, Unread
 from memkb.lesson import TOOL_FAILURES
 from memkb.review import cost
 from memkb.review.replay import Past
 from memkb.store import queries
-from memkb.store.workspace import Workspace
+from memkb.store.base import Base
 from memkb.transcripts.reader import Transcript
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-_RECENT = 20_000  # the latest calls of a run, by which lessons are judged
-_BATCH = 60_000  # calls that are held in memory before the rules see them
+_RECENT_CALLS = 20_000  # the latest of a run, by which the lessons that were there are judged
+_BATCH_CALLS = 60_000  # that are held in memory before the rules see them
 
 
 class _Run:
-    def __init__(self, shelf: Shelf, total: int) -> None:
-        self.shelf, self.space, self.options, self.report = (
-            shelf,
-            shelf.space,
-            shelf.options,
-            shelf.report,
-        )
-        self.readings: dict[str, list[Reading]] = defaultdict(list)  # by project, not yet judged
-        self.held = 0  # calls in those
-        self.queries: dict[str, list[queries.Query]] = {}
-        self.keeps_history = not self.options.dry_run and archive.limit() > 0
-        self.recent: deque[Call] = deque(maxlen=_RECENT)
-        self.with_failures: set[str] = set()  # the projects whose history has new ones
-        self.past = Past()
-        self.done, self.total = 0, total
+    """One ingest, from its first changed transcript to its last."""
 
-    def advance(self, size: int) -> None:
-        self.done += size
-        if self.options.progress:
-            self.options.progress(min(self.done, self.total), self.total)
+    def __init__(self, shelf: Shelf, total_bytes: int) -> None:
+        self._shelf = shelf
+        self._space = shelf.space
+        self._options = shelf.options
+        self._report = shelf.report
+        self._keeps_history = not self._options.dry_run and archive.limit() > 0
+        self._unjudged: dict[str, list[Reading]] = defaultdict(list)  # by project
+        self._unjudged_calls = 0
+        self._uses_rules: dict[str, bool] = {}  # by project, as each can switch their query off
+        self._recent: deque[Call] = deque(maxlen=_RECENT_CALLS)
+        self._with_failures: set[str] = set()  # the projects whose history has new ones
+        self._done_bytes = 0
+        self._total_bytes = total_bytes
 
-    def read(self, file: Unread) -> None:
-        path, name, stamp = file.path, file.name, file.stamp
-        transcript = Transcript(path)
-        start = reading.resume_from(transcript, self.shelf.bookmark(name))
-        events, has_commands = transcript.located_events(start, self.advance)
-        if not self.shelf.is_wanted(transcript.session):
-            self.shelf.pass_over(file, transcript.session)
+    def take(self, file: Unread) -> None:
+        """Read one file, or report why that cannot be done."""
+        end = self._done_bytes + file.size
+        try:
+            self._read(file)
+        except FormatError as error:
+            self._read_other(file.path, error)
+        except MemoryError:
+            too_long = FormatError("there is not enough memory for one of its lines")
+            self._report.skip(file.path, too_long)
+        except OSError as error:
+            # A disk that has no room for the history is no fault of the transcript's.
+            if error.errno in _NO_ROOM:
+                raise
+            self._report.skip(file.path, error)
+        # A file counts in full, even if it was resumed or skipped.
+        self._advance(end - self._done_bytes)
+        if self._unjudged_calls >= _BATCH_CALLS:
+            self._judge()
+            # Calls and their sources refer to each other, and the collector is off during a run.
+            gc.collect()
+
+    def finish(self) -> None:
+        self._judge()
+        if self._shelf.bookmarks:
+            self._shelf.bookmarks.sweep()
+        if self._recent:
+            self._look_back()
+
+    def _advance(self, size: int) -> None:
+        self._done_bytes += size
+        if self._options.progress:
+            self._options.progress(min(self._done_bytes, self._total_bytes), self._total_bytes)
+
+    def _base_for(self, project: str, cwd: str) -> Base:
+        """The base that takes the lessons of a session that ran in `cwd`."""
+        dry_run = self._options.dry_run
+        try:
+            base = self._space.target(project, create=not dry_run)
+        except MemkbError as error:
+            # Only this transcript is skipped, and the run goes on.
+            raise FormatError(str(error)) from None
+        if base.is_personal and not (dry_run or self._space.chosen):
+            keep_key(cwd)
+        return base
+
+    def _read(self, file: Unread) -> None:
+        transcript = Transcript(file.path)
+        start = reading.resume(transcript, self._shelf.bookmark(file.name))
+        events, has_commands = transcript.located_events(start, self._advance)
+        if not self._shelf.is_wanted(transcript.session):
+            self._shelf.pass_over(file, transcript.session)
             return
-        project = self.space.project_of(transcript.session)
+        project = self._space.project_of(transcript.session)
         if not project and has_commands:
             raise FormatError("it does not say which project it belongs to; pass --project")
-        try:
-            base = self.space.target(project, create=not self.options.dry_run)
-        except MemkbError as error:
-            raise FormatError(str(error)) from None
-        if base.is_personal and not (self.options.dry_run or self.space.chosen):
-            keep_key(transcript.session.cwd)
-        if project not in self.queries:
-            self.queries[project] = [
-                query for query in queries.load(base, project) if query.level == 1
-            ]
+        base = self._base_for(project, transcript.session.cwd)
+        if project not in self._uses_rules:
+            self._uses_rules[project] = _uses_rules(base, project)
+
         known = patterns.load(base.read_own("patterns.toml"))
-        result = Reading(
-            transcript, Intake(transcript, project, known, name, start[0]), name, stamp
-        )
-        reading.read(result, events)
-        if self.keeps_history and project:
-            result.intake.save(even_erased=self.options.fresh)
-            self.recent += result.calls
-            if any(call.has_failed for call in result.calls):
-                self.with_failures.add(project)
-        self.readings[project].append(result)
-        self.held += len(result.calls)
-        self.shelf.projects[path] = project
-        self.report.files["read"] += 1
-        self.report.warnings += [
-            {"source": str(path), "line": n, "reason": why} for n, why in transcript.warnings
-        ]
+        intake = Intake(transcript, project, known, file.name, start.line)
+        result = Reading(transcript, intake, file.name, file.stamp)
+        result.read(events)
+        if self._keeps_history and project:
+            self._add_to_history(result)
+        self._unjudged[project].append(result)
+        self._unjudged_calls += len(result.calls)
+        self._shelf.projects[file.path] = project
+        self._report.read(file.path, transcript.warnings)
 
-    def judge(self) -> None:
-        for project, readings in self.readings.items():
-            if self.keeps_history and project:
+    def _add_to_history(self, result: Reading) -> None:
+        result.intake.save(even_erased=self._options.fresh)
+        self._recent += result.calls
+        if any(call.has_failed for call in result.calls):
+            self._with_failures.add(result.project)
+
+    def _read_other(self, path: Path, why_no_transcript: FormatError) -> None:
+        """A file that is no transcript may be an orchestrator's artifacts, or memkb's own export."""
+        space = self._space
+        try:
+            found = artifacts.read(path, space.project if space.chosen else "")
+        except (FormatError, OSError) as error:
+            self._report.skip(path, error)
+            return
+        if found is None:
+            self._report.skip(path, why_no_transcript)
+            return
+        self._report.imported(path, found)
+        base = space.target(create=not self._options.dry_run)
+        file_candidates(base, found.candidates, self._options, self._report)
+
+    def _judge(self) -> None:
+        for project, readings in self._unjudged.items():
+            if self._keeps_history and project:
                 archive.History(project).trim()
-            if TOOL_FAILURES in (query.id for query in self.queries[project]):
-                resumed = judging.judge(self.space, readings, self.options, self.report)
+            if self._uses_rules[project]:
+                marks = judging.judge(self._space, readings, self._options, self._report)
             else:
-                resumed = [reading.bookmark_after(each, [], []) for each in readings]
-            for each, bookmark in zip(readings, resumed, strict=True):
-                if self.shelf.bookmarks:
-                    self.shelf.bookmarks.put(each.name, bookmark)
-        self.readings.clear()
-        self.held = 0
+                marks = [each.bookmark() for each in readings]
+            # Bookmarks move last, so that an interrupted run loses no lesson.
+            if self._shelf.bookmarks:
+                for each, bookmark in zip(readings, marks, strict=True):
+                    self._shelf.bookmarks.put(each.name, bookmark)
+        self._unjudged.clear()
+        self._unjudged_calls = 0
 
-    def look_back(self) -> None:
-        """What the calls of this run say of the lessons that were there."""
-        bases = [self.space.target(project) for project in self.queries] + self.space.bases
-        bases = list({base.root: base for base in bases}.values())
+    def _look_back(self) -> None:
+        """Record what the calls of this run say of the lessons that were there."""
+        targets = [self._space.target(project) for project in self._uses_rules]
+        by_root = {base.root: base for base in [*targets, *self._space.bases]}
+        bases = list(by_root.values())
+        past = Past()
         for base in bases:
-            recheck.judge_fixes(base, self.recent)
-            recheck.follow(base, self.recent, self.past)
-        for project in self.with_failures:
-            cost.save(project, bases, self.past.of(project))
+            recheck.judge_fixes(base, self._recent)
+            recheck.follow(base, self._recent, past)
+        for project in self._with_failures:
+            cost.save(project, bases, past.of(project))
+
+
+def _uses_rules(base: Base, project: str) -> bool:
+    asked = queries.load(base, project)
+    return any(query.id == TOOL_FAILURES and query.level == 1 for query in asked)
 
 
 def learn_from(shelf: Shelf, files: list[Unread]) -> None:
+    """Learn from some of a shelf's transcripts. The result is added to its report."""
     run = _Run(shelf, sum(file.size for file in files))
     for file in files:
-        before = run.done
-        try:
-            run.read(file)
-        except FormatError as error:
-            _other_file(run.space, file.path, error, run.options, run.report)
-        except MemoryError:
-            run.report.skip(
-                file.path, FormatError("there is not enough memory for one of its lines")
-            )
-        except OSError as error:
-            if error.errno in _NO_ROOM:  # for the history, which is no fault of the transcript's
-                raise
-            run.report.skip(file.path, error)
-        run.advance(before + file.size - run.done)
-        if run.held >= _BATCH:
-            run.judge()
-            gc.collect()  # calls and their sources refer to each other
-    run.judge()
-    if shelf.bookmarks:
-        shelf.bookmarks.sweep()
-    if run.recent:
-        run.look_back()
-
-
-def _other_file(
-    space: Workspace, path: Path, error: FormatError, options: Options, report: Report
-) -> None:
-    """A file that is no transcript may be an orchestrator's artifacts, or memkb's own export."""
-    try:
-        found = artifacts.read(path, space.project if space.chosen else "")
-    except (FormatError, OSError) as refusal:
-        report.skip(path, refusal)
-        return
-    if found is None:
-        report.skip(path, error)
-        return
-    report.imported(path, found)
-    file_candidates(space.target(create=not options.dry_run), found.candidates, options, report)
+        run.take(file)
+    run.finish()

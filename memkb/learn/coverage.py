@@ -7,6 +7,7 @@ from memkb.history.archive import History
 from memkb.history.backtest import Backtest
 from memkb.history.calls import Call
 from memkb.learn import backfill
+from memkb.lesson.model import Lesson
 from memkb.review import lookup
 from memkb.store.catalog import Entry
 from memkb.store.workspace import Workspace
@@ -20,43 +21,61 @@ class Covered:
     sightings: set[Call]
 
     @property
+    def lesson(self) -> Lesson:
+        return self.entry.lesson
+
+    @property
     def is_refused(self) -> bool:
-        return self.entry.status in ("rejected", "retired")
+        return not is_live(self.entry)
 
 
 @dataclass(frozen=True)
 class Coverage:
-    """The current project's history, each lesson that knows a part of it, and all its lessons."""
+    """The current project's history and its lessons."""
 
     backtest: Backtest
-    covered: list[Covered]
-    entries: list[Entry]
+    covered: list[Covered]  # the lessons that know a part of the history
+    entries: list[Entry]  # all of them
+
+
+def is_live(entry: Entry) -> bool:
+    """Is it proposed or approved, and not rejected or retired?"""
+    return entry.status in ("proposed", "approved")
+
+
+def is_in_use_unmerged(entry: Entry) -> bool:
+    """Do agents read it from its proposal? That happens with `review = "pr"`.
+
+    A change to such a lesson would count at once, with no review.
+    """
+    return entry.lesson.path in paths.read_text(entry.base.adopted_path).splitlines()
 
 
 def _lessons_here(space: Workspace) -> list[Entry]:
     """Each lesson of the current project in its newest text, unless another has replaced it."""
     newest: dict[str, Entry] = {}
-    for entry in lookup.entries(space):  # proposals come first
+    # Proposals are listed first, so a waiting revision hides the approved text.
+    for entry in lookup.entries(space):
         lesson = entry.lesson
-        is_ours = lesson.serves(space.project)
-        if is_ours and entry.change != "retire" and not lesson.merged_into:
+        if lesson.serves(space.project) and entry.change != "retire" and not lesson.merged_into:
             newest.setdefault(lesson.id, entry)
-    live = (entry for entry in newest.values() if entry.status in ("proposed", "approved"))
-    replaced = {old for entry in live for old in entry.lesson.supersedes}
+    replaced: set[str] = set()
+    for entry in newest.values():
+        if is_live(entry):
+            replaced.update(entry.lesson.supersedes)
     return [entry for entry in newest.values() if entry.lesson.id not in replaced]
 
 
-def is_in_use_unmerged(entry: Entry) -> bool:
-    """With `review = "pr"`, agents read such a lesson from its proposal, so a change would count at once."""
-    return entry.lesson.path in paths.read_text(entry.base.adopted_path).splitlines()
-
-
 def read(space: Workspace) -> Coverage:
+    """Try each lesson of the current project on its history."""
     backfill.catch_up(space)
-    backtest, entries = Backtest(History(space.project).calls()), _lessons_here(space)
-    found = (
-        Covered(entry, backtest.sightings_of(entry.lesson))
-        for entry in entries
-        if entry.lesson.card.keys() & {"error", "trigger", "families", "failure"}
-    )
-    return Coverage(backtest, [each for each in found if each.sightings], entries)
+    backtest = Backtest(History(space.project).calls())
+    entries = _lessons_here(space)
+    covered = []
+    for entry in entries:
+        lesson = entry.lesson
+        if not (lesson.error or lesson.trigger or lesson.families or lesson.failure):
+            continue
+        if sightings := backtest.sightings_of(lesson):
+            covered.append(Covered(entry, sightings))
+    return Coverage(backtest, covered, entries)

@@ -9,9 +9,37 @@ from memkb.lesson import TOOL_FAILURES
 from memkb.lesson.candidate import Candidate
 from memkb.review import decide
 from memkb.store.base import Base
-from memkb.store.catalog import Catalog
+from memkb.store.catalog import Catalog, Entry
 
 RECURRING = 3  # sessions after which `approve = "recurring"` needs no reviewer
+
+
+def _needs_no_reviewer(entry: Entry, options: Options, revised: Sequence[str]) -> bool:
+    """May a proposal be approved by `--approve` or, without that, for having recurred?"""
+    lesson = entry.lesson
+    if lesson.by_model:
+        return False
+    if options.approve:
+        # A revision that waits for another reason is not this run's to approve.
+        is_of_this_run = entry.change == "new" or lesson.id in revised
+        return is_of_this_run and (options.risky or not lesson.risk)
+    has_recurred = lesson.seen >= RECURRING and lesson.query == TOOL_FAILURES
+    return entry.change == "new" and has_recurred and not lesson.risk
+
+
+def _approve(base: Base, filed: list[Filed], options: Options, revised: Sequence[str]) -> set[str]:
+    """Approve what the options and the base allow, and return the ids."""
+    approves_recurring = base.is_personal and base.settings.approve == "recurring"
+    touched = {each.id for each in filed if each.result != "refused"}
+    if options.dry_run or not touched or not (options.approve or approves_recurring):
+        return set()
+    approved = set()
+    for entry in Catalog(base).waiting():
+        if entry.lesson.id in touched and _needs_no_reviewer(entry, options, revised):
+            approved.add(entry.lesson.id)
+    if approved or options.approve:
+        decide.approve(base, approved)
+    return approved
 
 
 def conclude(
@@ -22,40 +50,21 @@ def conclude(
     report: Report,
     revised: Sequence[str] = (),
 ) -> None:
-    """Approve what the options and the base allow, and report the new and the revised lessons."""
-    touched = {each.id for each in filed if each.result in ("new", "evidence", "known")}
-    approved: set[str] = set()
-    recurring = base.is_personal and base.settings.approve == "recurring"
+    """Approve what needs no reviewer, and report the new and the revised lessons."""
     report.revised += revised
-    if touched and not options.dry_run and (options.approve or recurring):
-        new = [
-            e.lesson
-            for e in Catalog(base).waiting()
-            if e.lesson.id in touched and not e.lesson.by_model
-            if e.change == "new" or (options.approve and e.lesson.id in revised)
-        ]
-        if options.approve:
-            approved = {each.id for each in new if options.risky or not each.risk}
-        else:
-            approved = {
-                e.id for e in new if e.seen >= RECURRING and e.query == TOOL_FAILURES and not e.risk
-            }
-        if approved or options.approve:
-            decide.approve(base, approved)
+    approved = _approve(base, filed, options, revised)
     for candidate, each in zip(candidates, filed, strict=True):
-        report.evidence += each.result == "evidence"
-        if each.result == "new":
-            facts = {
-                "project": candidate.meta.get("key", ""),
-                "risk": each.risk,
-                "base": base.root,
-            }
+        if each.result == "evidence":
+            report.evidence += 1
+        elif each.result == "new":
             report.lessons.append(
                 {
                     "id": each.id,
                     "title": each.title,
                     "status": "approved" if each.id in approved else "proposed",
-                    **facts,
+                    "project": candidate.meta.get("key", ""),
+                    "risk": each.risk,
+                    "base": base.root,
                 }
             )
 
@@ -63,4 +72,6 @@ def conclude(
 def file_candidates(
     base: Base, candidates: list[Candidate], options: Options, report: Report
 ) -> None:
-    conclude(base, candidates, propose.submit(base, candidates, options.dry_run), options, report)
+    """Propose some candidates, and conclude."""
+    filed = propose.submit(base, candidates, options.dry_run)
+    conclude(base, candidates, filed, options, report)

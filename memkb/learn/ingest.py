@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from memkb.learn import backfill
 from memkb.learn.runs import Options, Report
@@ -10,7 +11,9 @@ from memkb.learn.unread import Shelf
 from memkb.lesson import TOOL_FAILURES
 from memkb.store.workspace import Workspace
 from memkb.util.bulk import without_collections
-from memkb.util.types import Json
+
+if TYPE_CHECKING:
+    from memkb.results.learning import IngestResult
 
 Sequel = Callable[[list[tuple[Path, str]], Report], None]  # given each transcript and its project
 
@@ -18,17 +21,23 @@ Sequel = Callable[[list[tuple[Path, str]], Report], None]  # given each transcri
 @without_collections()
 def ingest(
     space: Workspace, paths: Sequence[Path], options: Options, then: Sequel | None = None
-) -> Json:
-    """`then` runs after the rules, while exported sessions still lie in their scratch folder."""
+) -> "IngestResult":
+    """Learn what is new in some transcripts, or with none in those that the clients keep.
+
+    `then` runs after the rules, while exported sessions still lie in their scratch folder.
+    """
     shelf = Shelf(space, paths, options)
     if not options.dry_run:
         backfill.catch_up(space)
+    # The result names this query even if there is nothing to read.
     shelf.report.chunks[TOOL_FAILURES, "rules"] = 0
     with ExitStack() as cleanup:
         if files := list(shelf.unread(cleanup)):
-            from memkb.learn import batch  # only now, as most runs find nothing new
+            # Most runs find nothing new, and so never load the readers and the rules.
+            from memkb.learn import batch
 
             batch.learn_from(shelf, files)
         if then:
-            then([each for each in shelf.projects.items() if each[1]], shelf.report)
+            wanted = [(path, project) for path, project in shelf.projects.items() if project]
+            then(wanted, shelf.report)
     return shelf.report.json(options.explain)

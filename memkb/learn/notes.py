@@ -1,5 +1,6 @@
 """Bring in what people already have: notes as proposals, and reference docs as they are."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +12,7 @@ from memkb.learn.runs import Options, Report
 from memkb.lesson import marker
 from memkb.lesson.candidate import Candidate
 from memkb.lesson.formats import parse_scope
+from memkb.results.learning import AddReferenceResult, ImportResult, LeftSection, NotesSource
 from memkb.review.decide import land
 from memkb.store.git import Commit
 from memkb.store.rows import REFERENCE_TYPES
@@ -20,29 +22,60 @@ from memkb.transcripts.adapter import dig
 from memkb.transcripts.discover import walk
 from memkb.util.redact import redact
 from memkb.util.text import MAX_NOTE_BYTES, count, decode, slug
-from memkb.util.types import Json
 
 _BASE_FOLDERS = ("lessons", "evidence", "rejected", "reference")
-_NOTE_TYPES = (".md", ".markdown", ".mdx", ".mdc", ".txt", ".json", ".jsonl")
+_JSON_TYPES = (".json", ".jsonl")
+_NOTE_TYPES = (".md", ".markdown", ".mdx", ".mdc", ".txt", *_JSON_TYPES)
+_JSON_STARTS = ('{"', "{\n", "[{", "[\n")  # a bare `[` may start a link of Markdown
+_NAME_CHARS = 60  # of a folder of reference docs
 
 
 def _text(path: Path) -> str:
     with path.open("rb") as file:
+        # One byte more than the limit is enough for `decode` to refuse the file.
         text = decode(file.read(MAX_NOTE_BYTES + 1), is_foreign=True)
     if text.count("\0") > len(text) // 100:
         raise FormatError("it is not a text file")
     return text
 
 
-def _read(path: Path, origin: str, project: str, sections: Sequence[str] = ()) -> Imported:
+def _path_from(top: Path, path: Path) -> str:
+    """A file's path from the folder that the user named, or its name if they named the file."""
+    if path == top:
+        return path.name
+    return path.relative_to(top).as_posix()
+
+
+def _files(space: Workspace, paths: Sequence[Path] | None) -> dict[Path, str]:
+    """The files at some paths, or with None the project's notes. Each has its origin."""
+    if paths is None:
+        return places.notes_of(space.cwd)
+    files = {}
+    for top in paths:
+        for path in walk([top], _NOTE_TYPES):
+            files[path] = _path_from(top, path)
+    return files
+
+
+def _is_in_a_base(path: Path, space: Workspace) -> bool:
+    above = path.resolve().parents
+    folders = itertools.product(space.roots, _BASE_FOLDERS)
+    return any(Path(root, folder) in above for root, folder in folders)
+
+
+def _read(path: Path, origin: str, space: Workspace, sections: Sequence[str]) -> Imported:
+    # What memkb has written itself is never learned again.
+    if _is_in_a_base(path, space):
+        return Imported(derived=1)
     text = _text(path)
     if marker.is_export(text):
         return Imported(derived=1)
-    is_json = path.suffix.lower() in (".json", ".jsonl")
-    if (is_json or text.lstrip()[:2] in ('{"', "{\n", "[{", "[\n")) and (
-        found := artifacts.parse(text, origin, project)
-    ):
-        return found
+    is_json = path.suffix.lower() in _JSON_TYPES
+    if is_json or text.lstrip().startswith(_JSON_STARTS):
+        # Artifacts do not name their project, and it is not guessed from the current folder.
+        project = space.project if space.chosen else ""
+        if found := artifacts.parse(text, origin, project):
+            return found
     if is_json:
         raise FormatError(
             "it holds neither lesson artifacts nor a memory store; for a transcript, use `memkb ingest`"
@@ -50,20 +83,15 @@ def _read(path: Path, origin: str, project: str, sections: Sequence[str] = ()) -
     return notes.read(text, origin, places.is_mixed(path.absolute().as_posix()), sections)
 
 
-def _is_about_a_person(found: Imported) -> bool:
-    """An agent's memory of who the user is, or of where to look things up, is no pitfall."""
-    metas = [each.meta for each in found.candidates if notes.is_memory_topic(each.meta)]
-    kinds = [meta.get("type") or dig(meta, "metadata", "type") for meta in metas]
-    return any(kind in ("user", "reference") for kind in kinds)
-
-
-def _named_files(paths: Sequence[Path]) -> dict[Path, str]:
-    """Each with its origin: its path from the folder that the user named."""
-    return {
-        path: path.name if path == top else path.relative_to(top).as_posix()
-        for top in paths
-        for path in walk([top], _NOTE_TYPES)
-    }
+def _is_no_pitfall(found: Imported) -> bool:
+    """Is it an agent's memory of who the user is, or of where to look things up?"""
+    for candidate in found.candidates:
+        meta = candidate.meta
+        if notes.is_memory_topic(meta):
+            kind = meta.get("type") or dig(meta, "metadata", "type")
+            if kind in ("user", "reference"):
+                return True
+    return False
 
 
 def _read_all(
@@ -73,17 +101,16 @@ def _read_all(
     options: Options,
     report: Report,
 ) -> dict[Path, Imported]:
-    own = [Path(root, folder) for root in space.roots for folder in _BASE_FOLDERS]
-    files = places.notes_of(space.cwd) if paths is None else _named_files(paths)
-    project, read = space.project if space.chosen else "", {}
+    files = _files(space, paths)
+    read = {}
     for number, (path, origin) in enumerate(files.items(), 1):
         try:
-            is_ours = any(path.resolve().is_relative_to(folder) for folder in own)
-            found = Imported(derived=1) if is_ours else _read(path, origin, project, sections)
+            found = _read(path, origin, space, sections)
         except (FormatError, OSError) as error:
             report.skip(path, error)
             continue
-        if paths is None and _is_about_a_person(found):
+        # A file that the user has named is taken whatever it is about.
+        if paths is None and _is_no_pitfall(found):
             found = Imported(left=[(1, "")])
         report.imported(path, found)
         read[path] = found
@@ -92,21 +119,25 @@ def _read_all(
     return read
 
 
-def _sources(read: dict[Path, Imported]) -> list[Json]:
-    return [
-        {
-            "source": str(path),
-            "entries": len(found.candidates),
-            "left": [{"line": line, "heading": heading} for line, heading in found.left],
-        }
-        for path, found in read.items()
-    ]
+def _source(path: Path, found: Imported) -> NotesSource:
+    left: list[LeftSection] = [{"line": line, "heading": heading} for line, heading in found.left]
+    return {"source": str(path), "entries": len(found.candidates), "left": left}
 
 
-def survey(space: Workspace) -> list[Json]:
+def survey(space: Workspace) -> list[NotesSource]:
     """The files of this project that `import` would take entries from."""
     read = _read_all(space, None, (), Options(), Report())
-    return [each for each in _sources(read) if each["entries"]]
+    return [_source(path, found) for path, found in read.items() if found.candidates]
+
+
+def _scoped(candidate: Candidate, chosen: dict[str, str], project: str) -> Candidate:
+    """An entry with the scope that the user chose, or else its own, or else this project's."""
+    meta = candidate.meta
+    if chosen:
+        return replace(candidate, meta=meta | chosen)
+    if meta.get("key") or meta.get("scope") == "global":
+        return candidate
+    return replace(candidate, meta=meta | parse_scope("repo", project))
 
 
 def import_notes(
@@ -115,46 +146,65 @@ def import_notes(
     scope: str,
     options: Options,
     sections: Sequence[str] = (),
-) -> Json:
-    report, candidates = Report(), list[Candidate]()
+) -> ImportResult:
+    """Propose the entries of the notes at some paths, or with None of those that the project has."""
     chosen = parse_scope(scope, space.project) if scope else {}
-    usual = parse_scope("repo", space.project)
+    report = Report()
     read = _read_all(space, paths, sections, options, report)
-    for each in (each for found in read.values() for each in found.candidates):
-        has_scope = each.meta.get("key") or each.meta.get("scope") == "global"
-        candidates.append(replace(each, meta=each.meta | (chosen or ({} if has_scope else usual))))
+    candidates = []
+    for found in read.values():
+        candidates += [_scoped(each, chosen, space.project) for each in found.candidates]
+    # A mere search that finds nothing makes no base.
     if candidates or paths:
         file_candidates(space.target(create=not options.dry_run), candidates, options, report)
-    keys = ("lessons", "derived_excluded", "files", "warnings", "skipped")
-    reported = {key: value for key, value in report.json().items() if key in keys}
-    return {"entries": len(candidates), **reported, "sources": _sources(read)}
+    return {
+        "entries": len(candidates),
+        "lessons": report.lessons,
+        "derived_excluded": report.derived_excluded,
+        "files": report.file_counts,
+        "warnings": report.warnings,
+        "skipped": report.skipped,
+        "sources": [_source(path, found) for path, found in read.items()],
+    }
 
 
-def add_reference(space: Workspace, source: Path, name: str = "") -> Json:
-    """Copy a folder of cheat sheets into reference/<name>, replacing an earlier copy."""
-    report, name = Report(), slug(name or source.resolve().stem, 60) or "docs"
-    changes: dict[str, bytes | None] = {}
+def _reference_files(source: Path, report: Report) -> dict[str, bytes]:
+    """The redacted text of each file that is not hidden, by its path within the source."""
+    files = {}
     for path in walk([source], REFERENCE_TYPES):
+        inner = _path_from(source, path)
+        if any(part.startswith(".") for part in inner.split("/")):
+            continue
         try:
-            inner = path.name if path == source else path.relative_to(source).as_posix()
-            if not any(part.startswith(".") for part in inner.split("/")):
-                changes[f"reference/{name}/{inner}"] = redact(_text(path)).encode()
+            files[inner] = redact(_text(path)).encode()
         except (FormatError, OSError) as error:
             report.skip(path, error)
-    if not any(path.lower().endswith(REFERENCE_TYPES) for path in changes):
-        why = (
-            report.skipped[0]["reason"]
-            if report.skipped
-            else f"it has no {', '.join(REFERENCE_TYPES)} file"
-        )
+    return files
+
+
+def add_reference(space: Workspace, source: Path, name: str = "") -> AddReferenceResult:
+    """Copy a folder of cheat sheets into reference/<name>, replacing an earlier copy."""
+    name = slug(name or source.resolve().stem, _NAME_CHARS) or "docs"
+    report = Report()
+    files = _reference_files(source, report)
+    # A file that is named by itself is read whatever its type, but would not be indexed.
+    if not any(path.lower().endswith(REFERENCE_TYPES) for path in files):
+        why = f"it has no {', '.join(REFERENCE_TYPES)} file"
+        if report.skipped:
+            why = report.skipped[0]["reason"]
         raise MemkbError(f"Nothing to add from {source}: {why}.")
-    base, files = space.target(), len(changes)
+
+    base = space.target()
+    folder = f"reference/{name}"
     with base.writing():
-        changes = dict.fromkeys(Table(base).files.stamps(f"reference/{name}")) | changes
-        land(base, Commit(f"Add reference {name}: {count(files, 'file')}", changes))
+        # A path that is left with None is deleted.
+        changes: dict[str, bytes | None] = dict.fromkeys(Table(base).files.stamps(folder))
+        for inner, data in files.items():
+            changes[f"{folder}/{inner}"] = data
+        land(base, Commit(f"Add reference {name}: {count(len(files), 'file')}", changes))
     return {
         "name": name,
-        "files": files,
+        "files": len(files),
         "path": str(Path(base.root, "reference", name)),
         "skipped": report.skipped,
     }

@@ -1,54 +1,75 @@
 """Put captured commands through the gate: when asked to, and after each `memkb run`."""
 
 import json
+from typing import TYPE_CHECKING
 
 from memkb.env import paths
 from memkb.learn import capture
 from memkb.learn.runs import Options, Report
 from memkb.store.workspace import Workspace
-from memkb.util.types import Json
+
+if TYPE_CHECKING:
+    from memkb.results.learning import IngestResult, NewLesson
 
 _RECENT = 10  # commands, of which one must have failed for the last to teach anything
 
 
-def _ingest(space: Workspace, options: Options) -> Json:
+def _ingest(space: Workspace, options: Options) -> "IngestResult":
+    # Most commands succeed, and `memkb run` then has no need of this.
     from memkb.learn.ingest import ingest
 
-    return ingest(
-        Workspace(space.cwd, space.named, space.project), [capture.path(space.project)], options
-    )
+    # The captures are this project's, whichever folder each of them ran in.
+    pinned = Workspace(space.cwd, space.named, space.project)
+    return ingest(pinned, [capture.path(space.project)], options)
 
 
-def _memo(space: Workspace) -> str:
-    """It lists the lessons that were proposed unasked since the last `resolve`."""
+def _unreported_path(space: Workspace) -> str:
     return str(capture.path(space.project).with_suffix(".proposed"))
 
 
-def _unreported(space: Workspace) -> list[Json]:
-    return list(json.loads(paths.read_text(_memo(space)) or "[]"))
+def _unreported(space: Workspace) -> list["NewLesson"]:
+    """The lessons that were proposed unasked since the last `resolve`."""
+    return list(json.loads(paths.read_text(_unreported_path(space)) or "[]"))
+
+
+def _set_unreported(space: Workspace, lessons: list["NewLesson"]) -> None:
+    paths.write_atomic(_unreported_path(space), json.dumps(lessons).encode(), 0o600)
+
+
+def _still_live(space: Workspace, lessons: list["NewLesson"]) -> list["NewLesson"]:
+    """Those that no reviewer has turned down since, each with the status that it has today."""
+    from memkb.review import lookup
+
+    statuses = {entry.lesson.id: entry.status for entry in lookup.entries(space)}
+    live: list[NewLesson] = []
+    for lesson in lessons:
+        status = statuses.get(lesson["id"], "")
+        if status in ("proposed", "approved"):
+            live.append({**lesson, "status": status})
+    return live
 
 
 def is_due(space: Workspace) -> bool:
+    """Has one of the latest commands failed?"""
     return any(capture.statuses(space.project)[-_RECENT:])
 
 
-def unasked(space: Workspace) -> list[Json]:
-    """The new lessons. `resolve` still has all of it to read, and so to explain or approve."""
-    lessons: list[Json] = _ingest(space, Options(reader="run"))["lessons"]
+def unasked(space: Workspace) -> list["NewLesson"]:
+    """Learn from the captures after a `memkb run`, and return the new lessons."""
+    # With bookmarks of its own, this leaves `resolve` all of it to read, explain and approve.
+    lessons = _ingest(space, Options(reader="run"))["lessons"]
     if lessons:
-        paths.write_atomic(_memo(space), json.dumps(_unreported(space) + lessons).encode(), 0o600)
+        _set_unreported(space, _unreported(space) + lessons)
     return lessons
 
 
-def resolve(space: Workspace, options: Options) -> Json:
-    from memkb.review import lookup
-
+def resolve(space: Workspace, options: Options) -> "IngestResult":
+    """Learn from the captures. What `memkb run` has proposed meanwhile is reported as new too."""
     if not capture.path(space.project).exists():
         return Report().json(options.explain)
-    report, earlier = _ingest(space, options), _unreported(space)
-    statuses = {e.lesson.id: e.status for e in lookup.entries(space)} if earlier else {}
-    lessons = [each | {"status": statuses.get(each["id"])} for each in earlier]
-    report["lessons"][:0] = [each for each in lessons if each["status"] in ("proposed", "approved")]
-    if earlier and not options.dry_run:
-        paths.write_atomic(_memo(space), b"[]", 0o600)
-    return report
+    result = _ingest(space, options)
+    if earlier := _unreported(space):
+        result["lessons"] = _still_live(space, earlier) + result["lessons"]
+        if not options.dry_run:
+            _set_unreported(space, [])
+    return result

@@ -192,19 +192,24 @@ class AddResult(TypedDict):
     backtest: NotRequired[AddBacktest]  # if it has a trigger
 
 
-class BacklogSighting(TypedDict):
-    """One failed call, with what followed it."""
+class BacklogCall(TypedDict):
+    """A past call."""
 
     tool: str
     call: str
     cwd: NotRequired[str]  # unless that is the repository's root
+
+
+class BacklogSighting(BacklogCall):
+    """One failed call, with what followed it."""
+
     output: str
     then: list[str]
     said: str  # the agent's next words
 
 
-class BacklogFamily(TypedDict):
-    """Failures with one error that no good lesson accounts for."""
+class FamilyHeading(TypedDict):
+    """What a family of failures is, and what it lacks."""
 
     id: str
     error: str
@@ -214,6 +219,11 @@ class BacklogFamily(TypedDict):
     needs: NotRequired[Need]
     lesson_title: NotRequired[str]
     trigger: NotRequired[Mapping[str, object] | None]
+
+
+class BacklogFamily(FamilyHeading):
+    """Failures with one error that no good lesson accounts for."""
+
     sightings: list[BacklogSighting]
 
 
