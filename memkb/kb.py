@@ -18,6 +18,22 @@ from memkb.store.workspace import Workspace
 from memkb.util.types import Json
 
 if TYPE_CHECKING:
+    from memkb.results.review import (
+        ApproveResult,
+        CheckResult,
+        Decision,
+        EditResult,
+        FeedbackResult,
+        ForgetResult,
+        LessonsResult,
+        LogResult,
+        PrResult,
+        PruneResult,
+        RejectResult,
+        ReplayResult,
+        ShowResult,
+        SyncResult,
+    )
     from memkb.store.table import Table
 
 StrPath = str | os.PathLike[str]
@@ -263,93 +279,57 @@ class KnowledgeBase:
 
         return notes.add_reference(self._space, Path(folder), name)
 
-    def lessons(self, status: str = "", *, all_projects: bool = False) -> Json:
+    def lessons(self, status: str = "", *, all_projects: bool = False) -> "LessonsResult":
         """What `list` shows: by default, approved and proposed lessons."""
-        from memkb.review import lookup
+        from memkb.review import views
 
-        return lookup.listing(self._space, status, all_projects)
+        return views.listing(self._space, status, all_projects)
 
-    def show(self, lesson_id: str, *, source: Iterable[StrPath] | None = None) -> Json:
+    def show(self, lesson_id: str, *, source: Iterable[StrPath] | None = None) -> "ShowResult":
         """One lesson with its evidence. `source` names more places to look for the originals in."""
-        from memkb.review import lookup
+        from memkb.review import views
 
         if self._server:
             from memkb.remote import client
 
-            with suppress(MemkbError):  # what is at hand must do
+            # If the server is down, the copy that is at hand must do.
+            with suppress(MemkbError):
                 client.mirror(self._situation(None, ""))
-        entry = lookup.pick(self._space, lookup.with_checkout(self._space), lesson_id)
-        return lookup.show(entry, None if source is None else _paths(source))
+        return views.show(self._space, lesson_id, None if source is None else _paths(source))
 
-    def approve(self, lesson_ids: Iterable[str] | None = None, *, risky: bool = False) -> Json:
+    def approve(
+        self, lesson_ids: Iterable[str] | None = None, *, risky: bool = False
+    ) -> "ApproveResult":
         """Approve some proposals, or with None all of this project's that carry no risk."""
-        from memkb.review import decide, lookup
+        from memkb.review import verdicts
 
-        space, held = self._space, []
         if lesson_ids is None:
-            waiting = [
-                entry
-                for entry in lookup.entries(space, "proposed")
-                if lookup.is_local(space, entry)
-            ]
-            held = [
-                entry
-                for entry in waiting
-                if entry.lesson.risk and entry.change != "retire" and not risky
-            ]
-            chosen = [entry for entry in waiting if not any(entry is other for other in held)]
-        else:
-            known = lookup.entries(space)
-            ids = _ids(lesson_ids)
-            chosen = [lookup.pick(space, known, each, "proposed", "approved") for each in ids]
-        done = []
-        for base in space.bases:
-            ids = [entry.lesson.id for entry in chosen if entry.base.root == base.root]
-            if ids or (lesson_ids is None and base.root == space.roots[0]):
-                done += decide.approve(base, ids, with_counts=lesson_ids is None)
-        approved = [
-            lookup.summary(e) | {"status": "retired" if e.change == "retire" else "approved"}
-            for e in done
-        ]
-        return {"lessons": approved, "held": [lookup.summary(entry) for entry in held]}
+            return verdicts.approve_all(self._space, risky)
+        return verdicts.approve(self._space, _ids(lesson_ids))
 
-    def edit(self, lesson_id: str, text: str) -> Json:
+    def edit(self, lesson_id: str, text: str) -> "EditResult":
         """Give a proposal or an approved lesson a new text, if that passes the check."""
         from memkb.review import edit
 
-        return edit.edit(edit.find(self._space, lesson_id), text, self.project)
+        return edit.edit(self._space, lesson_id, text)
 
-    def reject(self, lesson_id: str | Iterable[str], reason: str) -> Json:
+    def reject(self, lesson_id: str | Iterable[str], reason: str) -> "RejectResult":
         """Turn one proposal or several down for good. The result's own keys are the first one's."""
-        from memkb.review import decide, lookup
+        from memkb.review import verdicts
 
-        known, done = lookup.entries(self._space), []
-        chosen = [lookup.pick(self._space, known, each, "proposed") for each in _ids(lesson_id)]
-        if not chosen:
-            raise MemkbError("Say which proposals to reject: give their ids.")
-        for entry in {entry.lesson.id: entry for entry in chosen}.values():
-            decide.reject(entry, reason)
-            status = "rejected" if entry.change == "new" else "approved"
-            done.append({"id": entry.lesson.id, "title": entry.lesson.title, "status": status})
-        return done[0] | {"lessons": done}
+        return verdicts.reject(self._space, _ids(lesson_id), reason)
 
-    def retire(self, lesson_id: str, reason: str) -> Json:
+    def retire(self, lesson_id: str, reason: str) -> "Decision":
         """Withdraw an approved lesson."""
-        from memkb.review import decide, lookup
+        from memkb.review import verdicts
 
-        entry = lookup.find(self._space, lesson_id, "approved")
-        decide.retire(entry, reason)
-        return {"id": entry.lesson.id, "title": entry.lesson.title, "status": "retired"}
+        return verdicts.retire(self._space, lesson_id, reason)
 
-    def forget(self, lesson_id: str = "", *, secret: str = "") -> Json:
+    def forget(self, lesson_id: str = "", *, secret: str = "") -> "ForgetResult":
         """Take a lesson or a secret out of all that memkb alone controls, and say what remains."""
-        from memkb.review import forget, lookup
+        from memkb.review import forget
 
-        if bool(lesson_id) == bool(secret):
-            raise MemkbError("Say what to forget: a lesson's id, or --secret.")
-        if secret:
-            return forget.secret(self._space.bases, secret)
-        return forget.lesson(lookup.find(self._space, lesson_id), self.project)
+        return forget.forget(self._space, lesson_id, secret)
 
     def replay(
         self,
@@ -357,73 +337,57 @@ class KnowledgeBase:
         *,
         proposed: bool = False,
         all_projects: bool = False,
-    ) -> Json:
+    ) -> "ReplayResult":
         """Count the failures that each trigger would have stopped, and the good commands blocked."""
         from memkb.learn import backfill
-        from memkb.review import lookup, replay
+        from memkb.review import replay
 
-        entries = lookup.entries(self._space, "approved", *["proposed"] * proposed)
-        lessons = {
-            e.lesson.id: e.lesson
-            for e in reversed(entries)
-            if e.change != "retire" and (all_projects or lookup.is_local(self._space, e))
-        }
         backfill.catch_up(self._space)
-        return replay.replay(self._space, list(lessons.values()), _paths(paths), all_projects)
+        return replay.replay(self._space, _paths(paths), proposed, all_projects)
 
     def pr(
         self,
-        confirm: Callable[[Json], bool | list[str]],
+        confirm: Callable[["PrResult"], bool | list[str]],
         lesson_ids: Iterable[str] = (),
         *,
         counts: bool = False,
         to: str = "",
-    ) -> Json:
+    ) -> "PrResult":
         """Push proposals for review. `confirm` is shown them, and says yes, no, or which ids."""
         from memkb.review import pullrequest
 
         return pullrequest.publish(self._space.first_base(), confirm, _ids(lesson_ids), counts, to)
 
-    def sync(self) -> Json:
+    def sync(self) -> "SyncResult":
         """Fetch and reconcile each base, and push one that is a repository of its own."""
         from memkb.review import sync
 
-        return {"bases": [sync.sync(base) for base in self._space.bases]}
+        return sync.sync(self._space.bases)
 
-    def check(self, *, fix: bool = False, summary: bool = False) -> Json:
+    def check(self, *, fix: bool = False, summary: bool = False) -> "CheckResult":
         """Check the base's files. `fix` first redacts secrets that were missed.
 
         `summary` adds, as Markdown, what this checkout does to the default branch's lessons.
         """
         from memkb.review import check
-        from memkb.review.summary import of_checkout
 
-        base = self._space.first_base()
-        fixed = check.fix(base) if fix else []
-        found = {"problems": check.check(base), "fixed": fixed}
-        return found | ({"summary": of_checkout(base)} if summary else {})
+        return check.report(self._space.first_base(), fix, summary)
 
-    def feedback(self, verdict: str, lesson_id: str = "", *, note: str = "") -> Json:
+    def feedback(self, verdict: str, lesson_id: str = "", *, note: str = "") -> "FeedbackResult":
         """Record that a lesson was `useful`, a `false-positive`, or `missed`."""
-        from memkb.review import lookup, upkeep
+        from memkb.review import upkeep
 
         if self._server:
             from memkb.remote import client
 
             return client.feedback(self.project, verdict, lesson_id, note)
-        if lesson_id and not any(table.find(lesson_id) for table in self._tables()):
-            lesson_id = lookup.find(self._space, lesson_id, "approved").lesson.id
-        return upkeep.feedback(self.project, verdict, lesson_id, note)
+        return upkeep.feedback_in(self._space, verdict, lesson_id, note)
 
-    def prune(self, *, dry_run: bool = False) -> Json:
+    def prune(self, *, dry_run: bool = False) -> "PruneResult":
         """Propose to retire what is contradicted, list what is unverified, drop stale proposals."""
         from memkb.review import upkeep
 
-        found = [upkeep.prune(base, dry_run) for base in self._space.bases]
-        return {
-            key: [each for result in found for each in result[key]]
-            for key in ("retire", "unverified", "dropped")
-        }
+        return upkeep.prune(self._space.bases, dry_run)
 
     def report(self) -> Json:
         """What keeps going wrong in this project, and what would end it."""
@@ -438,11 +402,11 @@ class KnowledgeBase:
 
         return stats.stats(self._space, all_projects)
 
-    def log(self, lesson_id: str = "", *, all_projects: bool = False) -> Json:
+    def log(self, lesson_id: str = "", *, all_projects: bool = False) -> "LogResult":
         """The audit trail of one lesson or of all this project's, oldest first."""
-        from memkb.review import lookup
+        from memkb.review import views
 
-        return {"events": lookup.events(self._space, lesson_id, all_projects)}
+        return views.log(self._space, lesson_id, all_projects)
 
     def context(
         self,

@@ -1,7 +1,9 @@
 """What the methods that list, decide on, check and publish lessons return."""
 
 from collections.abc import Mapping
-from typing import NotRequired, TypedDict
+from typing import Literal, NotRequired, TypedDict
+
+LogAction = Literal["proposed", "changed", "renamed", "approved", "rejected", "retired", "removed"]
 
 
 class UnreadFile(TypedDict):
@@ -307,7 +309,7 @@ class LogEvent(TypedDict):
     """One thing that somebody did to a lesson."""
 
     id: str
-    action: str  # proposed, changed, renamed, approved, rejected, retired or removed
+    action: LogAction
     who: str
     at: str  # empty if a shallow clone cannot tell
     why: str

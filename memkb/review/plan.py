@@ -1,12 +1,12 @@
 """What a request would hold: the lessons on offer, and the files and text for those chosen."""
 
 import difflib
-import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from urllib.parse import quote
 
 from memkb.lesson import evidence
-from memkb.review import forge, handwork, replay, summary, sync
+from memkb.results.review import OfferedLesson, RequestFile, RequestPlan, UnreadFile
+from memkb.review import forge, handwork, layout, messages, replay, summary, sync
 from memkb.review.counts import Counts
 from memkb.review.summary import Case
 from memkb.store import team
@@ -15,7 +15,6 @@ from memkb.store.catalog import Catalog, Entry, owners
 from memkb.store.files import GitTree
 from memkb.store.proposals import Files
 from memkb.util.text import count, one_line
-from memkb.util.types import Json
 
 _HOW = (
     "Merging approves these lessons. Edit a file to correct one, or delete it to reject it. "
@@ -23,75 +22,107 @@ _HOW = (
 )
 
 
+def _title(cases: list[Case]) -> str:
+    if not cases:
+        return "memkb: counts, evidence and reference docs"
+    if len(cases) == 1:
+        return f"memkb: {one_line(cases[0].title, messages.TITLE_CHARS)}"
+    return f"memkb: {count(len(cases), 'lesson')}"
+
+
 class Offer:
     """Everything that waits, at one moment, so that what is pushed is what was shown."""
 
     def __init__(self, base: Base) -> None:
-        self.base = base
-        self._catalog = catalog = Catalog(base, landed=True)
-        self._there, self._pending = base.on_default_branch(), base.proposals.pending()
+        self._base = base
+        self._catalog = Catalog(base, landed=True)
+        self._on_default = base.on_default_branch()
+        self._pending = base.proposals.pending()
         self._notes = base.proposals.notes()
-        self._repository, self._branch = forge.repository(base, base.remote), sync.branch_of(base)
-        self.edits, self.left_out = handwork.edits(catalog)
-        entries = {entry.lesson.id: entry for entry in self._waiting()}
-        for edit in self.edits:
-            entries[edit.entry.lesson.id] = edit.entry
-            for path, data in edit.commit.changes.items():
-                self._pending[path] = base.git.store(data) if isinstance(data, bytes) else data
-        self._owners = owners(base, self._there | {p: b for p, b in self._pending.items() if b})
+        self._repository = forge.repository(base, base.remote)
+        self._branch = sync.branch_of(base)
         self._past = replay.Past(base.settings.project)
-        self._counts = Counts(GitTree(base.git, lambda: self._there, []))
+        self._counts = Counts(GitTree(base.git, lambda: self._on_default, []))
+        self._edits, self._left_out = handwork.edits(self._catalog)
+
+        entries = {entry.lesson.id: entry for entry in self._waiting()}
+        for edit in self._edits:
+            entries[edit.entry.lesson.id] = edit.entry
+            self._add_pending(edit)
+        self._owners = owners(base, self._on_default | layout.written(self._pending))
+        self._excerpts = self._catalog.evidence(*entries)
         self.entries = sorted(entries.values(), key=lambda e: (-e.lesson.seen, e.lesson.id))
-        self._proofs = catalog.evidence(*entries)
-        self.cases = {entry.lesson.id: self._case(entry) for entry in self.entries}
+        self._cases = {entry.lesson.id: self._case(entry) for entry in self.entries}
 
-    def _waiting(self) -> list[Entry]:
-        """With local review, a lesson waits here too while only another branch has approved it."""
-        assert self._catalog.pending
-        landed = set(owners(self.base, self._of_default("lessons/")).values())
-        retired = [each for each in self._catalog.pending.lessons("rejected") if each.retired]
-        return [
-            *(
-                Entry(self.base, each, "proposed", "revise" if each.id in landed else "new")
-                for each in self._catalog.pending.lessons()
-            ),
-            *(Entry(self.base, each, "proposed", "retire") for each in retired),
-        ]
+    def _waiting(self) -> Iterator[Entry]:
+        # `Catalog.waiting` will not do: with local review, a lesson waits here too while only
+        # another branch has approved it.
+        pending = self._catalog.pending
+        assert pending
+        lessons = {path: blob for path, blob in self._on_default.items() if layout.is_lesson(path)}
+        landed = layout.lesson_ids(self._base, lessons)
+        for lesson in pending.lessons():
+            yield Entry(self._base, lesson, "proposed", "revise" if lesson.id in landed else "new")
+        for lesson in pending.lessons("rejected"):
+            if lesson.retired:
+                yield Entry(self._base, lesson, "proposed", "retire")
 
-    def _of_default(self, folder: str) -> dict[str, str]:
-        return {path: blob for path, blob in self._there.items() if path.startswith(folder)}
+    def _add_pending(self, edit: handwork.Edit) -> None:
+        # The proposals branch gets an edit by hand only once it has been chosen.
+        for path, content in edit.commit.changes.items():
+            if isinstance(content, bytes):
+                content = self._base.git.store(content)
+            self._pending[path] = content
 
     def _link(self, path: str) -> str:
-        full = self.base.prefix + path
-        return self._repository.link("blob", self._branch, full) or quote(full)
+        in_repository = self._base.prefix + path
+        return self._repository.link("blob", self._branch, in_repository) or quote(in_repository)
 
     def _case(self, entry: Entry) -> Case:
         lesson = entry.lesson
-        paths = [path for path in self._catalog.evidence_paths(lesson.id) if path in self._proofs]
+        links = [self._link(lesson.path)]
+        bodies = []
+        for path in self._catalog.evidence_paths(lesson.id):
+            if path in self._excerpts:
+                links.append(self._link(path))
+                bodies.append(self._excerpts[path].body)
         return Case(
             lesson,
             entry.change,
-            self._counts.seen(self._catalog, lesson),
-            self._past.counts(lesson),
-            evidence.is_edited(lesson, (self._proofs[path].body for path in paths)),
-            self._catalog.approved.find(lesson.id) if entry.change == "revise" else None,
-            lesson.reason,
-            [self._link(path) for path in (lesson.path, *paths)],
+            seen=self._counts.seen(self._catalog, lesson),
+            tried=self._past.counts(lesson),
+            is_edited=evidence.is_edited(lesson, bodies),
+            was=self._catalog.approved.find(lesson.id) if entry.change == "revise" else None,
+            reason=lesson.reason,
+            links=links,
         )
+
+    @property
+    def ids(self) -> set[str]:
+        return set(self._cases)
 
     @property
     def in_request(self) -> set[str]:
         """The lessons that this clone's open request holds already."""
-        sent = sync.sent_files(self.base)
+        sent = sync.sent_files(self._base)
         return {entry.lesson.id for entry in self.entries if entry.lesson.path in sent}
 
+    def cases(self, ids: Collection[str]) -> list[Case]:
+        """Some of the lessons, most repeated first."""
+        return [case for lesson_id, case in self._cases.items() if lesson_id in ids]
+
+    def carry(self, ids: Collection[str]) -> None:
+        """Make proposals of the edits by hand among some lessons."""
+        handwork.carry(self._base, [edit for edit in self._edits if edit.entry.lesson.id in ids])
+        self._notes = self._base.proposals.notes()
+
     def _request_file(self, cases: list[Case], files: Files) -> dict[str, bytes]:
-        """What a squash would lose, and what a reviewer's checkout cannot work out."""
+        """The file with what a squash would lose, and what a reviewer's checkout cannot work out."""
         rows = {}
         for case in cases:
             lesson = case.lesson
             rows[lesson.id] = {
-                "by": self.base.git.user,
+                "by": self._base.git.user,
                 "text": files.get(lesson.path),
                 "notes": [str(note) for note in self._notes if note.id == lesson.id],
                 "guard": summary.guard_digest(lesson),
@@ -99,83 +130,93 @@ class Offer:
             }
         return team.file(team.REQUEST, rows)
 
-    def carry(self, ids: Collection[str]) -> None:
-        """Make proposals of the edits by hand among some lessons."""
-        handwork.carry(self.base, [each for each in self.edits if each.entry.lesson.id in ids])
-        self._notes = self.base.proposals.notes()
-
     def files(self, ids: Collection[str]) -> Files:
-        """Those of some lessons, with the evidence, rejections and counts that need no review."""
-        left = self.cases.keys() - ids
-        landed = {self._owners[path] for path in self._of_default("lessons/")}
+        """The files of some lessons, with the evidence, rejections and counts that need no review."""
+        held_back = self.ids.difference(ids)
+        landed = set(layout.lesson_paths(self._on_default, self._owners))
+        files: Files = {}
+        for path, blob in self._pending.items():
+            lesson_id = self._owners.get(path, "")
+            # More evidence for an approved lesson travels even while its revision is held back.
+            is_more_evidence = layout.is_evidence(path) and lesson_id in landed
+            if lesson_id not in held_back or is_more_evidence or layout.is_reference(path):
+                files[path] = blob
 
-        def travels(path: str) -> bool:
-            name = self._owners.get(path, "")
-            is_more_proof = path.startswith("evidence/") and name in landed
-            return name not in left or is_more_proof or path.startswith("reference/")
-
-        files = {path: blob for path, blob in self._pending.items() if travels(path)}
-        cases = [case for name, case in self.cases.items() if name in ids]
-        generated = self._counts.news(self._catalog, landed | set(ids))
-        generated |= self._request_file(cases, files)
-        return files | {path: self.base.git.store(data) for path, data in generated.items()}
-
-    def _diff(self, files: Files, texts: dict[str, str]) -> str:
-        """Lessons first, as they are what is to be read."""
-        lines: list[str] = []
-        for path in sorted(files, key=lambda path: (not path.startswith("lessons/"), path)):
-            old, new = (texts.get(blob or "", "") for blob in (self._there.get(path), files[path]))
-            name = self.base.prefix + path
-            lines += difflib.unified_diff(
-                old.splitlines(), new.splitlines(), name, name, lineterm=""
-            )
-        return "\n".join(lines)
+        generated = self._counts.news(self._catalog, landed.union(ids))
+        generated |= self._request_file(self.cases(ids), files)
+        for path, content in generated.items():
+            files[path] = self._base.git.store(content)
+        return files
 
     def _body(self, cases: list[Case], files: Files) -> str:
+        parts = []
+        if cases:
+            parts += [_HOW, summary.as_markdown(cases)]
         ids = {case.lesson.id for case in cases}
-        extra = sum(self._owners.get(path) not in ids for path in files if path in self._pending)
-        parts = [_HOW, summary.as_markdown(cases)] if cases else []
-        if extra:
+        others = sum(self._owners.get(path) not in ids for path in files if path in self._pending)
+        if others:
             parts.append(
-                f"It has {count(extra, 'file')} of evidence, rejections or reference docs."
+                f"It has {count(others, 'file')} of evidence, rejections or reference docs."
             )
         if any(team.is_of(team.COUNTS, path) for path in files):
             parts.append("`team/` has counts of sightings, stops and repairs. They need no review.")
         return "\n\n".join(parts)
 
-    def plan(self, ids: Collection[str], files: Files) -> Json:
-        """The request for some lessons, as `pr --json` gives it."""
-        base = self.base
-        cases = [case for name, case in self.cases.items() if name in ids]
-        blobs = base.git.read(filter(None, [*files.values(), *map(self._there.get, files)]))
-        texts = {blob: data.decode("utf-8", "replace") for blob, data in blobs.items()}
-        subject = count(len(cases), "lesson") if cases else "counts, evidence and reference docs"
-        by_hand, published = {each.entry.lesson.id for each in self.edits}, self.in_request
+    def _table(self, cases: list[Case]) -> list[OfferedLesson]:
+        by_hand = {edit.entry.lesson.id for edit in self._edits}
+        in_request = self.in_request
+        return [
+            {
+                "id": case.lesson.id,
+                "title": case.title,
+                "seen": case.seen,
+                "replay": case.replayed,
+                "risk": case.lesson.risk,
+                "by_hand": case.lesson.id in by_hand,
+                "in_request": case.lesson.id in in_request,
+            }
+            for case in cases
+        ]
+
+    def _texts(self, files: Files) -> dict[str, str]:
+        """The text of each of some files that has one, by path."""
+        blobs = layout.written(files)
+        contents = self._base.git.read(blobs.values())
+        return {path: contents[blob].decode("utf-8", "replace") for path, blob in blobs.items()}
+
+    def _diff(self, files: Files, texts: dict[str, str]) -> str:
+        old_texts = self._texts({path: self._on_default.get(path) for path in files})
+        lines: list[str] = []
+        # Lessons come first, as they are what is to be read.
+        for path in sorted(files, key=lambda path: (not layout.is_lesson(path), path)):
+            old = old_texts.get(path, "").splitlines()
+            new = texts.get(path, "").splitlines()
+            name = self._base.prefix + path
+            lines += difflib.unified_diff(old, new, name, name, lineterm="")
+        return "\n".join(lines)
+
+    def _listed(self, files: Files, texts: dict[str, str]) -> list[RequestFile]:
+        prefix = self._base.prefix
+        return [{"path": prefix + path, "text": texts.get(path)} for path in sorted(files)]
+
+    def _warnings(self) -> list[UnreadFile]:
+        return [
+            {"source": layout.full_path(self._base, each.path), "line": 0, "reason": each.reason}
+            for each in self._left_out
+        ]
+
+    def plan(self, ids: Collection[str], files: Files) -> RequestPlan:
+        """The request for some lessons and their `files`."""
+        cases = self.cases(ids)
+        texts = self._texts(files)
         return {
             "branch": self._branch,
-            "remote": base.remote,
-            "title": f"memkb: {one_line(cases[0].title, 100) if len(cases) == 1 else subject}",
+            "remote": self._base.remote,
+            "title": _title(cases),
             "body": self._body(cases, files),
             "lessons": [case.lesson.id for case in cases],
-            "table": [
-                {
-                    "id": case.lesson.id,
-                    "title": case.title,
-                    "seen": case.seen,
-                    "replay": case.replayed,
-                    "risk": case.lesson.risk,
-                    "by_hand": case.lesson.id in by_hand,
-                    "in_request": case.lesson.id in published,
-                }
-                for case in cases
-            ],
-            "files": [
-                {"path": base.prefix + path, "text": texts[blob] if blob else None}
-                for path, blob in sorted(files.items())
-            ],
+            "table": self._table(cases),
+            "files": self._listed(files, texts),
             "diff": self._diff(files, texts),
-            "warnings": [
-                {"source": os.path.join(base.root, path), "line": 0, "reason": reason}
-                for path, reason in self.left_out
-            ],
+            "warnings": self._warnings(),
         }

@@ -13,22 +13,29 @@ from memkb.history.calls import Call, Source, order, sessions, shown
 from memkb.history.intake import Intake
 from memkb.known_errors import patterns
 from memkb.lesson.model import Lesson
+from memkb.results.review import ReplayedLesson, ReplayResult, SkippedTranscript, TriggerCounts
+from memkb.review import lookup
 from memkb.store.workspace import Workspace
 from memkb.transcripts import discover
 from memkb.transcripts.reader import Transcript
 from memkb.util.bulk import without_collections
 from memkb.util.text import one_line
-from memkb.util.types import Json
+
+_EXAMPLE_CHARS = 200
 
 
 def examples(calls: Iterable[Call], most: int = 3) -> list[str]:
     """A few calls that differ, spread from the oldest to the newest."""
-    distinct = list({call.text: call for call in sorted(calls, key=order)}.values())
-    chosen = shown(distinct[:: max(1, len(distinct) // most)][:most])
-    return [
-        one_line(str(call.action), 200) + (f"  (in {call.cwd})" if call.cwd != "." else "")
-        for call in chosen
-    ]
+    by_text = {call.text: call for call in sorted(calls, key=order)}
+    step = max(1, len(by_text) // most)
+    spread = list(by_text.values())[::step]
+    lines = []
+    for call in shown(spread[:most]):
+        line = one_line(str(call.action), _EXAMPLE_CHARS)
+        if call.cwd != ".":
+            line += f"  (in {call.cwd})"
+        lines.append(line)
+    return lines
 
 
 class Past:
@@ -38,55 +45,100 @@ class Past:
     """
 
     def __init__(self, project: str = "", latest: int | None = None) -> None:
-        self._project, self._latest = project, latest
+        self._project = project
+        self._latest = latest
         self._backtests: dict[str, Backtest] = {}
 
     def of(self, project: str) -> Backtest:
-        if project.lower() not in self._backtests:
+        key = project.lower()
+        if key not in self._backtests:
             sources = itertools.islice(History(project).latest_first(), self._latest)
-            self._backtests[project.lower()] = Backtest(archive.in_order(list(sources)))
-        return self._backtests[project.lower()]
+            self._backtests[key] = Backtest(archive.in_order(list(sources)))
+        return self._backtests[key]
 
-    def counts(self, lesson: Lesson) -> Json | None:
-        """None if it has no trigger, or there is no history to try it on."""
+    def trial(self, lesson: Lesson) -> Trial | None:
+        """The calls that a lesson's trigger fits. None without a trigger, or a history to try it on."""
         if not lesson.trigger:
             return None
         backtest = self.of(lesson.project or self._project)
         if not backtest.calls:
             return None
-        trial = backtest.of_lesson(lesson)
+        return backtest.of_lesson(lesson)
+
+    def counts(self, lesson: Lesson) -> TriggerCounts | None:
+        """The numbers of `trial`."""
+        trial = self.trial(lesson)
+        if trial is None:
+            return None
         return {"stopped": len(trial.stopped), "blocked": len(trial.blocked)}
 
 
-def _read(space: Workspace, paths: Iterable[Path], skipped: list[Json]) -> list[Source]:
+def _read_transcript(space: Workspace, path: Path) -> Source:
+    transcript = Transcript(path)
+    events, _ = transcript.located_events()
+    intake = Intake(transcript, space.project_of(transcript.session), patterns.load())
+    for event in events:
+        intake.feed(event)
+    intake.close()
+    return intake.source
+
+
+def _read(space: Workspace, paths: Iterable[Path]) -> tuple[list[Source], list[SkippedTranscript]]:
     sources = []
+    skipped: list[SkippedTranscript] = []
     for path in paths:
         try:
-            transcript = Transcript(path)
-            events, _ = transcript.located_events()
-            intake = Intake(transcript, space.project_of(transcript.session), patterns.load())
-            for event in events:
-                intake.feed(event)
-            intake.close()
-            sources.append(intake.source)
-        except (FormatError, OSError) as error:
-            reason = getattr(error, "strerror", None) or str(error)
-            skipped.append({"source": str(path), "reason": reason})
+            sources.append(_read_transcript(space, path))
+        except FormatError as error:
+            skipped.append({"source": str(path), "reason": str(error)})
+        except OSError as error:
+            skipped.append({"source": str(path), "reason": error.strerror or str(error)})
+    return sources, skipped
+
+
+def _history(space: Workspace, all_projects: bool) -> list[Source]:
+    """The calls that are kept. Before any ingest, those of the transcripts in their usual places."""
+    if space.focus and not all_projects:
+        sources = list(History(space.focus).sources())
+    else:
+        sources = []
+        for history in archive.everyone():
+            sources += history.sources()
+    # Whoever has erased the history does not want it read again from the transcripts.
+    if sources or History(space.project).erased_at:
+        return sources
+    # The usual places hold every project, so one that the user has chosen must not claim them all.
+    sources, _ = _read(Workspace(space.cwd), discover.usual_files())
     return sources
 
 
-def _kept(space: Workspace, all_projects: bool) -> list[Source]:
-    """Before anything has been ingested, the transcripts in each client's usual place."""
-    histories = [History(space.focus)] if space.focus and not all_projects else archive.everyone()
-    sources = [source for history in histories for source in history.sources()]
-    if sources or History(space.project).erased_at:
-        return sources
-    return _read(Workspace(space.cwd), discover.usual_files(), [])
+def _by_project(sources: list[Source]) -> dict[str, Backtest]:
+    grouped = defaultdict(list)
+    for source in sources:
+        grouped[source.project.lower()].append(source)
+    return {project: Backtest(archive.in_order(own)) for project, own in grouped.items()}
 
 
-def _row(lesson: Lesson, trials: list[Trial]) -> Json:
-    stopped = [call for trial in trials for call in trial.stopped]
-    blocked = [call for trial in trials for call in trial.blocked]
+def _lessons(space: Workspace, proposed: bool, all_projects: bool) -> list[Lesson]:
+    statuses = ["approved"]
+    if proposed:
+        statuses.append("proposed")
+    lessons = {}
+    # Proposals come first, so in reverse a revision replaces the lesson that it revises.
+    for entry in reversed(lookup.entries(space, *statuses)):
+        if entry.change != "retire" and (all_projects or lookup.is_local(space, entry)):
+            lessons[entry.lesson.id] = entry.lesson
+    return [lesson for lesson in lessons.values() if lesson.trigger]
+
+
+def _replayed(lesson: Lesson, backtests: dict[str, Backtest]) -> ReplayedLesson:
+    stopped: list[Call] = []
+    blocked: list[Call] = []
+    for project, backtest in backtests.items():
+        if lesson.serves(project):
+            trial = backtest.of_lesson(lesson)
+            stopped += trial.stopped
+            blocked += trial.blocked
     return {
         "id": lesson.id,
         "title": lesson.title,
@@ -99,20 +151,21 @@ def _row(lesson: Lesson, trials: list[Trial]) -> Json:
 
 @without_collections()
 def replay(
-    space: Workspace, lessons: Sequence[Lesson], paths: Sequence[Path], all_projects: bool
-) -> Json:
-    """Over the history, or over the transcripts that are named."""
-    skipped: list[Json] = []
-    files = dict.fromkeys(discover.walk(paths))
-    by_project = defaultdict(list)
-    for source in _read(space, files, skipped) if paths else _kept(space, all_projects):
-        by_project[source.project.lower()].append(source)
-    backtests = {key: Backtest(archive.in_order(each)) for key, each in by_project.items()}
-    rows = []
-    for lesson in (lesson for lesson in lessons if lesson.trigger):
-        keys = [key for key in backtests if lesson.serves(key)]
-        rows.append(_row(lesson, [backtests[key].of_lesson(lesson) for key in keys]))
-    calls = [call for backtest in backtests.values() for call in backtest.calls]
+    space: Workspace, paths: Sequence[Path], proposed: bool, all_projects: bool
+) -> ReplayResult:
+    """Try every trigger on the history, or on the transcripts that are named."""
+    lessons = _lessons(space, proposed, all_projects)
+    skipped: list[SkippedTranscript] = []
+    if paths:
+        # A file that is named twice, as by its folder too, counts once.
+        sources, skipped = _read(space, dict.fromkeys(discover.walk(paths)))
+    else:
+        sources = _history(space, all_projects)
+    backtests = _by_project(sources)
+    rows = [_replayed(lesson, backtests) for lesson in lessons]
+    calls: list[Call] = []
+    for backtest in backtests.values():
+        calls += backtest.calls
     return {
         "lessons": sorted(rows, key=lambda row: -row["stopped"]),
         "calls": len(calls),

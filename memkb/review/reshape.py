@@ -4,42 +4,46 @@ from memkb.errors import MemkbError
 from memkb.lesson import formats
 from memkb.lesson.formats import MAX_EVIDENCE, parse_scope
 from memkb.lesson.model import Lesson
-from memkb.review import decide
+from memkb.review import decide, layout, messages
+from memkb.review.settle import settle
 from memkb.store import workspace
+from memkb.store.base import Base
 from memkb.store.catalog import Catalog, Entry
 from memkb.store.git import Commit
 from memkb.util import markdown
 
 
+def _propose(base: Base, lesson_id: str, subject: str, files: dict[str, bytes]) -> None:
+    with base.writing():
+        base.proposals.add([Commit(messages.about(lesson_id, subject), files)])
+
+
 def _evidence_for(proposal: Entry, target: Entry) -> dict[str, bytes]:
     """The proposal's evidence as files of the target, as far as the target has room."""
     room = MAX_EVIDENCE - len(Catalog(target.base).evidence_paths(target.lesson.id))
-    found = list(Catalog(proposal.base).evidence(proposal.lesson.id).values())[: max(0, room)]
-    return {
-        formats.evidence_path(target.lesson.id, each): formats.write_evidence(each)
-        for each in found
-    }
+    excerpts = list(Catalog(proposal.base).evidence(proposal.lesson.id).values())
+    files = {}
+    for excerpt in excerpts[: max(0, room)]:
+        files[formats.evidence_path(target.lesson.id, excerpt)] = formats.write_evidence(excerpt)
+    return files
 
 
 def merge(proposal: Entry, target: Entry, text: str | None = None) -> None:
-    """Reuse the target, adding the proposal's evidence; with `text`, as its next, broader version."""
+    """Give a proposal's evidence to another lesson. `text` is that one's next, broader version."""
     if proposal.change != "new" or proposal.lesson.id == target.lesson.id:
         raise MemkbError("Only a new proposal can be merged, and only into another lesson.")
-    evidence, why = _evidence_for(proposal, target), f"merged into {target.lesson.id}"
+    kept = target.lesson
+    evidence = _evidence_for(proposal, target)
+    revised_ids = []
     if text is not None:
         decide.revise(target, text, f"Generalised to cover {proposal.lesson.id}.", evidence)
+        revised_ids.append(kept.id)
     elif evidence:
-        with target.base.writing():
-            target.base.proposals.add(
-                [
-                    Commit(
-                        f"Seen again: {target.lesson.title}\n\nLesson: {target.lesson.id}", evidence
-                    )
-                ]
-            )
-    decide.reject(proposal, why, merged_into=target.lesson.id)
+        _propose(target.base, kept.id, f"Seen again: {kept.title}", evidence)
+    decide.reject(proposal, f"merged into {kept.id}", merged_into=kept.id)
+    # Even with no revision to approve, this lands the new evidence.
     if target.status == "approved":
-        decide.approve(target.base, [target.lesson.id] if text is not None else [])
+        decide.approve(target.base, revised_ids)
 
 
 def widen(entry: Entry, scope: str) -> Lesson:
@@ -47,36 +51,46 @@ def widen(entry: Entry, scope: str) -> Lesson:
     return decide.revise(entry, markdown.with_keys(entry.lesson.text, **keys), f"Scope: {scope}.")
 
 
+def _move_to(home: Base, entry: Entry) -> None:
+    """Make a proposal one of another base, for all projects."""
+    lesson = entry.lesson
+    files = {}
+    for path, excerpt in Catalog(entry.base).evidence(lesson.id).items():
+        files[path] = formats.write_evidence(excerpt)
+    text = markdown.with_keys(lesson.text, scope="global", key="")
+    files[layout.lesson_path(lesson.id)] = text.encode()
+    _propose(home, lesson.id, f"Propose: {lesson.title}", files)
+    # No rejection is left to keep it from coming back, as the write path finds it in its new base.
+    with entry.base.writing():
+        entry.base.proposals.rewrite(layout.proposed_paths(entry.base, {lesson.id}))
+        settle(entry.base)
+
+
 def make_personal(entry: Entry) -> None:
-    """A lesson about one machine: approved for all of this user's projects, and kept from the team."""
-    lesson, home = entry.lesson, workspace.personal()
+    """Approve a lesson about one machine for all of this user's projects, and keep it from the team."""
+    home = workspace.personal()
     if entry.change != "new":
         raise MemkbError("Only a new proposal can go to the personal base.")
     if entry.base.root == home.root:
         widen(entry, "global")
     else:
-        files = {
-            path: formats.write_evidence(each)
-            for path, each in Catalog(entry.base).evidence(lesson.id).items()
-        }
-        files[f"lessons/{lesson.id}.md"] = markdown.with_keys(
-            lesson.text, scope="global", key=""
-        ).encode()
-        with home.writing():
-            home.proposals.add([Commit(f"Propose: {lesson.title}\n\nLesson: {lesson.id}", files)])
-        with entry.base.writing():  # no trace stays: the write path finds it in the personal base
-            entry.base.proposals.rewrite(decide.own_paths(entry.base, {lesson.id}))
-            decide.settle(entry.base)
-    decide.approve(home, [lesson.id])
+        _move_to(home, entry)
+    decide.approve(home, [entry.lesson.id])
+
+
+def _is_same_failure(one: Lesson, other: Lesson) -> bool:
+    if one.error and (one.tool, one.error) == (other.tool, other.error):
+        return True
+    return bool(one.trigger) and one.trigger == other.trigger
 
 
 def elsewhere(entry: Entry, others: list[Entry]) -> list[str]:
     """The other projects that have the same failure: a sign that the scope is too narrow."""
     lesson = entry.lesson
-
-    def is_twin(other: Lesson) -> bool:
-        same_error = bool(lesson.error) and (other.tool, other.error) == (lesson.tool, lesson.error)
-        return same_error or (bool(lesson.trigger) and other.trigger == lesson.trigger)
-
-    twins = (other.lesson for other in others if other.lesson.scope == lesson.scope == "repo")
-    return sorted({other.key for other in twins if other.key != lesson.key and is_twin(other)})
+    if lesson.scope != "repo":
+        return []
+    projects = set()
+    for other in others:
+        if other.lesson.scope == "repo" and _is_same_failure(lesson, other.lesson):
+            projects.add(other.lesson.key)
+    return sorted(projects - {lesson.key})

@@ -1,76 +1,121 @@
 """Take secrets out of files that are already written, keeping lessons and their evidence alike."""
 
-import contextlib
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
 
 from memkb.env import forgotten
 from memkb.errors import FormatError
 from memkb.lesson import formats, rejection
+from memkb.review import layout
 from memkb.store.base import Base
 from memkb.store.catalog import owner
 from memkb.store.git import Commit
 from memkb.util.homes import SETTLED
 from memkb.util.text import decode
 
+SHA_CHARS = 10  # of the id of a commit that is named for holding a secret
+
+
+class Page(NamedTuple):
+    path: str
+    text: str
+
 
 def clean(text: str) -> str:
-    return forgotten.redactor(SETTLED).redact(text)[0]
+    """A text without the secrets that patterns know, or that were given to `forget`."""
+    [cleaned] = forgotten.redactor(SETTLED).redact(text)
+    return cleaned
 
 
-def _new_name(path: str, was: str, now: str) -> str:
-    """Evidence is named after its content. What was altered before keeps its name, and stays so."""
-    with contextlib.suppress(FormatError):
-        old, new = (
-            formats.evidence_path(owner(path), formats.read_evidence(t.encode()))
-            for t in (was, now)
-        )
-        return new if old == path else path
-    return path
+def has_secret(data: bytes) -> bool:
+    text = data.decode("utf-8", "replace")
+    return clean(text) != text
 
 
-def scrubbed(texts: dict[str, str]) -> dict[str, tuple[str, str]]:
-    """The new path and text of each file that must change."""
+def _evidence_path(lesson_id: str, text: str) -> str:
+    return formats.evidence_path(lesson_id, formats.read_evidence(text.encode()))
+
+
+def _new_evidence_path(path: str, was: str, now: str) -> str:
+    """Where a redacted excerpt belongs, as evidence is named after its content."""
+    try:
+        # One that was altered before keeps its name, so that `check` still tells.
+        if _evidence_path(owner(path), was) != path:
+            return path
+        return _evidence_path(owner(path), now)
+    except FormatError:
+        return path
+
+
+def _by_lesson(paths: Iterable[str]) -> Iterable[list[str]]:
+    """Each lesson's files together, and each reference page alone."""
     groups = defaultdict(list)
-    for path in texts:
-        groups[path if path.startswith("reference/") else owner(path)].append(path)
-    found = {}
-    for paths in groups.values():
-        redactor = forgotten.redactor(SETTLED)
-        new = dict(zip(paths, redactor.redact(*(texts[path] for path in paths)), strict=True))
-        changed = (p for p in paths if p.startswith("evidence/") and new[p] != texts[p])
-        names = {path: _new_name(path, texts[path], new[path]) for path in changed}
-        for path, text in new.items():
-            for old, name in names.items():
-                text = text.replace(old, name)
-            if text != texts[path]:
-                found[path] = names.get(path, path), text
-    return found
+    for path in paths:
+        if layout.is_reference(path):
+            groups[path].append(path)
+        else:
+            groups[owner(path)].append(path)
+    return groups.values()
+
+
+def _scrubbed_together(texts: dict[str, str]) -> dict[str, Page]:
+    # A secret that one file gives away is then hidden in the others too, so a lesson still quotes
+    # its evidence.
+    redacted = dict(zip(texts, forgotten.redactor(SETTLED).redact(*texts.values()), strict=True))
+    moved = {}
+    for path, text in redacted.items():
+        if layout.is_evidence(path) and text != texts[path]:
+            moved[path] = _new_evidence_path(path, texts[path], text)
+
+    changed = {}
+    for path, text in redacted.items():
+        # A lesson links to its evidence by name.
+        for old_path, new_path in moved.items():
+            text = text.replace(old_path, new_path)
+        if text != texts[path]:
+            changed[path] = Page(moved.get(path, path), text)
+    return changed
+
+
+def scrubbed(texts: dict[str, str]) -> dict[str, Page]:
+    """What each file that must change becomes, by its present path."""
+    changed: dict[str, Page] = {}
+    for paths in _by_lesson(texts):
+        changed |= _scrubbed_together({path: texts[path] for path in paths})
+    return changed
 
 
 def _as_record(path: str, text: str) -> str:
-    """A rejection that an earlier release made holds all of the lesson."""
-    with contextlib.suppress(FormatError):
+    """A rejection without the lesson's text, which an earlier release kept."""
+    try:
         lesson = formats.parse_lesson(text, path)
-        if not (lesson.retired or rejection.is_record(lesson)):
-            return rejection.record(lesson, lesson.reason, lesson.merged_into)
-    return text
+        if lesson.retired or rejection.is_record(lesson):
+            return text
+        return rejection.record(lesson, lesson.reason, lesson.merged_into)
+    except FormatError:
+        return text
+
+
+def _waiting_texts(base: Base, paths: Collection[str] | None) -> dict[str, str]:
+    blobs = layout.written(base.proposals.pending())
+    if paths is not None:
+        blobs = {path: blob for path, blob in blobs.items() if path in paths}
+    contents = base.git.read(blobs.values())
+    return {path: decode(contents[blob]) for path, blob in blobs.items()}
 
 
 def cleanse(base: Base, paths: Collection[str] | None = None) -> list[str]:
     """Scan what waits, or some of it, before it lands or leaves. Returns the paths that it changed."""
-    blobs = {
-        p: b for p, b in base.proposals.pending().items() if b and (paths is None or p in paths)
-    }
-    contents = base.git.read(blobs.values())
-    texts = {path: decode(contents[blob]) for path, blob in blobs.items()}
-    records = {p: _as_record(p, text) for p, text in texts.items() if p.startswith("rejected/")}
-    new = {p: (p, text) for p, text in records.items() if text != texts[p]} | scrubbed(
-        texts | records
-    )
-    if new:
-        changes = {name: text.encode() for name, text in new.values()}
-        base.proposals.rewrite(
-            new.keys() - changes, [Commit("Take out what must not be kept", changes)], clean
-        )
-    return sorted(new)
+    texts = _waiting_texts(base, paths)
+    changed = {}
+    for path, text in texts.items():
+        if layout.is_rejection(path) and (record := _as_record(path, text)) != text:
+            texts[path] = record
+            changed[path] = Page(path, record)
+    changed |= scrubbed(texts)
+    if changed:
+        files = {page.path: page.text.encode() for page in changed.values()}
+        commit = Commit("Take out what must not be kept", files)
+        base.proposals.rewrite(changed.keys() - files, [commit], clean)
+    return sorted(changed)

@@ -8,20 +8,36 @@ from memkb.review.cost import Costs
 from memkb.review.replay import Past
 from memkb.store.workspace import Workspace
 
+_FOR_AGENTS = ("agents-md", "skills")  # formats
+_TOLD_BY_FOLDER = ("repo", "language", "runtime")  # scopes
+
 
 def _costliest_first(lessons: list[Lesson], project: str) -> list[Lesson]:
     costs = Costs(Past().of(project)).of_all(lessons)
     standings = trust.of(*(lesson.id for lesson in lessons))
-    return sorted(
-        lessons, key=lambda e: -worth.weight(e.card, costs.get(e.id), standings[e.id].guards)
-    )
+
+    def weight(lesson: Lesson) -> float:
+        return worth.weight(lesson.card, costs.get(lesson.id), standings[lesson.id].guards)
+
+    return sorted(lessons, key=weight, reverse=True)
+
+
+def _is_out_of_place(lesson: Lesson, situation: Situation) -> bool:
+    return lesson.scope in _TOLD_BY_FOLDER and lesson.place not in situation.places
 
 
 def to_export(space: Workspace, situation: Situation, format: str) -> list[Lesson]:
-    here = [e.lesson for e in lookup.entries(space, "approved") if lookup.is_local(space, e)]
-    if format in ("agents-md", "skills"):  # these instruct agents, so they follow recall's scope
-        placed = ("repo", "language", "runtime")
-        here = [each for each in here if each.place in situation.places or each.scope not in placed]
-    replaced = {name for each in here for name in each.supersedes}
-    here = sorted((e for e in here if e.id not in replaced), key=lambda each: (-each.seen, each.id))
-    return _costliest_first(here, space.project) if format == "agents-md" else here
+    lessons = []
+    superseded: set[str] = set()
+    for entry in lookup.local_entries(space, "approved"):
+        # What instructs agents follows the scope of recall.
+        if format in _FOR_AGENTS and _is_out_of_place(entry.lesson, situation):
+            continue
+        lessons.append(entry.lesson)
+        superseded.update(entry.lesson.supersedes)
+    current = [lesson for lesson in lessons if lesson.id not in superseded]
+    current.sort(key=lambda lesson: (-lesson.seen, lesson.id))
+    # This format is cut to a budget, so what is worth most must come first.
+    if format == "agents-md":
+        return _costliest_first(current, space.project)
+    return current
