@@ -1,6 +1,7 @@
 """The MCP server. An agent can recall, propose, teach and give feedback, but never approve."""
 
 import contextlib
+from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Annotated, Any, Literal
 
@@ -19,7 +20,9 @@ from memkb.lesson import marker
 from memkb.shell import marks
 from memkb.util.types import Json
 
-Opener = Callable[[Context, str, bool], KnowledgeBase]  # the request, a project, whether to write
+# Opens the base for a request, given the project that it names and whether it will write.
+Opener = Callable[[Context, str, bool], KnowledgeBase]
+
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
 
@@ -67,7 +70,8 @@ _LESSON = {
         "error": _text("A regular expression that knows the failure in an output."),
     },
 }
-# memkb checks these two itself, so that one bad lesson does not cost the others.
+# These schemas only describe. memkb checks the values itself, so that one bad lesson does not
+# cost the others.
 Trigger = Annotated[Any, WithJsonSchema(_TRIGGER)]
 Lessons = Annotated[
     list[Any],
@@ -80,85 +84,59 @@ Project = Annotated[
 
 
 def _field(name: str) -> Any:
+    """The description of one of `record_failure`'s fields, which `memkb add` shares."""
     return Field(description=FIELDS[name])
 
 
+def _in_words(error: ValidationError) -> str:
+    """What is wrong with each field of a call."""
+    # A field with a choice of types fails once for each, and is named only once.
+    faults = {}
+    for fault in error.errors():
+        field = fault["loc"][0]
+        if fault["type"] == "missing":
+            faults[field] = "is missing"
+        else:
+            faults[field] = fault["msg"].removeprefix("Input ")
+    return "; ".join(f"`{field}` {fault}" for field, fault in faults.items())
+
+
 class _Server(MCPServer):
+    """Tells a bad call what is wrong in a sentence, and not in the validator's words."""
+
     async def call_tool(self, name: str, arguments: Json, context: Any = None) -> Any:
-        """A bad call is told in a sentence what is wrong, and not in the validator's words."""
-        schemas = {tool.name: tool.input_schema["properties"] for tool in await self.list_tools()}
-        if name not in schemas:
-            raise ToolError(f"There is no tool {name}. Use one of {', '.join(schemas)}.")
-        if unknown := arguments.keys() - schemas[name].keys():
+        fields = {tool.name: tool.input_schema["properties"] for tool in await self.list_tools()}
+        if name not in fields:
+            raise ToolError(f"There is no tool {name}. Use one of {', '.join(fields)}.")
+        if unknown := arguments.keys() - fields[name].keys():
             raise ToolError(
-                f"{name} has no field `{min(unknown)}`. Its fields are {', '.join(schemas[name])}."
+                f"{name} has no field `{min(unknown)}`. Its fields are {', '.join(fields[name])}."
             )
         try:
             return await super().call_tool(name, arguments, context)
         except ToolError as error:
             if not isinstance(error.__cause__, ValidationError):
                 raise
-            faults = {
-                str(each["loc"][0]): "is missing"
-                if each["type"] == "missing"
-                else each["msg"].removeprefix("Input ")
-                for each in error.__cause__.errors()
-            }
-            said = "; ".join(f"`{field}` {fault}" for field, fault in faults.items())
-            raise ToolError(f"{said}. Correct it and call {name} again.") from None
+            faults = _in_words(error.__cause__)
+            raise ToolError(f"{faults}. Correct it and call {name} again.") from None
 
 
-@contextlib.contextmanager
-def _plainly() -> Iterator[None]:
-    try:
-        yield
-    except (MemkbError, OSError) as error:
-        raise ToolError(str(error)) from None
+class _Tools:
+    """Each public method is a tool. Its docstring and its signature are what an agent reads."""
 
+    def __init__(self, open_kb: Opener) -> None:
+        self._open_kb = open_kb
 
-def _add_teaching(made: MCPServer, open_kb: Opener) -> None:
-    @made.tool("backlog", annotations=_READS, structured_output=False)
-    def backlog_(
-        ctx: Context,
-        page: Annotated[int, Field(description="The page, from 1.")] = 1,
-        budget: Annotated[int, Field(description="Most tokens of a page.")] = backlog.BUDGET,
-        project: Project = "",
-    ) -> str:
-        """This project's recurring failures that have no good lesson. See the memkb-learn skill."""
-        with _plainly():
-            return backlog.as_text(open_kb(ctx, project, False).backlog(budget=budget, page=page))
+    @contextlib.contextmanager
+    def _opened(self, ctx: Context, project: str, *, writes: bool) -> Iterator[KnowledgeBase]:
+        """The request's base. What goes wrong with it reaches the agent as the tool's error."""
+        try:
+            yield self._open_kb(ctx, project, writes)
+        except (MemkbError, OSError) as error:
+            raise ToolError(str(error)) from None
 
-    @made.tool("teach", annotations=_ADDS, structured_output=False)
-    def teach_(
-        ctx: Context,
-        lessons: Lessons = [],  # noqa: B006 (it is never changed)
-        dry_run: Annotated[bool, Field(description="Only backtest, and change nothing.")] = False,
-        dismiss: Annotated[
-            list[str], Field(description="The ids of families or rules that teach nothing.")
-        ] = [],  # noqa: B006
-        project: Project = "",
-    ) -> str:
-        """Backtest lessons for the backlog's families, and propose them for human review."""
-        with _plainly():
-            kb, lines = open_kb(ctx, project, True), []
-            if dismiss and not dry_run:
-                lines.append(f"Dismissed {', '.join(kb.dismiss(dismiss)['dismissed'])}.")
-            result = kb.teach(lessons, dry_run=dry_run)
-        if lessons or not lines:
-            lines.append(teach.as_text(result))
-        if result["lessons"]:
-            lines.append(
-                "A dry run: nothing was proposed." if dry_run else "They await `memkb review`."
-            )
-        return "\n".join(lines)
-
-
-def server(open_kb: Opener, teaches: bool = True) -> MCPServer:
-    """The history is one user's own, so a server for many does not `teach`."""
-    made = _Server("memkb", version=__version__, log_level="WARNING")
-
-    @made.tool(annotations=_READS, structured_output=False)
     def recall(
+        self,
         ctx: Context,
         text: Annotated[
             str, Field(description="A task in a sentence, a command, or an error text.")
@@ -167,12 +145,11 @@ def server(open_kb: Opener, teaches: bool = True) -> MCPServer:
         project: Project = "",
     ) -> str:
         """Known pitfalls for a task, a command or an error text. Use before risky work."""
-        with _plainly():
-            found = open_kb(ctx, project, False).context(text, budget=budget)
-        return str(found["text"]) or "No known pitfall."
+        with self._opened(ctx, project, writes=False) as kb:
+            return kb.context(text, budget=budget)["text"] or "No known pitfall."
 
-    @made.tool(annotations=_ADDS, structured_output=False)
     def record_failure(
+        self,
         ctx: Context,
         title: Annotated[str, _field("title")] = "",
         expectation: Annotated[str, _field("expectation")] = "",
@@ -191,17 +168,18 @@ def server(open_kb: Opener, teaches: bool = True) -> MCPServer:
         project: Project = "",
     ) -> str:
         """Propose a failure or a user's correction for human review. Leave empty what you do not know."""
-        given = locals()
-        with _plainly():
-            result = open_kb(ctx, project, True).add(
-                {name: given[name] for name in FIELDS}, by="agent"
-            )
+        # The schema needs a parameter for each field, and the API takes them as one mapping.
+        arguments = locals()
+        fields = {name: arguments[name] for name in FIELDS}
+        with self._opened(ctx, project, writes=True) as kb:
+            result = kb.add(fields, by="agent")
         outcome = result["reason"] or f"{result['id']} awaits review"
         lines = [f"{result['decision'].capitalize()}: {outcome}.", *record.as_text(result)]
+        # The reply quotes lessons, so it is marked, and is not learned again from the transcript.
         return marker.wrap("\n".join(lines))
 
-    @made.tool(annotations=_ADDS, structured_output=False)
     def feedback(
+        self,
         ctx: Context,
         verdict: Annotated[
             Literal["useful", "false-positive", "missed"], Field(description="What came of it.")
@@ -211,18 +189,66 @@ def server(open_kb: Opener, teaches: bool = True) -> MCPServer:
         project: Project = "",
     ) -> str:
         """Say whether a recalled lesson helped, was off the point, or should have been recalled."""
-        with _plainly():
-            open_kb(ctx, project, True).feedback(verdict, id, note=note)
+        with self._opened(ctx, project, writes=True) as kb:
+            kb.feedback(verdict, id, note=note)
         return "Recorded."
 
-    @made.tool(annotations=_READS, structured_output=False)
-    def status(ctx: Context, project: Project = "") -> str:
+    def status(self, ctx: Context, project: Project = "") -> str:
         """The project, and how many lessons are approved and proposed."""
-        with _plainly():
-            kb = open_kb(ctx, project, False)
-            statuses = [lesson["status"] for lesson in kb.lessons()["lessons"]]
-        return f"{kb.project}: {statuses.count('approved')} approved, {statuses.count('proposed')} proposed."
+        with self._opened(ctx, project, writes=False) as kb:
+            statuses = Counter(lesson["status"] for lesson in kb.lessons()["lessons"])
+        return f"{kb.project}: {statuses['approved']} approved, {statuses['proposed']} proposed."
 
+    def backlog(
+        self,
+        ctx: Context,
+        page: Annotated[int, Field(description="The page, from 1.")] = 1,
+        budget: Annotated[int, Field(description="Most tokens of a page.")] = backlog.BUDGET,
+        project: Project = "",
+    ) -> str:
+        """This project's recurring failures that have no good lesson. See the memkb-learn skill."""
+        with self._opened(ctx, project, writes=False) as kb:
+            return backlog.as_text(kb.backlog(budget=budget, page=page))
+
+    def teach(
+        self,
+        ctx: Context,
+        lessons: Lessons = [],  # noqa: B006 (it is never changed)
+        dry_run: Annotated[bool, Field(description="Only backtest, and change nothing.")] = False,
+        dismiss: Annotated[
+            list[str], Field(description="The ids of families or rules that teach nothing.")
+        ] = [],  # noqa: B006
+        project: Project = "",
+    ) -> str:
+        """Backtest lessons for the backlog's families, and propose them for human review."""
+        lines = []
+        with self._opened(ctx, project, writes=True) as kb:
+            if dismiss and not dry_run:
+                lines.append(f"Dismissed {', '.join(kb.dismiss(dismiss)['dismissed'])}.")
+            result = kb.teach(lessons, dry_run=dry_run)
+        # A call that only dismisses need not be told that it gave no lessons.
+        if lessons or not lines:
+            lines.append(teach.as_text(result))
+        if result["lessons"] and dry_run:
+            lines.append("A dry run: nothing was proposed.")
+        elif result["lessons"]:
+            lines.append("They await `memkb review`.")
+        return "\n".join(lines)
+
+
+def server(open_kb: Opener, teaches: bool = True) -> MCPServer:
+    """A server with memkb's tools. One for many users never `teaches`: a history is one user's."""
+    tools = _Tools(open_kb)
+    made = _Server("memkb", version=__version__, log_level="WARNING")
+
+    def add(tool: Callable[..., str], annotations: ToolAnnotations) -> None:
+        made.add_tool(tool, annotations=annotations, structured_output=False)
+
+    add(tools.recall, _READS)
+    add(tools.record_failure, _ADDS)
+    add(tools.feedback, _ADDS)
+    add(tools.status, _READS)
     if teaches:
-        _add_teaching(made, open_kb)
+        add(tools.backlog, _READS)
+        add(tools.teach, _ADDS)
     return made

@@ -15,53 +15,63 @@ from memkb.errors import MemkbError
 COMMANDS = {
     "Set up": {
         "start": "start",
-        "init": "setup",
-        "install": "setup",
-        "uninstall": "setup",
+        "init": "init",
+        "install": "install",
+        "uninstall": "install",
         "shell-init": "shell",
-        "doctor": "setup",
+        "doctor": "doctor",
     },
     "Learn": {
-        "ingest": "learn",
-        "capture": "learn",
+        "ingest": "ingest",
+        "capture": "shell",
         "run": "shell",
-        "resolve": "learn",
+        "resolve": "ingest",
         "backlog": "teach",
         "teach": "teach",
         "add": "record",
-        "import": "learn",
-        "reference": "learn",
+        "import": "notes",
+        "reference": "notes",
         "synthesize": "model",
     },
     "Review": {
         "review": "interactive",
-        "list": "decide",
-        "show": "decide",
+        "list": "lessons",
+        "show": "lessons",
         "edit": "edit",
         "approve": "decide",
         "reject": "decide",
         "retire": "decide",
-        "replay": "team",
+        "replay": "replay",
         "pr": "request",
-        "sync": "team",
-        "check": "team",
-        "log": "decide",
+        "sync": "sync",
+        "check": "check",
+        "log": "lessons",
     },
-    "Recall": {"context": "recall", "search": "recall", "bank": "model", "feedback": "recall"},
+    "Recall": {
+        "context": "recall",
+        "search": "recall",
+        "bank": "bank",
+        "feedback": "feedback",
+    },
     "Keep": {
-        "report": "keep",
-        "stats": "keep",
-        "history": "teach",
-        "prune": "keep",
+        "report": "reports",
+        "stats": "reports",
+        "history": "history",
+        "prune": "prune",
         "forget": "forget",
-        "rebuild": "keep",
-        "semantic": "keep",
+        "rebuild": "indexes",
+        "semantic": "indexes",
         "score-model": "model",
-        "export": "keep",
+        "export": "export",
     },
-    "Serve": {"site": "serve", "mcp": "serve", "serve": "serve"},
+    "Serve": {
+        "site": "site",
+        "mcp": "serve",
+        "serve": "serve",
+    },
 }
-# Those that `--help` explains, in the order in which a person comes to use them.
+# Those that `--help` explains, in the order in which a person comes to use them. Their summaries
+# stand here, so that the help loads no command.
 EVERYDAY = {
     "start": "Learn from your past sessions, and set up your agents.",
     "init": "Make a knowledge base in this repository, for a team.",
@@ -77,31 +87,42 @@ EVERYDAY = {
     "doctor": "Check that everything works, and name each remedy.",
 }
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
-_MODULES = {name: module for job in COMMANDS.values() for name, module in job.items()}
 
 
-class _Lazy(click.Group):
+def _modules() -> dict[str, str]:
+    """The module of every command."""
+    modules: dict[str, str] = {}
+    for job in COMMANDS.values():
+        modules |= job
+    return modules
+
+
+class _LazyGroup(click.Group):
+    """Imports a command only when it is asked for."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_MODULES)
+        return list(_modules())
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _MODULES:
+        module = _modules().get(cmd_name)
+        if module is None:
             return None
-        members = vars(importlib.import_module(f"memkb.cli.{_MODULES[cmd_name]}"))
+        members = vars(importlib.import_module(f"memkb.cli.{module}"))
         name = cmd_name.replace("-", "_")
-        found: click.Command = members.get(f"{name}_") or members[name]  # as in `import_`
+        # A function whose plain name is taken ends in an underscore, as `import_` does.
+        found: click.Command = members.get(f"{name}_") or members[name]
         return found
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
             formatter.write_dl(list(EVERYDAY.items()))
         with formatter.section("More commands, each with its own --help"):
-            formatter.write_text(", ".join(sorted(_MODULES.keys() - EVERYDAY.keys())))
+            formatter.write_text(", ".join(sorted(_modules().keys() - EVERYDAY.keys())))
 
 
 @click.group(
     "memkb",
-    cls=_Lazy,
+    cls=_LazyGroup,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="\b\nExample:\n  memkb start",
 )
@@ -113,6 +134,7 @@ def cli(kb: str | None, project: str | None) -> None:
 
 
 def _explanation(error: Exception) -> str:
+    """The cause of a failure and the next step, in place of a traceback."""
     if isinstance(error, MemoryError):
         return "There is not enough memory for this. Allow more, or give it less."
     if not isinstance(error, OSError):
@@ -135,9 +157,12 @@ def run(arguments: list[str] | None = None) -> None:
 
 
 def main() -> None:
-    # Most commands are mostly imports, which leave no garbage, and nor need any be sought at the end.
+    """The installed script: set the process up, and run the command that it was given."""
+    # A command's time goes mostly to imports, which leave no garbage, so collections are made rare.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    # Frozen objects are left out of the collection at exit, which would only cost time.
     atexit.register(gc.freeze)
+    # A lesson may hold characters that the terminal's encoding lacks.
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")

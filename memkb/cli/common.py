@@ -1,137 +1,134 @@
-"""What commands share: their common options, and safe printing."""
+"""How a command is made: its common options, its KnowledgeBase, and its input."""
+
+from __future__ import annotations
 
 import functools
 import json
-import os
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import click
 
+from memkb.cli.output import warn_of_unread
 from memkb.kb import KnowledgeBase
-from memkb.store.workspace import Workspace
-from memkb.util.text import MIB, as_saved, visible
-from memkb.util.types import Json
+from memkb.util.text import MIB, as_saved
 
-Command = Callable[..., Any]
-Decorator = Callable[[Command], Command]
+if TYPE_CHECKING:
+    from memkb.results.review import UnreadFile
+    from memkb.store.workspace import Workspace
+
+Result = TypeVar("Result", bound=Mapping[str, object])
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_HEAD_BYTES = 10 * MIB
+_TAIL_BYTES = MIB
 
 
-def command(
-    name: str,
-    example: str,
-    show: Callable[[Json], None] | None = None,
-    failed: Callable[[Json], object] | None = None,
-    **settings: Any,
-) -> Callable[[Command], click.Command]:
-    """A command whose function takes a KnowledgeBase first.
+def example(line: str) -> str:
+    """The end of a command's help."""
+    # Click does not wrap a paragraph that starts with \b.
+    return f"\b\nExample:\n  {line}"
 
-    With `show`, it returns its result, which `show` prints for people and `--json` for programs.
-    `failed` says from the result whether to exit with 1.
-    """
 
-    def decorate(function: Command) -> click.Command:
+def command_without_json(
+    name: str, usage: str, **settings: Any
+) -> Callable[[Callable[..., None]], click.Command]:
+    """Make a command of a function that takes a KnowledgeBase first, and prints for itself."""
+
+    def decorate(function: Callable[..., None]) -> click.Command:
         @functools.wraps(function)
-        def run(
-            kb: str | None, project: str | None, as_json: bool = False, **arguments: Any
-        ) -> None:
-            context = click.get_current_context()
-            outer, context.meta["json"] = context.find_root().params, as_json
-            result = function(
-                KnowledgeBase(kb or outer["kb"], project=project or outer["project"]), **arguments
-            )
-            if as_json:
-                click.echo(json.dumps(result, indent=2))
-            elif show:
-                show(result)
-                for warning in result.get("warnings", ()):
-                    warn(passed_over(warning))
-            if failed and failed(result):
-                sys.exit(1)
+        def run(kb: str | None, project: str | None, **arguments: Any) -> None:
+            # Both options may also stand before the command's name.
+            outer = click.get_current_context().find_root().params
+            opened = KnowledgeBase(kb or outer["kb"], project=project or outer["project"])
+            function(opened, **arguments)
 
-        made: click.Command = click.command(name, epilog=f"\b\nExample:\n  {example}", **settings)(
-            run
-        )
-        made.params += (
-            [click.Option(["--json", "as_json"], is_flag=True, help="Print the result as JSON.")]
-            if show
-            else []
-        )
-        made.params.append(
-            click.Option(["--kb"], metavar="DIR", help="Use this base and no other.")
-        )
-        made.params.append(click.Option(["--project"], metavar="KEY", help="Act for this project."))
+        made: click.Command = click.command(name, epilog=example(usage), **settings)(run)
+        made.params += [
+            click.Option(["--kb"], metavar="DIR", help="Use this base and no other."),
+            click.Option(["--project"], metavar="KEY", help="Act for this project."),
+        ]
         return made
 
     return decorate
 
 
-def space_of(kb: KnowledgeBase) -> Workspace:
-    """For the commands that talk with a person, and so are no part of the public API."""
-    return kb._space
+def command(
+    name: str,
+    usage: str,
+    show: Callable[[Result], None],
+    failed: Callable[[Result], object] | None = None,
+    **settings: Any,
+) -> Callable[[Callable[..., Result]], click.Command]:
+    """Make a command of a function that takes a KnowledgeBase first, and returns a result.
+
+    `show` prints that for people, and `--json` for programs. If it has `failed`, the exit is 1.
+    """
+
+    def decorate(function: Callable[..., Result]) -> click.Command:
+        @functools.wraps(function)
+        def run(kb: KnowledgeBase, as_json: bool, **arguments: Any) -> None:
+            result = function(kb, **arguments)
+            if as_json:
+                click.echo(json.dumps(result, indent=2))
+            else:
+                show(result)
+                warn_of_unread(cast("list[UnreadFile]", result.get("warnings", [])))
+            if failed and failed(result):
+                sys.exit(1)
+
+        made = command_without_json(name, usage, **settings)(run)
+        as_json = click.Option(
+            ["--json", "as_json"], is_flag=True, help="Print the result as JSON."
+        )
+        made.params.insert(-2, as_json)  # before --kb and --project
+        return made
+
+    return decorate
 
 
-def flag(name: str, text: str) -> Decorator:
+def flag(name: str, text: str) -> Callable[[Function], Function]:
+    """An option that takes no value."""
     return click.option(name, is_flag=True, help=text)
 
 
-def paint(text: object, **style: Any) -> str:
-    """Anyone's text, unable to steer the terminal, in a style of ours."""
-    safe = visible(str(text))
-    return click.style(safe, **style) if style and not os.environ.get("NO_COLOR") else safe
+def together(*options: Callable[[Any], Any]) -> Callable[[Function], Function]:
+    """Several options as one decorator, in the order in which the help lists them."""
+
+    def decorate(function: Function) -> Function:
+        for option in reversed(options):
+            function = option(function)
+        return function
+
+    return decorate
 
 
-def say(text: object = "", **style: Any) -> None:
-    click.echo(paint(text, **style))
+def given(name: str) -> Any:
+    """The value of a parameter of the running command; None if it has none of that name."""
+    return click.get_current_context().params.get(name)
 
 
-def warn(text: str) -> None:
-    click.echo(f"{paint('Warning:', fg='yellow')} {paint(text)}", err=True)
+def wants_json() -> bool:
+    """Was `--json` given? Then nothing else may go to stdout."""
+    return bool(given("as_json"))
 
 
-def passed_over(warning: Json) -> str:
-    line = f":{warning['line']}" if warning["line"] else ""
-    return f"{near(warning['source'])}{line} was passed over: {warning['reason']}."
-
-
-def near(path: str) -> str:
-    """A path as short as it can be from here."""
-    here = os.path.join(os.getcwd(), "")
-    return path.removeprefix(here)
+def space_of(kb: KnowledgeBase) -> Workspace:
+    """The bases themselves, for the commands that are no part of the public API."""
+    return kb._space
 
 
 def stdin_text() -> str:
-    """Of a stream past the limit for notes, the head and the tail."""
-    data, tail = sys.stdin.buffer.read(10 * MIB), b""
-    while part := sys.stdin.buffer.read(MIB):
-        tail = (tail + part)[-MIB:]
-    return as_saved(data + tail).text
+    """All of stdin, or of a very long stream its head and its tail."""
+    head = sys.stdin.buffer.read(_HEAD_BYTES)
+    tail = b""
+    while part := sys.stdin.buffer.read(_TAIL_BYTES):
+        tail = (tail + part)[-_TAIL_BYTES:]
+    return as_saved(head + tail).text
 
 
-def words(text: tuple[str, ...]) -> str:
-    return stdin_text() if text == ("-",) else " ".join(text)
-
-
-@contextmanager
-def progress(label: str) -> Iterator[Callable[[int, int], None]]:
-    """A bar on stderr, if that is a terminal, which appears with the first step."""
-    with ExitStack() as stack:
-        bars: list[Any] = []
-
-        def step(done: int, total: int) -> None:
-            if not bars:
-                bars.append(
-                    stack.enter_context(
-                        click.progressbar(
-                            length=1000,
-                            label=label,
-                            file=sys.stderr,
-                            hidden=not sys.stderr.isatty(),
-                        )
-                    )
-                )
-            bars[0].update(1000 * done // max(1, total) - bars[0].pos)
-
-        yield step
+all_projects_option = flag(
+    "--all-projects", "Include other projects' lessons in the personal base."
+)
+paths_argument = click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path())

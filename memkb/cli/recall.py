@@ -1,40 +1,52 @@
-"""Commands that look lessons up."""
+"""`memkb context` and `memkb search`: look lessons up."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from memkb.cli.common import Command, command, flag, paint, say, words
-from memkb.errors import MemkbError
+from memkb.cli.common import all_projects_option, command, flag, given, stdin_text, together
+from memkb.cli.output import paint, say
 from memkb.kb import KnowledgeBase
 from memkb.lesson.model import PLATFORMS, SCOPES
-from memkb.lesson.trust import FEEDBACK
-from memkb.util.types import Json
 
-_TEXT = {"ignore_unknown_options": True}  # a query may be a flag: `memkb search --all`
+if TYPE_CHECKING:
+    from memkb.results.recall import ContextResult, Explanation, SearchHit, SearchResult
 
-
-def _scope_options(function: Command) -> Command:
-    for name in reversed(SCOPES[2:]):
-        detected = " Detected if left out." if name in ("language", "runtime", "agent") else ""
-        function = click.option(
-            f"--{name}",
-            multiple=True,
-            metavar="KEY",
-            help=f"Include lessons for this {name}.{detected}",
-        )(function)
-    return function
+# A query may look like an option, as in `memkb search --all`.
+_ANY_WORDS = {"ignore_unknown_options": True}
+_SCOPES_WITH_KEYS = [name for name in SCOPES if name not in ("global", "repo")]
+_DETECTED_SCOPES = ("language", "runtime", "agent")
 
 
-def _show_context(result: Json) -> None:
+def _scope_option(name: str) -> Any:
+    text = f"Include lessons for this {name}."
+    if name in _DETECTED_SCOPES:
+        text += " Detected if left out."
+    return click.option(f"--{name}", multiple=True, metavar="KEY", help=text)
+
+
+def _query(words: tuple[str, ...]) -> str:
+    if words == ("-",):
+        return stdin_text()
+    return " ".join(words)
+
+
+def _show_explanation(candidate: Explanation) -> None:
+    verdict = paint("returned", fg="green") if candidate["returned"] else "dropped "
+    rank = f"tier {candidate['tier']} {candidate['score']:5.2f}"
+    click.echo(f"{verdict} {rank} {paint(candidate['id'], fg='cyan')}: {paint(candidate['why'])}")
+
+
+def _show_context(result: ContextResult) -> None:
     if result["text"]:
         say(result["text"])
-    for each in result.get("explain", ()):
-        verdict = paint("returned", fg="green") if each["returned"] else "dropped "
-        click.echo(
-            f"{verdict} tier {each['tier']} {each['score']:5.2f} {paint(each['id'], fg='cyan')}: {paint(each['why'])}"
-        )
-    if result.get("explain") == []:
+    if "explain" not in result:
+        return
+    for candidate in result["explain"]:
+        _show_explanation(candidate)
+    if not result["explain"]:
         say("Nothing in scope shares a word with the query.")
 
 
@@ -42,7 +54,7 @@ def _show_context(result: Json) -> None:
     "context",
     'memkb context "list the pods in every namespace"',
     _show_context,
-    context_settings=_TEXT,
+    context_settings=_ANY_WORDS,
 )
 @click.argument("text", nargs=-1, required=True)
 @click.option(
@@ -56,7 +68,7 @@ def _show_context(result: Json) -> None:
     type=click.Choice(PLATFORMS, case_sensitive=False),
     help="By default, this machine's.",
 )
-@_scope_options
+@together(*[_scope_option(name) for name in _SCOPES_WITH_KEYS])
 @flag("--explain", "Say why each candidate was returned or dropped.")
 def context(
     kb: KnowledgeBase,
@@ -65,12 +77,13 @@ def context(
     limit: int,
     platform: str | None,
     explain: bool,
-    **keys: Any,
-) -> Json:
+    **keys: tuple[str, ...],
+) -> ContextResult:
     """Print what an agent should know about a task or an error, or nothing. - reads stdin."""
+    # Click has turned each dash of a scope's name into an underscore.
     scopes = {name.replace("_", "-"): values for name, values in keys.items()}
     return kb.context(
-        words(text),
+        _query(text),
         budget=budget,
         limit=limit,
         scopes=scopes,
@@ -79,57 +92,40 @@ def context(
     )
 
 
-def _show_hits(result: Json) -> None:
+def _highlighted(hit: SearchHit) -> str:
+    snippet = hit["snippet"]
+    painted = ""
+    done = 0
+    for start, end in hit["highlights"]:
+        painted += paint(snippet[done:start])
+        # Highlights may overlap, and no character is to be printed twice.
+        painted += paint(snippet[max(start, done) : end], fg="yellow", bold=True)
+        done = max(done, end)
+    return painted + paint(snippet[done:])
+
+
+def _show_hits(result: SearchResult) -> None:
     for hit in result["hits"]:
         click.echo(f"{paint(hit['id'], fg='cyan')}  {paint(hit['title'], bold=True)}")
         if hit["superseded_by"]:
             say(f"    superseded by {hit['superseded_by']}", fg="yellow")
-        snippet, parts, done = hit["snippet"], [], 0
-        for start, end in hit["highlights"]:
-            parts += [
-                paint(snippet[done:start]),
-                paint(snippet[max(start, done) : end], fg="yellow", bold=True),
-            ]
-            done = max(done, end)
-        click.echo("    " + "".join(parts) + paint(snippet[done:]))
-        if click.get_current_context().params["explain"]:
+        click.echo(f"    {_highlighted(hit)}")
+        if given("explain"):
             say(f"    tier {hit['tier']}, {hit['score']:.2f}: {hit['why']}", dim=True)
     if not result["hits"]:
         say("No lesson matches.")
 
 
-@command("search", "memkb search timeout --tool pytest", _show_hits, context_settings=_TEXT)
+@command("search", "memkb search timeout --tool pytest", _show_hits, context_settings=_ANY_WORDS)
 @click.argument("text", nargs=-1)
 @click.option("--tag", "tags", multiple=True, help="Only lessons with this tag.")
 @click.option("--category", default="", help="Only lessons of this category.")
 @click.option("--tool", default="", help="Only lessons about this program.")
-@flag("--all-projects", "Include other projects' lessons in the personal base.")
+@all_projects_option
 @click.option(
     "--limit", type=click.IntRange(0), default=10, show_default=True, help="Most lessons to print."
 )
 @flag("--explain", "Say why each lesson matches.")
-def search(kb: KnowledgeBase, text: tuple[str, ...], explain: bool, **options: Any) -> Json:
+def search(kb: KnowledgeBase, text: tuple[str, ...], explain: bool, **options: Any) -> SearchResult:
     """List approved lessons, best first, with the matching words marked. - reads stdin."""
-    return kb.search(words(text), **options)
-
-
-@command(
-    "feedback",
-    'memkb feedback missed "nothing warned that make seed needs a schema"',
-    lambda result: say("Recorded." + " `memkb stats` shows the note." * bool(result.get("note"))),
-)
-@click.argument("verdict", type=click.Choice(FEEDBACK, case_sensitive=False))
-@click.argument("said", metavar="[ID] [NOTE]", nargs=-1)
-@click.option("--note", default="", help="What was missed, or wrong, in your own words.")
-def feedback(kb: KnowledgeBase, verdict: str, said: tuple[str, ...], note: str) -> Json:
-    """Say that a recalled lesson helped or was off the point, or that one should have come.
-
-    After `missed`, a text of several words, in quotes, is a note and no id.
-    """
-    has_id = said and not (verdict == "missed" and len(said[0].split()) > 1)
-    lesson_id, rest = (said[0], said[1:]) if has_id else ("", said)
-    try:
-        return kb.feedback(verdict, lesson_id, note=" ".join([*rest, note]).strip())
-    except MemkbError as error:
-        hint = " For a note with no lesson, use --note." if verdict == "missed" else ""
-        raise MemkbError(f"{error}{hint}") from None
+    return kb.search(_query(text), **options)

@@ -1,76 +1,34 @@
-"""Commands that serve a base: as a site, over MCP, or over HTTP."""
+"""`memkb mcp` and `memkb serve`: answer other programs, on stdio or over HTTP."""
 
 import os
 
 import click
 
-from memkb.cli.common import command, flag, near, say, space_of, warn
+from memkb import clients
+from memkb.cli.common import command_without_json, space_of
+from memkb.cli.output import say
 from memkb.env import variables
 from memkb.errors import MemkbError
 from memkb.kb import KnowledgeBase
-from memkb.util.text import count
-from memkb.util.types import Json
 
 
-@click.group("site", epilog="\b\nExample:\n  memkb site build --out public")
-def site() -> None:
-    """A static site of the lessons, with search and evidence."""
-
-
-def _show_built(result: Json) -> None:
-    say(f"Built {count(result['lessons'], 'lesson')} into {near(result['index'])}")
-    for notice in result["notices"]:
-        warn(notice)
-
-
-@command("build", "memkb site build --proposed --out preview", _show_built)
-@click.option("--out", metavar="DIR", help="By default, public/ in the base, which git ignores.")
-@flag(
-    "--proposed",
-    "Include proposals and what this checkout changes, each marked: a preview for a request.",
-)
-@flag("--sources", "Write the Markdown pages and an mkdocs.yml, for another site builder.")
-def site_build(kb: KnowledgeBase, out: str | None, proposed: bool, sources: bool) -> Json:
-    """Build the site. It works from a folder and under any sub-path."""
-    return kb.build_site(out, proposed=proposed, sources=sources)
-
-
-@command("serve", "memkb site serve --port 8000")
-@click.option(
-    "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="On 127.0.0.1."
-)
-@flag("--proposed", "Include proposals, marked as new.")
-def site_serve(kb: KnowledgeBase, port: int, proposed: bool) -> None:
-    """Preview the site. Each page is made when it is asked for, so a reload shows an edit."""
-    from memkb.publish import preview
-
-    preview.serve(
-        space_of(kb).first_base(),
-        port,
-        proposed,
-        lambda url: say(f"Serving {url} (Ctrl+C stops it)"),
-    )
-
-
-site.add_command(site_build)
-site.add_command(site_serve)
-
-
-def _session_folder(given: str | None) -> str:
-    """The project's folder. It is asked for at each call, as a client may know it only by then."""
-    from memkb import clients
+def _project_folder(given: str | None) -> str:
+    """The folder of the project that the agent works in."""
     from memkb.install import plugin
 
     if given is not None:
-        if not os.path.isdir(folder := os.path.expanduser(given)):
+        folder = os.path.expanduser(given)
+        if not os.path.isdir(folder):
             raise MemkbError(
                 f"No project is open: {given!r} is no folder. Open one, and try again."
             )
         return folder
     if not plugin.is_its_folder(os.getcwd()):
         return os.getcwd()
+    # The plugin may lie in a clone of memkb, whose own base must not get this project's lessons.
     for client in clients.everyone():
-        if os.path.isdir(folder := client.session_folder()):
+        folder = client.session_folder()
+        if os.path.isdir(folder):
             return folder
     raise MemkbError(
         "The client started memkb in the plugin's folder, and does not say where its session is. "
@@ -78,7 +36,7 @@ def _session_folder(given: str | None) -> str:
     )
 
 
-@command("mcp", "memkb mcp --folder ~/shop")
+@command_without_json("mcp", "memkb mcp --folder ~/shop")
 @click.option(
     "--folder", metavar="DIR", help="The project's folder, if the server starts elsewhere."
 )
@@ -90,7 +48,8 @@ def mcp(kb: KnowledgeBase, folder: str | None) -> None:
         if variables.is_disabled():
             raise MemkbError("memkb is turned off by MEMKB_DISABLE.")
         space = space_of(kb)
-        there = KnowledgeBase(space.named, project=space.chosen, cwd=_session_folder(folder))
+        # The folder is looked for at each call, as a client may know it only by then.
+        there = KnowledgeBase(space.named, project=space.chosen, cwd=_project_folder(folder))
         if project and project != there.project:
             raise MemkbError(f"This server answers for {there.project}. Leave `project` out.")
         return there
@@ -98,7 +57,7 @@ def mcp(kb: KnowledgeBase, folder: str | None) -> None:
     server(open_kb).run()
 
 
-@command("serve", "MEMKB_TOKEN=$(openssl rand -hex 24) memkb serve --port 8765")
+@command_without_json("serve", "MEMKB_TOKEN=$(openssl rand -hex 24) memkb serve --port 8765")
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8765, show_default=True)
 def serve(kb: KnowledgeBase, host: str, port: int) -> None:

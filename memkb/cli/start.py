@@ -1,83 +1,96 @@
 """`memkb start`: the first five minutes."""
 
+from __future__ import annotations
+
 import sys
+from typing import TYPE_CHECKING
 
 import click
 
-from memkb.cli.common import command, flag, near, paint, progress, say, space_of, warn
-from memkb.cli.learn import entries_text
+from memkb import install
+from memkb.cli.common import command, flag, space_of, wants_json
+from memkb.cli.install import show_installed
+from memkb.cli.notes import entries_text
+from memkb.cli.output import UNKNOWN, first_few, near, paint, progress, risk_label, say, warn
 from memkb.cli.proposal import REPLAYED, describe
-from memkb.cli.setup import show_changes
+from memkb.cli.teach import cost_text, show_taught_with
 from memkb.env import config, paths
 from memkb.errors import MemkbError
 from memkb.kb import KnowledgeBase
+from memkb.learn import firstrun
+from memkb.llm import programs, teacher
 from memkb.review import decide, lookup, replay
 from memkb.review.cost import in_words
 from memkb.store.workspace import Workspace
 from memkb.util.text import count
 from memkb.util.types import Json
 
+if TYPE_CHECKING:
+    from memkb.learn.firstrun import LessonAtWork, Proposal, Survey
+    from memkb.results.learning import NotesSource
+    from memkb.results.models import TeachingEstimate
+
+    class _Started(Survey):
+        approved: list[str]
+        changes: list[Json]
+        backlog: TeachingEstimate | None  # what is left for the user to have taught
+
+
 _NOTES_NAMED = 3
 
 
-def _show_lessons(heading: str, lessons: list[Json], columns: tuple[str, ...]) -> None:
+def _show_lesson(lesson: Proposal | LessonAtWork, columns: tuple[str, ...]) -> None:
+    cells = []
+    for column in columns:
+        figure = lesson.get(column)
+        cells.append(str(UNKNOWN if figure is None else figure).rjust(len(column)))
+    figures = " ".join(cells)
+    # The owner and the name tell projects apart, and the host would only take room.
+    project = "/".join(lesson["key"].split("/")[-2:]) or "any project"
+    place = paint(f" ({project})", dim=True)
+    click.echo(f"  {figures}  {paint(lesson['title'])} {place}{risk_label(lesson['risk'])}")
+    if lesson["cost"]:
+        say(f"  {' ' * len(figures)}  cost {in_words(lesson['cost'])}", dim=True)
+
+
+def _show_table(
+    heading: str, lessons: list[Proposal] | list[LessonAtWork], columns: tuple[str, ...]
+) -> None:
     if lessons:
         say(f"\n{heading}", bold=True)
         say("  " + " ".join(columns))
-    for each in lessons:
-        figures = " ".join(
-            f"{'–' if each[key] is None else each[key]:>{len(key)}}" for key in columns
-        )
-        place = f" ({'/'.join(each['key'].split('/')[-2:]) or 'any project'})"
-        risk = f"  [risk: {each['risk']}]" if each["risk"] else ""
-        click.echo(
-            f"  {figures}  {paint(each['title'])} {paint(place, dim=True)}{paint(risk, fg='red')}"
-        )
-        if each["cost"]:
-            say(f"  {' ' * len(figures)}  cost {in_words(each['cost'])}", dim=True)
+    for lesson in lessons:
+        _show_lesson(lesson, columns)
 
 
-def _show_top(result: Json) -> None:
-    say(
-        f"Read {count(result['files'], 'transcript')}; {count(result['proposed'], 'lesson')} proposed."
+def _show_survey(survey: Survey) -> None:
+    files = count(survey["files"], "transcript")
+    say(f"Read {files}; {count(survey['proposed'], 'lesson')} proposed.")
+    _show_table(
+        "Your approved lessons, and what they have done since:",
+        survey["at_work"],
+        ("seen", "stopped", "repaired"),
     )
-    heading = "Your approved lessons, and what they have done since:"
-    _show_lessons(heading, result["at_work"], ("seen", "stopped", "repaired"))
-    heading = "The most repeated failures, and what a guard would have done:"
-    _show_lessons(heading, result["lessons"], ("seen", "stopped", "blocked"))
+    _show_table(
+        "The most repeated failures, and what a guard would have done:",
+        survey["lessons"],
+        ("seen", "stopped", "blocked"),
+    )
 
 
-def _is_safe(lesson: Json) -> bool:
+def _is_safe(lesson: Proposal) -> bool:
     return not (lesson["risk"] or lesson["by_model"])
 
 
-def _doubt(lesson: Json) -> str:
-    """Why Enter does not approve it."""
+def _doubt(lesson: Proposal) -> str:
+    """Why Enter does not approve a lesson, or nothing if it does."""
     if lesson["seen"] < 2:
         return "It was seen only once."
     if lesson["blocked"]:
         return "Its guard would have blocked good calls."
-    return "" if _is_safe(lesson) else "It has a risk, or a model wrote it."
-
-
-def _one_by_one(home: Workspace, lessons: list[Json]) -> list[str]:
-    """Each approval counts at once, and what is not approved stays proposed."""
-    past, approved = replay.Past(latest=REPLAYED), []
-    waiting = {entry.lesson.id: entry for entry in lookup.entries(home, "proposed")}
-    for number, lesson in enumerate(lessons, 1):
-        say(f"\n{number}/{len(lessons)}  {lesson['id']}", dim=True)
-        describe(entry := waiting[lesson["id"]], past)
-        answer = click.prompt(
-            f"{_doubt(lesson)} Approve it? [y]es, [n]ot now, or [q]uit asking".strip(),
-            default="n" if _doubt(lesson) else "y",
-            value_proc=_letter,
-        )
-        if answer == "q":
-            break
-        if answer == "y":
-            decide.approve(entry.base, [lesson["id"]])
-            approved.append(lesson["id"])
-    return approved
+    if not _is_safe(lesson):
+        return "It has a risk, or a model wrote it."
+    return ""
 
 
 def _letter(answer: str) -> str:
@@ -86,13 +99,59 @@ def _letter(answer: str) -> str:
     return answer[0].lower()
 
 
+def _ask_about(lesson: Proposal) -> str:
+    question = "Approve it? [y]es, [n]ot now, or [q]uit asking"
+    default = "y"
+    if doubt := _doubt(lesson):
+        question = f"{doubt} {question}"
+        default = "n"
+    return str(click.prompt(question, default=default, value_proc=_letter))
+
+
+def _approve_one_by_one(home: Workspace, lessons: list[Proposal]) -> list[str]:
+    """The ids that the user approves. Each counts at once, and the rest stay proposed."""
+    past = replay.Past(latest=REPLAYED)
+    waiting = {entry.lesson.id: entry for entry in lookup.entries(home, "proposed")}
+    approved = []
+    for number, lesson in enumerate(lessons, 1):
+        entry = waiting[lesson["id"]]
+        say(f"\n{number}/{len(lessons)}  {lesson['id']}", dim=True)
+        describe(entry, past)
+        answer = _ask_about(lesson)
+        if answer == "q":
+            break
+        if answer == "y":
+            decide.approve(entry.base, [lesson["id"]])
+            approved.append(lesson["id"])
+    return approved
+
+
+def _approve_the_safe(home: Workspace, lessons: list[Proposal]) -> list[str]:
+    safe = [lesson["id"] for lesson in lessons if _is_safe(lesson)]
+    if not safe:
+        return []
+    return [lesson["id"] for lesson in KnowledgeBase(home.named).approve(safe)["lessons"]]
+
+
+def _offer_hooks(yes: bool, may_ask: bool) -> list[Json]:
+    """The changes that were made to the settings of the user's agents."""
+    names = install.detect()
+    if not names:
+        return []
+    question = f"Add memkb's hooks, MCP server and skills to {', '.join(names)}?"
+    if yes or (may_ask and click.confirm(question, default=True)):
+        return install.install(names, None, dry_run=False)["changes"]
+    return []
+
+
 def _offer_repair(may_ask: bool) -> None:
-    """--yes does not answer this question, as memkb would then change commands unasked."""
-    if config.user_guard() or click.get_current_context().meta["json"]:
+    if config.user_guard() or wants_json():
         return
     say(
-        "\nmemkb denies a repeat once. Where you have seen its fix work, it can repair the call instead."
+        "\nmemkb denies a repeat once. "
+        "Where you have seen its fix work, it can repair the call instead."
     )
+    # --yes does not answer this question, as memkb would then change commands unasked.
     if may_ask and click.confirm("Repair such calls? Your agent's permission checks still apply."):
         config.choose_guard("fix")
         say(f'Wrote guard = "fix" to {paths.user_config()}.')
@@ -100,89 +159,79 @@ def _offer_repair(may_ask: bool) -> None:
         say(f'To turn that on, write guard = "fix" at the top of {paths.user_config()}.')
 
 
-def _show_notes(sources: list[Json]) -> None:
-    names = [near(each["source"]) for each in sources[:_NOTES_NAMED]]
-    more = f" and {len(sources) - len(names)} more" if len(sources) > len(names) else ""
-    entries = entries_text(sum(each["entries"] for each in sources))
-    say(
-        f"\nThis project's notes hold {entries}: {', '.join(names)}{more}. `memkb import` proposes them."
-    )
+def _offer_teaching(home: Workspace, here: str, may_ask: bool) -> TeachingEstimate | None:
+    """The cost of teaching from the backlog, if there is one and that is left for later."""
+    page = firstrun.costliest_backlog(home, here)
+    if not page:
+        return None
+    cost = teacher.estimate(page)
+    program = next(iter(programs.installed()), "")
+    if not wants_json():
+        say(f"\nYour own agent can write lessons for {cost_text(cost)}.")
+    # Nor does --yes answer this one, as no token is spent unasked.
+    question = f"Send their redacted calls and errors to {program}?"
+    if not (program and may_ask and click.confirm(question)):
+        return {**cost, "with": program}
+    try:
+        kb = KnowledgeBase(home.named, project=page["project"])
+        show_taught_with(kb.teach_with(program, lambda cost: True))
+    except MemkbError as error:
+        warn(str(error))
+    return None
 
 
-def _show_start(result: Json) -> None:
-    if (cost := result["backlog"]) and cost["with"]:
-        say(f"Later: `memkb teach --with {cost['with']}` in that project.")
-    elif cost:
+def _show_notes(sources: list[NotesSource]) -> None:
+    names = first_few([near(source["source"]) for source in sources], _NOTES_NAMED)
+    entries = entries_text(sum(source["entries"] for source in sources))
+    say(f"\nThis project's notes hold {entries}: {names}. `memkb import` proposes them.")
+
+
+def _show_how_to_teach(program: str) -> None:
+    if program:
+        say(f"Later: `memkb teach --with {program}` in that project.")
+    else:
         say("Once memkb is installed in it, ask it to use the memkb-learn skill in that project.")
+
+
+def _show_ending(result: _Started) -> None:
+    if result["backlog"]:
+        _show_how_to_teach(result["backlog"]["with"])
     if result["approved"]:
         say(f"Approved {count(len(result['approved']), 'lesson')}.")
     if result["changes"]:
-        show_changes(result)
+        show_installed(result["changes"])
     if result["notes"]:
         _show_notes(result["notes"])
     if left := result["proposed"] - len(result["approved"]):
         say(f"\n{count(left, 'proposal')} still to review: `memkb review --all-projects`.")
-    say(
-        "\nNext: `memkb install` adds the hooks."
-        if not result["changes"]
-        else "\nYour agents now learn as they work. `memkb review` shows what they propose."
-    )
+    if result["changes"]:
+        say("\nYour agents now learn as they work. `memkb review` shows what they propose.")
+    else:
+        say("\nNext: `memkb install` adds the hooks.")
 
 
-def _offer_teaching(home: Workspace, here: str, may_ask: bool) -> Json:
-    """--yes does not answer this question, as no token is spent unasked."""
-    from memkb.cli.teach import cost_text, show_taught
-    from memkb.learn import firstrun
-    from memkb.llm import programs, teacher
-
-    if not (page := firstrun.costliest_backlog(home, here)):
-        return {"backlog": None}
-    cost, program = teacher.estimate(page), next(iter(programs.installed()), "")
-    if not click.get_current_context().meta["json"]:
-        say(f"\nYour own agent can write lessons for {cost_text(cost)}.")
-    if not (
-        program and may_ask and click.confirm(f"Send their redacted calls and errors to {program}?")
-    ):
-        return {"backlog": cost | {"with": program}}
-    try:
-        kb = KnowledgeBase(home.named, project=page["project"])
-        show_taught(kb.teach_with(program, lambda cost: True))
-    except MemkbError as error:
-        warn(str(error))
-    return {"backlog": None}
-
-
-@command("start", "memkb start", _show_start)
+@command("start", "memkb start", _show_ending)
 @flag("--yes", "Approve and install without asking.")
-def start(kb: KnowledgeBase, yes: bool) -> Json:
+def start(kb: KnowledgeBase, yes: bool) -> _Started:
     """Learn from all your agents' past sessions, then offer each lesson, and to add hooks.
 
     It also offers to repair repeats, and to have your agent teach; --yes agrees to neither.
     Lessons go to your personal base. None of your repositories is touched.
     """
-    from memkb import install
-    from memkb.learn import firstrun
-
-    context = click.get_current_context()
-    quiet, home = context.meta["json"], firstrun.workspace(space_of(kb))
+    home = firstrun.workspace(space_of(kb))
     with progress("Reading") as step:
-        result: Json = firstrun.survey(home, step) | {"approved": [], "changes": []}
+        survey = firstrun.survey(home, step)
+    if not wants_json():
+        _show_survey(survey)
 
-    def agreed(question: str) -> bool:
-        return yes or (not quiet and sys.stdin.isatty() and click.confirm(question, default=True))
-
-    if not quiet:
-        _show_top(result)
-    may_ask = not (yes or quiet) and sys.stdin.isatty()
+    may_ask = sys.stdin.isatty() and not (yes or wants_json())
+    approved = []
     if may_ask:
-        result["approved"] = _one_by_one(home, result["lessons"])
-    elif yes and (safe := [each["id"] for each in result["lessons"] if _is_safe(each)]):
-        approved = KnowledgeBase(home.named).approve(safe)["lessons"]
-        result["approved"] = [each["id"] for each in approved]
-    if (clients := install.detect()) and agreed(
-        f"Add memkb's hooks, MCP server and skills to {', '.join(clients)}?"
-    ):
-        result["changes"] = install.install(clients, None, dry_run=False)["changes"]
-    if result["changes"] or result["at_work"]:
+        approved = _approve_one_by_one(home, survey["lessons"])
+    elif yes:
+        approved = _approve_the_safe(home, survey["lessons"])
+    changes = _offer_hooks(yes, may_ask)
+    if changes or survey["at_work"]:
         _offer_repair(may_ask)
-    return result | _offer_teaching(home, space_of(kb).project, may_ask)
+    backlog = _offer_teaching(home, kb.project, may_ask)
+    return {**survey, "approved": approved, "changes": changes, "backlog": backlog}
