@@ -7,7 +7,10 @@ from contextlib import contextmanager
 
 @contextmanager
 def without_collections() -> Iterator[None]:
-    """The collector would walk all of them again and again, which doubles the time and frees none."""
+    """Pause the garbage collector.
+
+    It would walk all the objects again and again, which doubles the time and frees none.
+    """
     was_enabled = gc.isenabled()
     gc.disable()
     try:

@@ -1,4 +1,7 @@
-"""A limit on a whole exchange. A socket's timeout is for one read, so a peer that trickles defeats it."""
+"""A time limit on a whole piece of work.
+
+A socket's timeout is for one read, so a peer that trickles defeats it.
+"""
 
 import threading
 from collections.abc import Callable
@@ -9,7 +12,7 @@ _T = TypeVar("_T")
 
 
 def within(seconds: float, work: Callable[[], _T]) -> _T:
-    """What `work` returns or raises, or TimeoutError. Late work is left behind, and delays no exit."""
+    """What `work` returns or raises, or TimeoutError."""
     result: Future[_T] = Future()
 
     def run() -> None:
@@ -18,5 +21,6 @@ def within(seconds: float, work: Callable[[], _T]) -> _T:
         except Exception as error:
             result.set_exception(error)
 
+    # Late work is left behind, and as a daemon it delays no exit.
     threading.Thread(target=run, daemon=True).start()
     return result.result(seconds)

@@ -9,23 +9,24 @@ from memkb.errors import FormatError, TooDeepError
 from memkb.util.text import MAX_DEPTH
 
 _TOO_DEEP = f"it is nested deeper than the limit of {MAX_DEPTH}"
+_CONTAINERS = (dict, list)
 
 
 def _syntax_error(error: json.JSONDecodeError) -> FormatError:
-    """The parser blames the bracket after a trailing comma, which is the commonest slip."""
-    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    before = error.doc[: error.pos].rstrip()
+    after = error.doc[error.pos :]
+    # A trailing comma is the commonest slip, and the parser blames the bracket after it.
     if before.endswith(",") and after.startswith(("]", "}")):
         return FormatError("it is not valid JSON (a trailing comma)", before.count("\n") + 1)
     return FormatError(f"it is not valid JSON ({error.msg.removesuffix(' at')})", error.lineno)
 
 
-def loads(data: bytes | str) -> Any:
+def _loads_forgiving(data: bytes | str) -> Any:
+    if isinstance(data, bytes):
+        data = data.decode("utf-8-sig", "replace")
     try:
-        return orjson.loads(data)
-    except orjson.JSONDecodeError:  # also for lone surrogates, NaN and stray bytes: `json` copes
-        text = data.decode("utf-8-sig", "replace") if isinstance(data, bytes) else data
-    try:
-        value = json.loads(text, strict=False)
+        value = json.loads(data, strict=False)
+        # The round trip replaces lone surrogates, which could not be written anywhere later.
         return json.loads(json.dumps(value, ensure_ascii=False).encode("utf-8", "replace"))
     except json.JSONDecodeError as error:
         raise _syntax_error(error) from None
@@ -35,15 +36,35 @@ def loads(data: bytes | str) -> Any:
         raise FormatError(f"it is not valid JSON ({error})") from None
 
 
+def loads(data: bytes | str) -> Any:
+    """The value of a JSON text. Raises FormatError if it has none."""
+    try:
+        return orjson.loads(data)
+    except orjson.JSONDecodeError:
+        # orjson also refuses lone surrogates, NaN and stray bytes, with which `json` copes.
+        return _loads_forgiving(data)
+
+
+def _is_too_deep(value: Any) -> bool:
+    """Walks level by level, as recursion is what such a value would break."""
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        below = []
+        for container in level:
+            if type(container) is dict:
+                container = container.values()
+            below += [member for member in container if type(member) in _CONTAINERS]
+        if not below:
+            return False
+        level = below
+    return True
+
+
 def loads_shallow(data: bytes) -> Any:
     """`loads`, refusing what is nested past the limit."""
     value = loads(data)
-    if len(data) > 2 * MAX_DEPTH and data.count(b"{") + data.count(b"[") > MAX_DEPTH:
-        level = [value] if isinstance(value, dict | list) else []
-        for _ in range(MAX_DEPTH):
-            inside = (each.values() if type(each) is dict else each for each in level)
-            level = [v for values in inside for v in values if type(v) in (dict, list)]
-            if not level:
-                return value
+    # Most texts have too few brackets to be worth the walk.
+    may_be_deep = len(data) > 2 * MAX_DEPTH and data.count(b"{") + data.count(b"[") > MAX_DEPTH
+    if may_be_deep and isinstance(value, _CONTAINERS) and _is_too_deep(value):
         raise TooDeepError(_TOO_DEEP)
     return value

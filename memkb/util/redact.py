@@ -3,38 +3,62 @@
 import bisect
 import itertools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from memkb.util.homes import without_homes
 from memkb.util.secrets import secrets
 
-_FEW = 8  # texts that are searched one by one
+_FEW_TEXTS = 8  # up to this, they are searched one by one
+_GAP = "\n;\n"  # between texts that are searched together; it ends a line and a command
 _MAX_KNOWN = 1000
-_MASK = "[REDACTED:secret]"
+_MIN_TELLING_CHARS = 6
+_DIGEST_CHARS = 10
+
+
+def _mask(kind: str) -> str:
+    return f"[REDACTED:{kind}]"
 
 
 def fingerprint(value: str) -> str:
     """Enough to know a secret again by: its length, its first character and a short hash."""
     import hashlib
 
-    digest = hashlib.sha256(b"memkb" + value.encode("utf-8", "replace")).hexdigest()[:10]
-    return f"{len(value)} {ord(value[0])} {digest}"
+    digest = hashlib.sha256(b"memkb" + value.encode("utf-8", "replace")).hexdigest()
+    return f"{len(value)} {ord(value[0])} {digest[:_DIGEST_CHARS]}"
+
+
+def _lookalikes(text: str, fingerprints: Iterable[str]) -> set[str]:
+    """Each stretch of a text with the length and the first character of some fingerprint."""
+    outlines = set()
+    for each in fingerprints:
+        length, code_point, *_ = each.split()
+        outlines.add((int(length), chr(int(code_point))))
+    found = set()
+    for size, first in outlines:
+        # The rest is matched by looking ahead, as stretches may overlap.
+        for rest in re.findall(rf"(?s){re.escape(first)}(?=(.{{{size - 1}}}))", text):
+            found.add(first + rest)
+    return found
 
 
 def _is_telling(value: str) -> bool:
-    """A plain word was a secret only where it stood."""
-    return len(value) >= 6 and not (value.isalpha() and value.islower())
+    """Whether a value is a secret wherever it recurs. A plain word was one only where it stood."""
+    is_plain_word = value.isalpha() and value.islower()
+    return len(value) >= _MIN_TELLING_CHARS and not is_plain_word
 
 
-def _suspects(texts: Sequence[str]) -> set[int]:
-    """Which of many texts may hold a secret. One search of all is far quicker than one of each."""
-    gap = "\n;\n"
-    starts = list(itertools.accumulate(len(text) + len(gap) for text in texts))
-    return {
-        number
-        for start, end, _ in secrets(gap.join(texts))
-        for number in range(bisect.bisect(starts, start), bisect.bisect(starts, end) + 1)
-    }
+def _suspects(texts: Sequence[str]) -> Collection[int]:
+    """The indexes of the texts that may hold a secret."""
+    if len(texts) <= _FEW_TEXTS:
+        return range(len(texts))
+    # One search of all is far quicker than one of each.
+    ends = list(itertools.accumulate(len(text) + len(_GAP) for text in texts))
+    suspects: set[int] = set()
+    for span in secrets(_GAP.join(texts)):
+        first = bisect.bisect(ends, span.start)
+        last = bisect.bisect(ends, span.end)
+        suspects.update(range(first, last + 1))
+    return suspects
 
 
 class Redactor:
@@ -44,7 +68,8 @@ class Redactor:
     """
 
     def __init__(self, user: str | None = None, fingerprints: Iterable[str] = ()) -> None:
-        self._user, self._earlier = user, set(fingerprints)
+        self._user = user
+        self._earlier = set(fingerprints)
         self.known: dict[str, str] = {}  # each value's mask
 
     @property
@@ -52,29 +77,39 @@ class Redactor:
         return sorted({*self._earlier, *map(fingerprint, self.known)})
 
     def learn(self, text: str) -> str:
-        """The text without the secrets that it gives away by itself."""
-        parts, done = [], 0
+        """The text without the secrets that it gives away by itself, which are then known."""
+        parts = []
+        done = 0
         for start, end, kind in secrets(text):
-            parts += [text[done:start], f"[REDACTED:{kind}]"]
-            done, value = end, text[start:end].rstrip(".:")
+            parts += [text[done:start], _mask(kind)]
+            done = end
+            # A sentence's own mark after the value will not be there when it recurs.
+            value = text[start:end].rstrip(".:")
             if _is_telling(value) and len(self.known) < _MAX_KNOWN:
-                self.known.setdefault(value, parts[-1])
+                self.known.setdefault(value, _mask(kind))
         return "".join([*parts, text[done:]])
 
-    def _recognise(self, text: str) -> None:
-        for size, first in {tuple(map(int, each.split()[:2])) for each in self._earlier}:
-            rests = re.findall(rf"(?s){re.escape(chr(first))}(?=(.{{{size - 1}}}))", text)
-            for value in {chr(first) + rest for rest in rests}:
-                if fingerprint(value) in self._earlier:
-                    self.known.setdefault(value, _MASK)
+    def _without_known(self, texts: list[str]) -> list[str]:
+        whole = "\n".join(texts)
+        for value in _lookalikes(whole, self._earlier):
+            if fingerprint(value) in self._earlier:
+                self.known.setdefault(value, _mask("secret"))
+        present = [value for value in self.known if value in whole]
+        # The longest goes first, as one secret may be a part of another.
+        for value in sorted(present, key=len, reverse=True):
+            texts = [text.replace(value, self.known[value]) for text in texts]
+        return texts
 
     def redact(self, *texts: str) -> list[str]:
-        suspects = _suspects(texts) if len(texts) > _FEW else range(len(texts))
-        cleaned = [self.learn(text) if n in suspects else text for n, text in enumerate(texts)]
+        """The texts without secrets and home folders."""
+        suspects = _suspects(texts)
+        cleaned = []
+        for number, text in enumerate(texts):
+            if number in suspects:
+                text = self.learn(text)
+            cleaned.append(text)
         if self.known or self._earlier:
-            self._recognise(whole := "\n".join(cleaned))
-            for value in sorted(filter(whole.__contains__, self.known), key=len, reverse=True):
-                cleaned = [text.replace(value, self.known[value]) for text in cleaned]
+            cleaned = self._without_known(cleaned)
         return [without_homes(text, self._user) for text in cleaned]
 
 
