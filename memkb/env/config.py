@@ -1,9 +1,12 @@
-"""A base's settings, which are tracked, and the user's own, which alone may name an endpoint."""
+"""A base's settings, which are tracked, and the user's own, which alone may name an endpoint.
+
+A prompt's hook imports this, so tomllib and pydantic are loaded only when a file must be read.
+"""
 
 import contextlib
 import json
 import os
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from memkb import __version__
 from memkb.env import paths, variables
@@ -12,48 +15,58 @@ from memkb.util.text import decode
 from memkb.util.types import Json
 
 FORMAT = 1
-_CHOICES = {
-    "review": ("local", "pr"),
-    "guard": ("deny", "warn", "off"),
-    "approve": ("manual", "recurring"),
-    "forge": ("", "github", "gitlab"),
-}
+
+Review = Literal["local", "pr"]
+Guard = Literal["deny", "warn", "off"]
+_FIX = "fix"  # one more kind of guard, which only the user can choose
 
 
 class Settings(NamedTuple):
-    """memkb.toml."""
+    """A base's memkb.toml. pydantic checks a file against these annotations."""
 
     project: str = ""  # the pinned key; empty in a base that holds many projects
     branch: str = ""  # the default branch where no remote names one
-    review: str = "local"
-    guard: str = "deny"
-    approve: str = "manual"
+    review: Review = "local"
+    guard: Guard = "deny"
+    approve: Literal["manual", "recurring"] = "manual"
     title: str = ""  # of the site
-    forge: str = ""  # github or gitlab, where the host's name does not say
+    forge: Literal["", "github", "gitlab"] = ""  # where the host's name does not say
+
+
+def _with_lower_keys(table: Json) -> Json:
+    return {key.lower(): value for key, value in table.items()}
 
 
 def parse_toml(data: bytes, name: str) -> Json:
-    import tomllib  # slow to load, and `cached_settings` mostly does without it
+    """A TOML file's table, with its top keys in lower case. `name` is for the error."""
+    import tomllib
 
     try:
-        return {key.lower(): value for key, value in tomllib.loads(decode(data)).items()}
+        return _with_lower_keys(tomllib.loads(decode(data)))
     except (tomllib.TOMLDecodeError, FormatError, RecursionError) as error:
         raise MemkbError(f"{name} is not valid TOML ({error}). Correct it and try again.") from None
 
 
 def read_toml(path: str) -> Json:
+    """`parse_toml` of a file, or an empty table if there is none."""
     if not os.path.isfile(path):
         return {}
     with open(path, "rb") as file:
         return parse_toml(file.read(), path)
 
 
-def read_settings(root: str, published: bytes | None = None) -> Settings:
-    """`published` is the default branch's file. With review by PR it counts, or any branch could end that."""
-    path = os.path.join(root, paths.SETTINGS)
-    table = {} if published is None else parse_toml(published, f"{path} on the default branch")
-    if os.path.isfile(path) and str(table.get("review")).lower() != "pr":
-        table = read_toml(path)
+def _table_in_force(path: str, published: bytes | None) -> Json:
+    if published is None:
+        return read_toml(path)
+    table = parse_toml(published, f"{path} on the default branch")
+    # Otherwise any branch could end review by pull request, by editing its own copy.
+    is_binding = str(table.get("review")).lower() == "pr"
+    if is_binding or not os.path.isfile(path):
+        return table
+    return read_toml(path)
+
+
+def _require_known_format(table: Json, root: str, path: str) -> None:
     version = str(table.get("format", FORMAT))
     if not version.isdecimal():
         raise MemkbError(f"{path}: format must be a whole number. Write `format = {FORMAT}`.")
@@ -62,27 +75,55 @@ def read_settings(root: str, published: bytes | None = None) -> Settings:
             f"{root} is in format {version}, and this memkb reads up to format {FORMAT}. "
             "Nothing was changed. Upgrade memkb."
         )
-    values = {key: str(table[key]) for key in Settings.__annotations__ if key in table}
-    if values.get("guard", "").lower() == "fix":  # only the user can turn that on
+
+
+def _choices(key: str) -> tuple[str, ...]:
+    """The values that a setting may have, or none if it takes any text."""
+    return get_args(Settings.__annotations__[key])
+
+
+def _validated(table: Json, path: str) -> Settings:
+    from pydantic import TypeAdapter, ValidationError
+
+    values = {}
+    for key in table.keys() & Settings._fields:
+        values[key] = str(table[key])
+        if _choices(key):
+            values[key] = values[key].lower()
+    if values.get("guard") == _FIX:
         values["guard"] = "deny"
-    for key, choices in _CHOICES.items():
-        values[key] = values.get(key, choices[0]).lower()
-        if values[key] not in choices:
-            named = " or ".join(filter(None, choices))
-            raise MemkbError(f"{path}: {key} cannot be {table[key]!r}. Use {named}.")
-    return Settings(**values)
+    try:
+        return TypeAdapter(Settings).validate_python(values)
+    except ValidationError as error:
+        key = str(error.errors()[0]["loc"][0])
+        allowed = " or ".join(choice for choice in _choices(key) if choice)
+        raise MemkbError(f"{path}: {key} cannot be {table[key]!r}. Use {allowed}.") from None
+
+
+def read_settings(root: str, published: bytes | None = None) -> Settings:
+    """The settings of the base at `root`. `published` is its memkb.toml on the default branch."""
+    path = os.path.join(root, paths.SETTINGS)
+    table = _table_in_force(path, published)
+    if not table:
+        # A base that does not exist yet has no cache, and would load pydantic every time.
+        return Settings()
+    # This comes first, as a later format may have choices that this memkb does not know.
+    _require_known_format(table, root, path)
+    return _validated(table, path)
 
 
 def cached_settings(root: str, published: bytes | None, cache: str) -> Settings:
-    """`read_settings`, kept in the base's cache, as a prompt's hook has no time to load the parsers."""
-    path, memo = os.path.join(root, paths.SETTINGS), os.path.join(cache, "settings")
+    """`read_settings`, kept in the base's cache for as long as its input is the same."""
+    path = os.path.join(root, paths.SETTINGS)
+    memo = os.path.join(cache, "settings")
     state = ascii([__version__, published, paths.fingerprint([path]), paths.read_text(path)])
-    known, _, values = paths.read_text(memo).partition("\n")
-    if known == state:
+    known_state, _, values = paths.read_text(memo).partition("\n")
+    if known_state == state:
         with contextlib.suppress(ValueError, TypeError):
             return Settings(**json.loads(values))
     settings = read_settings(root, published)
-    if os.path.isdir(cache):  # a dry run makes none
+    # The folder is not made here, as a dry run must leave none.
+    if os.path.isdir(cache):
         paths.remember(memo, f"{state}\n{json.dumps(settings._asdict())}")
     return settings
 
@@ -96,16 +137,16 @@ def user_setting(section: str, key: str, default: str = "") -> str:
     if value := variables.get(f"{section}_{key}"):
         return value
     table = user_config().get(section)
-    found = (
-        {name.lower(): value for name, value in table.items()} if isinstance(table, dict) else {}
-    )
-    return str(found.get(key, default))
+    if not isinstance(table, dict):
+        return default
+    return str(_with_lower_keys(table).get(key, default))
 
 
 def user_guard() -> str:
-    """The user's own choice, which goes before any base's. Nothing if they have made none."""
+    """The user's own kind of guard, which goes before any base's, or nothing."""
     chosen = str(variables.get("guard") or user_config().get("guard", "")).strip().lower()
-    if chosen not in ("", "fix", *_CHOICES["guard"]):
+    # A hook asks for this before a command, so pydantic is not used.
+    if chosen not in ("", _FIX, *get_args(Guard)):
         raise MemkbError(
             f"MEMKB_GUARD (or `guard` in {paths.user_config()}) cannot be {chosen!r}. "
             "Use fix, deny, warn or off."
@@ -114,12 +155,14 @@ def user_guard() -> str:
 
 
 def choose_guard(choice: str) -> None:
-    """Write it into the user's config, and leave the rest of that as it is."""
-    from pathlib import Path
-
+    """Write the kind of guard into the user's config, and leave the rest of that as it is."""
     import tomlkit
 
-    path = paths.user_config()
-    document = tomlkit.parse(decode(Path(path).read_bytes()) if os.path.isfile(path) else "")
+    # The config may be a link into the user's dotfiles, which must stay one.
+    path = os.path.realpath(paths.user_config())
+    document = tomlkit.document()
+    if os.path.isfile(path):
+        with open(path, "rb") as file:
+            document = tomlkit.parse(decode(file.read()))
     document["guard"] = choice
-    paths.write_atomic(os.path.realpath(path), document.as_string().encode(), 0o600)
+    paths.write_atomic(path, document.as_string().encode(), paths.PRIVATE_FILE)

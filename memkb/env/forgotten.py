@@ -1,4 +1,7 @@
-"""The secrets that the user has had memkb forget. Transcripts still hold them, so they must be known."""
+"""The secrets that the user has had memkb forget.
+
+Transcripts still hold them, so a fingerprint of each is kept, by which to know it again.
+"""
 
 from memkb.env import paths
 from memkb.util.redact import Redactor, fingerprint
@@ -13,9 +16,10 @@ def fingerprints() -> list[str]:
 
 
 def add(value: str) -> None:
-    paths.write_atomic(_path(), "\n".join({*fingerprints(), fingerprint(value)}).encode(), 0o600)
+    lines = {*fingerprints(), fingerprint(value)}
+    paths.write_atomic(_path(), "\n".join(lines).encode(), paths.PRIVATE_FILE)
 
 
 def redactor(user: str | None = None) -> Redactor:
-    """One that also hides them."""
+    """A redactor that also hides the forgotten secrets."""
     return Redactor(user, fingerprints())

@@ -1,4 +1,4 @@
-"""The user's private record: one JSONL file per stream. It holds no prompt text.
+"""The user's private record: one JSONL file per stream. It holds no prompt text. Hooks import this.
 
 Rows are only ever appended, until a stream has doubled and `compaction` folds it. A row may then
 stand for several, and says how many in `times`.
@@ -10,7 +10,7 @@ import json
 import os
 
 from memkb.env import paths
-from memkb.env.streams import folded_size, now, parsed, path, times
+from memkb.env.streams import folded_size_file, now, parsed, path, times
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,17 +20,25 @@ if TYPE_CHECKING:
 
 __all__ = ["append", "note", "now", "parsed", "path", "read", "times", "touch"]
 
-_SMALL = 256 * 1024  # bytes
-_DELETED_WHOLE = ("sessions/", "recorded/", "steps")
-_FEW = 30  # values that are quicker to look for one by one than to parse every row
+_SMALL_BYTES = 256 * 1024  # a stream below this is not worth folding
+_NEVER_FOLDED = ("sessions/", "recorded/", "steps")  # these are deleted whole
+_FEW_VALUES = 30  # up to this, a search for each is quicker than parsing every row
 is_hurried = False  # a hook sets this, and leaves compaction to the worker
 
 
-def _tend(stream: str) -> None:
-    size = os.path.getsize(path(stream)) if os.path.isfile(path(stream)) else 0
-    if size < _SMALL or stream.startswith(_DELETED_WHOLE):
-        return
-    if size < 2 * int(last if (last := paths.read_text(folded_size(stream))).isdecimal() else 0):
+def _is_due_for_compaction(stream: str) -> bool:
+    file = path(stream)
+    if stream.startswith(_NEVER_FOLDED) or not os.path.isfile(file):
+        return False
+    size = os.path.getsize(file)
+    if size < _SMALL_BYTES:
+        return False
+    folded_size = paths.read_text(folded_size_file(stream))
+    return not folded_size.isdecimal() or size >= 2 * int(folded_size)
+
+
+def _compact_if_due(stream: str) -> None:
+    if not _is_due_for_compaction(stream):
         return
     if is_hurried:
         from memkb.env import jobs
@@ -42,23 +50,29 @@ def _tend(stream: str) -> None:
         compaction.compact(stream)
 
 
+def _open_privately(file: str, flags: int) -> int:
+    return os.open(file, flags, paths.PRIVATE_FILE)
+
+
 def append(stream: str, rows: Iterable[Json]) -> None:
     """Add rows in one write, so that concurrent writers never interleave."""
     data = "".join(json.dumps({"at": now(), **row}) + "\n" for row in rows).encode()
     if not data:
         return
-    os.makedirs(os.path.dirname(path(stream)), mode=0o700, exist_ok=True)
-    with open(path(stream), "a+b", 0, opener=lambda p, flags: os.open(p, flags, 0o600)) as file:
-        if file.seek(0, os.SEEK_END):
+    os.makedirs(os.path.dirname(path(stream)), mode=paths.PRIVATE_FOLDER, exist_ok=True)
+    with open(path(stream), "a+b", buffering=0, opener=_open_privately) as file:
+        size = file.seek(0, os.SEEK_END)
+        if size:
             file.seek(-1, os.SEEK_END)
-            if file.read(1) != b"\n":  # a writer died in mid-line
+            if file.read(1) != b"\n":
+                # A writer died in mid-line, and its rest must not spoil the first new row.
                 data = b"\n" + data
         file.write(data)
-    _tend(stream)
+    _compact_if_due(stream)
 
 
 def note(stream: str, **row: object) -> bool:
-    """Add a row that nothing depends on: a full or read-only disk changes no answer."""
+    """Add a row that nothing depends on. Returns False on a full or read-only disk."""
     try:
         append(stream, [row])
     except OSError:
@@ -70,26 +84,32 @@ def touch(name: str) -> None:
     """Record that something has just happened, as the time of an empty file."""
     file = paths.user_dir("state", name)
     try:
-        os.utime(file) if os.path.exists(file) else paths.write_atomic(file, b"")
+        if os.path.exists(file):
+            os.utime(file)
+        else:
+            paths.write_atomic(file, b"")
     except OSError:
         return
 
 
-def _holding(text: str, needles: set[str]) -> list[str]:
+def _lines_mentioning(text: str, values: Iterable[str]) -> list[str]:
+    """The lines that hold one of some values, in order. The text must end in a newline."""
     spans = set()
-    for needle in needles:
-        end = 0
-        while (at := text.find(needle, end)) >= 0:
+    for value in set(values):
+        needle = json.dumps(value)
+        at = text.find(needle)
+        while at >= 0:
+            start = text.rfind("\n", 0, at) + 1
             end = text.find("\n", at)
-            spans.add((text.rfind("\n", 0, at) + 1, end))
+            spans.add((start, end))
+            at = text.find(needle, end)
     return [text[start:end] for start, end in sorted(spans)]
 
 
 def read(stream: str, *mentioning: str) -> list[Json]:
     """A stream's rows. With some values, those that hold none of them may be left out."""
-    _tend(stream)
+    _compact_if_due(stream)
     text = paths.read_text(path(stream)) + "\n"
-    is_picky = 0 < len(mentioning) <= _FEW
-    return list(
-        parsed(_holding(text, set(map(json.dumps, mentioning))) if is_picky else text.split("\n"))
-    )
+    if 0 < len(mentioning) <= _FEW_VALUES:
+        return list(parsed(_lines_mentioning(text, mentioning)))
+    return list(parsed(text.split("\n")))

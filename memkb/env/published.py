@@ -1,64 +1,61 @@
 """What a repository's default branch says of its bases, whatever is checked out. Hooks import this."""
 
-import functools
-import json
 import os
 
-from memkb.env import paths, project
+from memkb.env import answers, paths, project
 
+_TOPIC = "settings"
 _MAX_BASES = 20
+_ANY_SETTINGS_FILE = f":(top,glob)**/{paths.SETTINGS}"
+_BYTES_AS_TEXT = "latin-1"  # lets any bytes pass through JSON unchanged
+
+
+def _distinct(*names: str) -> list[str]:
+    return [name for name in dict.fromkeys(names) if name]
 
 
 def default_refs(repo: paths.Repo, branch: str = "", upstream: str = "") -> list[str]:
     """The refs that may be the default branch, likeliest first. A fork names its `upstream`."""
-    names = list(dict.fromkeys(filter(None, [branch, "main", "master"])))
+    names = _distinct(branch, *project.USUAL_BRANCHES)
     refs = []
-    for remote in dict.fromkeys(filter(None, [upstream, next(iter(project.remotes(repo)), "")])):
-        far = f"refs/remotes/{remote}/"
-        stated = paths.read_text(os.path.join(repo.common_dir, far, "HEAD"))
-        refs += [stated.removeprefix("ref: ") or f"{far}HEAD", *(far + name for name in names)]
+    for remote in _distinct(upstream, project.main_remote(repo)):
+        start = f"refs/remotes/{remote}/"
+        stated = paths.read_text(os.path.join(repo.common_dir, start, "HEAD"))
+        refs.append(stated.removeprefix("ref: ") or f"{start}HEAD")
+        refs += [start + name for name in names]
     return refs + [f"refs/heads/{name}" for name in names]
 
 
 def ref_files(repo: paths.Repo, refs: list[str]) -> list[str]:
     """The files of which one changes when one of some refs does."""
-    return [
-        os.path.join(repo.common_dir, n) for n in ("packed-refs", "reftable/tables.list", *refs)
-    ]
+    names = ("packed-refs", "reftable/tables.list", *refs)
+    return [os.path.join(repo.common_dir, name) for name in names]
 
 
-def _ask_git(git_dir: str, refs: tuple[str, ...]) -> dict[str, str]:
+def _settings_at(git_dir: str, ref: str) -> dict[str, str]:
+    # `ls-tree` takes no glob, so a search that every line matches lists the files.
+    search = ("grep", "-lza", "--no-color", "-e", "", ref, "--", _ANY_SETTINGS_FILE)
+    names = os.fsdecode(answers.ask_git(git_dir, *search)).split("\0")[:-1]
+    texts = {}
+    for name in names[:_MAX_BASES]:
+        prefix = name.removeprefix(f"{ref}:").removesuffix(paths.SETTINGS)
+        texts[prefix] = answers.ask_git(git_dir, "cat-file", "blob", name).decode(_BYTES_AS_TEXT)
+    return texts
+
+
+def _settings_at_first(git_dir: str, refs: list[str]) -> dict[str, str]:
     for ref in refs:
-        if project.ask_git(git_dir, "rev-parse", "--verify", "--quiet", ref):
-            anywhere = f":(top,glob)**/{paths.SETTINGS}"
-            names = project.ask_git(
-                git_dir, "grep", "-lza", "--no-color", "-e", "", ref, "--", anywhere
-            )
-            return {
-                os.fsdecode(name)
-                .removeprefix(f"{ref}:")
-                .removesuffix(paths.SETTINGS): project.ask_git(
-                    git_dir, "cat-file", "blob", os.fsdecode(name)
-                ).decode("latin-1")
-                for name in names.split(b"\0")[:-1][:_MAX_BASES]
-            }
+        if answers.ask_git(git_dir, "rev-parse", "--verify", "--quiet", ref):
+            return _settings_at(git_dir, ref)
     return {}
-
-
-@functools.lru_cache(16)
-def _remembered(git_dir: str, refs: tuple[str, ...], state: str) -> dict[str, str]:
-    memo = paths.user_dir("cache", "settings", paths.file_name(git_dir))
-    known, _, text = paths.read_text(memo).partition("\n")
-    if known == state and text.endswith("}"):
-        return dict(json.loads(text))
-    found = _ask_git(git_dir, refs)
-    if os.path.isdir(paths.user_dir("state")):  # a dry run leaves a new user's home as it was
-        paths.remember(memo, f"{state}\n{json.dumps(found)}")
-    return found
 
 
 def settings(repo: paths.Repo) -> dict[str, bytes]:
     """Each memkb.toml of the default branch, by its base's folder: `kb/`, or nothing."""
     refs = default_refs(repo)
-    found = _remembered(repo.common_dir, tuple(refs), paths.fingerprint(ref_files(repo, refs)))
-    return {prefix: text.encode("latin-1") for prefix, text in found.items()}
+    state = paths.fingerprint(ref_files(repo, refs))
+    known_state, texts = answers.kept(_TOPIC, repo.common_dir)
+    if known_state != state:
+        texts = _settings_at_first(repo.common_dir, refs)
+        answers.keep(_TOPIC, repo.common_dir, state, texts)
+    return {prefix: text.encode(_BYTES_AS_TEXT) for prefix, text in texts.items()}

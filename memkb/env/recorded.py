@@ -7,7 +7,7 @@ import os
 
 from memkb.env import journal, paths
 
-ROW = "memkb-recorded-call"
+ROW = "memkb-recorded-call"  # the type of a row, by which the format is known
 KEEP_DAYS = 30  # as long as clients keep their own transcripts
 
 
@@ -25,4 +25,5 @@ def calls_file(session: str) -> str:
 
 
 def output_file(original: str) -> str:
+    """Where the end of a long output is kept, given the client's own file for it."""
     return os.path.join(folder(), f"{paths.file_name(original)}.txt")

@@ -13,22 +13,25 @@ if TYPE_CHECKING:
 
     from memkb.util.types import Json
 
+_DAY_SECONDS = 24 * 60 * 60
+
 
 def now(days_ago: float = 0) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() - days_ago * 86400))
+    """The time in UTC as rows state it, which sorts as text."""
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() - days_ago * _DAY_SECONDS))
 
 
 def path(stream: str) -> str:
     return paths.user_dir("state", "journal", stream + ".jsonl")
 
 
-def folded_size(stream: str) -> str:
+def folded_size_file(stream: str) -> str:
     """The file that has a stream's size when it was last compacted."""
     return paths.user_dir("state", "journal", ".folded", paths.file_name(stream))
 
 
 def parsed(lines: Iterable[str | bytes]) -> Iterator[Json]:
-    """Damaged lines are passed over."""
+    """The rows of some lines. Damaged lines are passed over."""
     for line in lines:
         try:
             row = json.loads(line)
@@ -39,4 +42,8 @@ def parsed(lines: Iterable[str | bytes]) -> Iterator[Json]:
 
 
 def times(row: Json) -> int:
-    return count if type(count := row.get("times")) is int else 1
+    """How many rows a row stands for."""
+    count = row.get("times")
+    if type(count) is int:
+        return count
+    return 1

@@ -11,10 +11,12 @@ def get(name: str) -> str:
 
 
 def base() -> str:
+    """The path of the one base to use, if the user has named one."""
     return get("kb")
 
 
 def project() -> str:
+    """The project key, if the user has chosen one."""
     return get("project")
 
 
@@ -23,7 +25,7 @@ def server_url() -> str:
 
 
 def uses_server(named_base: str) -> bool:
-    """A base that the user has named goes before a server."""
+    """Whether a server answers. A base that the user has named goes before one."""
     return bool(server_url()) and not named_base
 
 

@@ -3,9 +3,10 @@
 import contextlib
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Literal, get_args
 
 from memkb.errors import FormatError
 from memkb.lesson import formats
@@ -15,45 +16,58 @@ from memkb.store.base import Base
 from memkb.store.files import Files
 from memkb.store.sightings import Sightings
 from memkb.store.table import Table
-from memkb.util.types import Json
 
-STATUSES = ("approved", "proposed", "rejected", "retired")
-_STATED_ID = re.compile(rb"""(?mi)^id: *["']?(\w[\w.+@-]*)["']?\s*$""")
+if TYPE_CHECKING:
+    from memkb.results.review import CheckProblem
+
+Status = Literal["approved", "proposed", "rejected", "retired"]
+ProposedChange = Literal["new", "revise", "retire"]
+STATUSES: tuple[Status, ...] = get_args(Status)
+
+_STATED_ID = rb"""(?mi)^id: *["']?(\w[\w.+@-]*)["']?\s*$"""
+_FRONT_MATTER_BYTES = 2000  # how far into a file its id is looked for
+
+# A preview reads all evidence again after each edit.
+_parse_evidence = lru_cache(4096)(formats.read_evidence)
 
 
 @dataclass(frozen=True)
 class Entry:
+    """A lesson with its status in a base."""
+
     base: Base
     lesson: Lesson
-    status: str
-    change: str = ""  # what a proposal asks for: "new", "revise" or "retire"
+    status: Status
+    change: ProposedChange | Literal[""] = ""  # what it asks for, if it is a proposal
 
 
 def owner(path: str) -> str:
-    """The id of the lesson that a file of the proposals branch belongs to."""
-    folder, *rest = path.split("/")
-    return rest[0] if folder == "evidence" and len(rest) > 1 else rest[-1].rpartition(".")[0]
+    """The id of the lesson that a file belongs to, by its path in the base."""
+    match path.split("/"):
+        case ["evidence", lesson_id, _, *_]:
+            return lesson_id
+    name = path.rpartition("/")[2]
+    return name.rpartition(".")[0]
 
 
 def owners(base: Base, files: Mapping[str, str | None]) -> dict[str, str]:
-    """`owner` for each of some blobs. A lesson whose name no evidence has may have been renamed."""
+    """`owner` for each of some paths with their blobs, which also knows a renamed lesson."""
     found = {path: owner(path) for path in files}
-    proved = {name for path, name in found.items() if path.startswith("evidence/")}
-    unsure = {
-        path: blob
-        for path, blob in files.items()
-        if blob and path.startswith("lessons/") and found[path] not in proved
-    }
+    with_evidence = {found[path] for path in files if path.startswith("evidence/")}
+    # Only a lesson whose name no evidence has can have been renamed, so no other is read.
+    unsure = {}
+    for path, blob in files.items():
+        if blob and path.startswith("lessons/") and found[path] not in with_evidence:
+            unsure[path] = blob
     texts = base.git.read(unsure.values())
-    stated = {path: _STATED_ID.search(texts[blob][:2000]) for path, blob in unsure.items()}
-    return found | {path: name[1].decode() for path, name in stated.items() if name}
-
-
-_parse_evidence = lru_cache(4096)(formats.read_evidence)  # a preview reads it all after each edit
+    for path, blob in unsure.items():
+        if stated := re.search(_STATED_ID, texts[blob][:_FRONT_MATTER_BYTES]):
+            found[path] = stated[1].decode()
+    return found
 
 
 def read_evidence(files: Files, paths: Iterable[str]) -> dict[str, Evidence]:
-    """`check` names what cannot be read."""
+    """The evidence in some files, by path. One that cannot be read is left for `check` to name."""
     found = {}
     for path, data in files.read(paths).items():
         with contextlib.suppress(FormatError):
@@ -62,19 +76,20 @@ def read_evidence(files: Files, paths: Iterable[str]) -> dict[str, Evidence]:
 
 
 class Catalog:
-    """A snapshot: make a new one after a write."""
+    """A snapshot of a base's approved and proposed files. Make a new one after a write."""
 
     def __init__(self, base: Base, landed: bool = False) -> None:
         self.base = base
         self.approved = Table(base, landed=landed)
-        self.pending = Table(base, proposed=True) if base.repo else None
-
-    @property
-    def tables(self) -> list[Table]:
-        return [self.approved, self.pending] if self.pending else [self.approved]
+        self.pending: Table | None = None
+        self.tables = [self.approved]
+        if base.repo:
+            self.pending = Table(base, proposed=True)
+            self.tables.append(self.pending)
 
     @cached_property
     def _evidence(self) -> dict[str, dict[str, Table]]:
+        """By lesson: the path of each file of evidence, and the first table that has it."""
         found: dict[str, dict[str, Table]] = defaultdict(dict)
         for table in self.tables:
             for path in sorted(table.files.stamps("evidence")):
@@ -87,66 +102,87 @@ class Catalog:
 
     def evidence(self, *lesson_ids: str) -> dict[str, Evidence]:
         """The readable evidence of some lessons by path, oldest first."""
+        # The files of one table are read together, as that takes one run of git.
+        paths_in: dict[Table, list[str]] = defaultdict(list)
+        for lesson_id in lesson_ids:
+            for path, table in self._evidence.get(lesson_id, {}).items():
+                paths_in[table].append(path)
         found: dict[str, Evidence] = {}
-        for table in self.tables:
-            paths = [
-                path
-                for each in lesson_ids
-                for path, at in self._evidence.get(each, {}).items()
-                if at is table
-            ]
+        for table, paths in paths_in.items():
             found |= read_evidence(table.files, paths)
-        return dict(sorted(found.items(), key=lambda item: (item[1].at, item[0])))
+        in_order = sorted(found, key=lambda path: (found[path].at, path))
+        return {path: found[path] for path in in_order}
 
     @cached_property
     def live_ids(self) -> set[str]:
+        """The ids of the approved lessons."""
         return self.approved.ids()
 
     @cached_property
     def refused_ids(self) -> set[str]:
-        """Rejected or retired, or deleted by a reviewer who left the evidence behind."""
-        named = set().union(*(table.ids("rejected") for table in self.tables))
-        landed = {i for i, paths in self._evidence.items() if self.approved in paths.values()}
-        broken = {owner(problem["path"]) for problem in self.approved.problems()}
-        return (named | (landed - broken)) - self.live_ids
+        """The ids of lessons that were rejected, retired or deleted."""
+        refused = set()
+        for table in self.tables:
+            refused |= table.ids("rejected")
+        unreadable = {owner(problem["path"]) for problem in self.approved.problems()}
+        for lesson_id, tables in self._evidence.items():
+            # Evidence that has landed without its lesson shows that a reviewer deleted that.
+            if self.approved in tables.values() and lesson_id not in unreadable:
+                refused.add(lesson_id)
+        return refused - self.live_ids
+
+    def _proposals(self, pending: Table) -> Iterator[Entry]:
+        for lesson in pending.lessons():
+            if lesson.id in self.live_ids:
+                # The branch keeps an approved lesson until it has reached the default branch.
+                current = self.approved.find(lesson.id)
+                if current and current.version < lesson.version:
+                    yield Entry(self.base, lesson, "proposed", "revise")
+            elif lesson.id not in self.refused_ids:
+                yield Entry(self.base, lesson, "proposed", "new")
+        for lesson in pending.lessons("rejected"):
+            if lesson.retired and lesson.id in self.live_ids:
+                yield Entry(self.base, lesson, "proposed", "retire")
 
     def waiting(self) -> list[Entry]:
         """Proposals, most repeated first."""
-        found = []
-        for lesson in self.pending.lessons() if self.pending else ():
-            current = self.approved.find(lesson.id) if lesson.id in self.live_ids else None
-            if current is None and lesson.id not in self.refused_ids:
-                found.append(Entry(self.base, lesson, "proposed", "new"))
-            elif current and current.version < lesson.version:
-                found.append(Entry(self.base, lesson, "proposed", "revise"))
-        for lesson in self.pending.lessons("rejected") if self.pending else ():
-            if lesson.retired and lesson.id in self.live_ids:
-                found.append(Entry(self.base, lesson, "proposed", "retire"))
-        return sorted(found, key=lambda entry: (-entry.lesson.seen, entry.lesson.id))
+        if self.pending is None:
+            return []
+        proposals = self._proposals(self.pending)
+        return sorted(proposals, key=lambda entry: (-entry.lesson.seen, entry.lesson.id))
+
+    def _refused(self) -> Iterator[Entry]:
+        refused = {}
+        # The approved table comes last, so that its copy of a file counts.
+        for table in reversed(self.tables):
+            for lesson in table.lessons("rejected"):
+                refused[lesson.id] = lesson
+        for lesson in refused.values():
+            if lesson.id in self.live_ids:
+                continue
+            if lesson.retired:
+                yield Entry(self.base, lesson, "retired")
+            else:
+                yield Entry(self.base, lesson, "rejected")
 
     def entries(self) -> list[Entry]:
+        """Every lesson: the proposed, the approved, and then the rejected and retired."""
         approved = [Entry(self.base, lesson, "approved") for lesson in self.approved.lessons()]
-        gone = {
-            each.id: each for table in reversed(self.tables) for each in table.lessons("rejected")
-        }
-        return [
-            *self.waiting(),
-            *approved,
-            *(
-                Entry(self.base, lesson, "retired" if lesson.retired else "rejected")
-                for lesson in gone.values()
-                if lesson.id not in self.live_ids
-            ),
-        ]
+        return [*self.waiting(), *approved, *self._refused()]
 
-    def problems(self) -> list[Json]:
-        return [problem for table in self.tables for problem in table.problems()]
+    def problems(self) -> "list[CheckProblem]":
+        """The files that cannot be read, approved or proposed."""
+        problems = []
+        for table in self.tables:
+            problems += table.problems()
+        return problems
 
     @cached_property
     def sightings(self) -> Sightings:
         return Sightings(self.base)
 
     def seen(self, lesson: Lesson) -> int:
-        """Sessions that showed the failure, before its approval and since."""
-        found = self.sightings.of(lesson.id)
-        return max(lesson.seen + found.late_sessions, found.sessions)
+        """How many sessions showed a lesson's failure, before its approval and since."""
+        own = self.sightings.of(lesson.id)
+        # The file's count may include other people's sessions, and stops at the approval.
+        return max(lesson.seen + own.late_sessions, own.sessions)

@@ -1,74 +1,137 @@
-"""The few git operations that memkb needs. None of them touches the index or the work tree."""
+"""The git operations that memkb needs, run through GitPython.
 
+Objects, history and settings are read with git's own commands. GitPython's object layer (`Commit`,
+`iter_commits`, `odb`) cannot read a SHA-256 repository, and is three to four times slower in bulk.
+Its `config_reader` misses what the environment sets, such as `GIT_CONFIG_GLOBAL`.
+"""
+
+import io
 import os
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
+from types import ModuleType
 from typing import NamedTuple
 
 from memkb.env.paths import Repo
 from memkb.errors import MemkbError
+from memkb.store import fast_import
+from memkb.store.fast_import import Commit as Commit
 
 NOBODY = "memkb <memkb@localhost>"
-_SCRATCH = "refs/memkb/scratch"
+_LOCK_WAIT_SECONDS = (0.05, 0.15, 0.4, 1.0)
+_PACK_WHEN = ("gc.auto=500", "gc.autoPackLimit=20", "gc.pruneExpire=1.hour.ago")
+
+# NUL is taken: it parts the changes that follow each commit's fields.
+_NEXT_COMMIT = "\x01"
+_NEXT_FIELD = "\x02"
+_LOG_FORMAT = "%x01%H%x02%an <%ae> %ad%x02%cn <%ce> %cd%x02%P%x02%B%x02"
+# Each of these overrides a setting with which the user could change what the log shows.
+_PLAIN_LOG = (
+    *("--date=raw", "--no-show-signature", "--no-abbrev"),
+    *("--no-renames", "--root", "--no-follow"),
+)
 
 
 class GitError(MemkbError):
-    """git said no."""
+    """A git command has failed."""
 
 
-class Commit(NamedTuple):
-    """A commit to make. A path maps to new content, to a blob's id, or to None for deletion."""
+class LockedError(GitError):
+    """One of git's lock files is in the way, so the same command may work a moment later."""
 
-    message: str
-    changes: Mapping[str, bytes | str | None]
-    author: str = ""  # `Name <mail> seconds zone`; the user by default
-    merges: Sequence[str] = ()
-    tree: str = ""  # a commit or tree whose files to start from, in place of the parent's
+
+class UntrustedRepositoryError(GitError):
+    """Git refuses the whole repository, as another user owns it."""
+
+
+class BlobChange(NamedTuple):
+    """A path's blob before and after. It is None where there is no such file."""
+
+    old: str | None
+    new: str | None
 
 
 class Logged(NamedTuple):
-    """A commit that was made. A path maps to its old and new blob; None where there is none."""
+    """A commit that was made. Its people are given as `Name <mail> seconds zone`."""
 
     sha: str
     author: str
     message: str
-    changes: dict[str, tuple[str | None, str | None]]
+    changes: dict[str, BlobChange]
     committer: str
     parents: list[str]
 
 
-def _blob(sha: str) -> str | None:
-    return sha if sha.strip("0") else None
+def is_regular_file(mode: str) -> bool:
+    """Whether a mode is that of a file, and not of a link or a submodule."""
+    return mode.startswith("100")
+
+
+def _gitpython() -> ModuleType:
+    """GitPython, which is slow to load, and refuses to load without git."""
+    try:
+        import git
+    except ImportError:
+        raise MemkbError("git was not found. Install git and put it on PATH.") from None
+    return git
+
+
+def _blob_or_none(sha: str) -> str | None:
+    """Git writes a missing blob as all zeros."""
+    if sha.strip("0"):
+        return sha
+    return None
+
+
+def _parse_changes(raw_diff: str) -> dict[str, BlobChange]:
+    fields = raw_diff.split("\0")
+    changes = {}
+    for info, path in zip(fields[::2], fields[1::2], strict=False):
+        match info.split():
+            case [_old_mode, _new_mode, old, new, _status]:
+                changes[path] = BlobChange(_blob_or_none(old), _blob_or_none(new))
+    return changes
 
 
 class Git:
+    """One repository. It keeps no process alive, so it may be held for any length of time."""
+
     def __init__(self, repo: Repo) -> None:
         self.repo = repo
+
+    def _environment(self) -> dict[str, str]:
+        # Inside a git hook these name another repository, or a temporary index.
+        places = {
+            "GIT_DIR": self.repo.git_dir,
+            "GIT_WORK_TREE": self.repo.root,
+            "GIT_INDEX_FILE": os.path.join(self.repo.git_dir, "index"),
+        }
+        corrected = {name: path for name, path in places.items() if name in os.environ}
+        return corrected | {"GIT_LITERAL_PATHSPECS": "1"}
+
+    def _error(self, command: str, stderr: str) -> GitError:
+        """The one place that reads git's wording, as its exit status does not tell these apart."""
+        message = f"git {command} failed in {self.repo.root}: {stderr}"
+        if "dubious ownership" in stderr:
+            return UntrustedRepositoryError(message)
+        if ".lock" in stderr:
+            return LockedError(message)
+        return GitError(message)
 
     def raw(self, *args: str, stdin: bytes = b"", shielded: bool = False, **env: str) -> bytes:
         """Run git. A `shielded` run outlives a kill of memkb, so it leaves no lock file behind."""
         import tempfile
 
-        try:
-            import git
-        except ImportError:
-            raise MemkbError("git was not found. Install git and put it on PATH.") from None
-
-        own = {  # inside a git hook these name another repository, or a temporary index
-            "GIT_DIR": self.repo.git_dir,
-            "GIT_WORK_TREE": self.repo.root,
-            "GIT_INDEX_FILE": os.path.join(self.repo.git_dir, "index"),
-        }
-        env = {name: path for name, path in own.items() if name in os.environ} | env
-        env["GIT_LITERAL_PATHSPECS"] = "1"
+        runner = _gitpython().Git(self.repo.root)
+        # GitPython takes a command's input only as a file.
         with tempfile.TemporaryFile() as source:
             source.write(stdin)
             source.seek(0)
-            status, out, err = git.Git(self.repo.root).execute(
+            status, stdout, stderr = runner.execute(
                 ["git", *args],
                 istream=source,
-                env=env,
+                env=self._environment() | env,
                 with_extended_output=True,
                 with_exceptions=False,
                 stdout_as_string=False,
@@ -76,157 +139,163 @@ class Git:
                 start_new_session=shielded,
             )
         if status:
-            raise GitError(f"git {args[0]} failed in {self.repo.root}: {err.strip() or status}")
-        return bytes(out)
+            raise self._error(args[0], stderr.strip() or str(status))
+        return bytes(stdout)
 
     def run(self, *args: str, stdin: bytes = b"") -> str:
+        """Run git, and return its output as text."""
         return self.raw(*args, stdin=stdin).decode("utf-8", "replace").rstrip("\n")
 
     def ask(self, *args: str) -> str:
-        """The answer to a question that git may answer with no."""
+        """The answer to a question, or nothing if git answers it by failing."""
         try:
             return self.run(*args)
-        except GitError as error:
-            if "dubious ownership" in str(error):
-                raise
+        except UntrustedRepositoryError:
+            # Taken for a no, this would make the base look empty.
+            raise
+        except GitError:
             return ""
 
     def locking(self, *args: str, stdin: bytes = b"") -> None:
         """Run a command that takes one of git's locks, waiting a little for other users of it."""
-        for wait in (0.05, 0.15, 0.4, 1.0, 0):
+        for seconds in _LOCK_WAIT_SECONDS:
             try:
                 self.raw(*args, stdin=stdin, shielded=True)
                 return
-            except GitError as error:
-                if not wait or ".lock" not in str(error):
-                    raise
-                time.sleep(wait)
+            except LockedError:
+                time.sleep(seconds)
+        self.raw(*args, stdin=stdin, shielded=True)
 
     def resolve(self, name: str) -> str:
+        """The id of the commit that a name stands for, or nothing."""
         return self.ask("rev-parse", "--verify", "--quiet", f"{name}^{{commit}}")
 
     def is_ancestor(self, older: str, newer: str) -> bool:
-        return bool(older and newer) and self.ask("merge-base", older, newer) == older
+        """Whether `newer` is `older` or descends from it. False if either is empty or unknown."""
+        if not (older and newer):
+            return False
+        git = _gitpython()
+        # Leaving the block ends any helper process that the `Repo` has started.
+        with git.Repo(self.repo.root, expand_vars=False) as repository:
+            repository.git.update_environment(**self._environment())
+            try:
+                return bool(repository.is_ancestor(older, newer))
+            except git.GitCommandError:
+                return False
+
+    def reflog(self, ref: str, limit: int) -> list[str]:
+        """The commits that a ref has pointed at, newest first."""
+        return self.ask("rev-list", "--walk-reflogs", f"-n{limit}", ref, "--").split()
 
     def pack(self) -> None:
-        """For a repository that only memkb writes to, and in which git would so never do this."""
-        limits = ("gc.auto=500", "gc.autoPackLimit=20", "gc.pruneExpire=1.hour.ago")
-        self.ask(*(word for limit in limits for word in ("-c", limit)), "gc", "--auto", "--quiet")
+        """Tidy a repository that only memkb writes to, in which git would never think of it."""
+        options = []
+        for setting in _PACK_WHEN:
+            options += ["-c", setting]
+        self.ask(*options, "gc", "--auto", "--quiet")
 
     def move(self, ref: str, new: str, old: str) -> None:
-        """Compare and swap. An empty `old` means that the ref must not exist yet."""
-        self.locking("update-ref", "-m", "memkb", *([ref, new, old] if new else ["-d", ref, old]))
+        """Move a ref if it is still at `old`. Empty commits mean that the ref does not exist."""
+        if new:
+            self.locking("update-ref", "-m", "memkb", ref, new, old)
+        else:
+            self.locking("update-ref", "-m", "memkb", "-d", ref, old)
 
     def tree(self, commit: str, *folders: str) -> dict[str, str]:
-        """The blob of each regular file under some folders."""
-        listing = self.run("ls-tree", "-r", "-z", commit, "--", *folders) if commit else ""
-        entries = (entry.partition("\t") for entry in listing.split("\0"))
-        return {path: info.split()[2] for info, _, path in entries if info.startswith("100")}
+        """The blob of each regular file under some folders. An empty `commit` has none."""
+        if not commit:
+            return {}
+        blobs = {}
+        for entry in self.run("ls-tree", "-r", "-z", commit, "--", *folders).split("\0"):
+            info, _, path = entry.partition("\t")
+            match info.split():
+                case [mode, _type, blob] if is_regular_file(mode):
+                    blobs[path] = blob
+        return blobs
 
-    def diff(self, old: str, new: str, *folders: str) -> dict[str, tuple[str | None, str | None]]:
-        """The old and the new blob of each path that differs. `old` may be empty."""
+    def diff(self, old: str, new: str, *folders: str) -> dict[str, BlobChange]:
+        """The paths that differ between two commits or trees. `old` may be empty."""
         if not old:
-            return {path: (None, blob) for path, blob in self.tree(new, *folders).items()}
-        fields = self.run("diff-tree", "-r", "-z", "--no-renames", old, new, "--", *folders).split(
-            "\0"
-        )
-        return _changes(fields)
+            return {path: BlobChange(None, blob) for path, blob in self.tree(new, *folders).items()}
+        raw_diff = self.run("diff-tree", "-r", "-z", "--no-renames", old, new, "--", *folders)
+        return _parse_changes(raw_diff)
 
     def log(self, *args: str, changes: bool = True) -> list[Logged]:
         """Commits, oldest first. Their `changes` take most of the time."""
-        fields = "%H%x02%an <%ae> %ad%x02%cn <%ce> %cd%x02%P%x02%B%x02"
-        style = (f"--format=%x01{fields}", "--date=raw", "--no-show-signature")
-        raw = ("--raw" if changes else "-s", "-z", "--no-abbrev", "--no-renames", "--root")
-        found = []
-        for record in self.run("log", *style, *raw, "--reverse", "--no-follow", *args).split(
-            "\x01"
-        ):
-            if record.count("\x02") == fields.count("%x02"):
-                sha, author, committer, parents, message, rest = record.split("\x02")
-                changed = _changes(rest.lstrip("\0\n").split("\0"))
-                found.append(Logged(sha, author, message, changed, committer, parents.split()))
-        return found
+        detail = "--raw" if changes else "--no-patch"
+        options = (f"--format={_LOG_FORMAT}", *_PLAIN_LOG, detail, "-z", "--reverse")
+        commits = []
+        for record in self.run("log", *options, *args).split(_NEXT_COMMIT):
+            match record.split(_NEXT_FIELD):
+                case [sha, author, committer, parents, message, raw_diff]:
+                    changed = _parse_changes(raw_diff.lstrip("\0\n"))
+                    commit = Logged(sha, author, message, changed, committer, parents.split())
+                    commits.append(commit)
+        return commits
 
     def read(self, blobs: Iterable[str]) -> dict[str, bytes]:
+        """The content of each of some objects, read by one process."""
         wanted = list(dict.fromkeys(blobs))
-        data = self.raw("cat-file", "--batch", stdin="\n".join(wanted).encode()) if wanted else b""
-        found, at = {}, 0
+        if not wanted:
+            return {}
+        output = io.BytesIO(self.raw("cat-file", "--batch", stdin="\n".join(wanted).encode()))
+        contents = {}
         for blob in wanted:
-            end = data.index(b"\n", at)
-            if data[at:end].endswith(b" missing"):
+            # A line that ends in the size comes first, then the content, and then a newline.
+            size = output.readline().split()[-1]
+            if size == b"missing":
                 raise GitError(f"git has no object {blob} in {self.repo.root}. Run `git fsck`.")
-            at = end + 1 + int(data[at:end].split()[2])
-            found[blob], at = data[end + 1 : at], at + 1
-        return found
+            contents[blob] = output.read(int(size))
+            output.readline()
+        return contents
 
     def store(self, data: bytes) -> str:
-        """Write a blob, which no ref holds yet."""
+        """Write a blob, which no ref holds yet, and return its id."""
         return self.run("hash-object", "-w", "--stdin", stdin=data)
 
     @cached_property
     def user(self) -> str:
+        """`Name <mail>` as the user has set it, or NOBODY."""
+        # Without this option, git would make up an address from the machine's name.
         ident = self.ask("-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT")
-        return ident.rpartition(">")[0] + ">" if ident else NOBODY
+        if not ident:
+            return NOBODY
+        return ident.rpartition(">")[0] + ">"
+
+    def _tree_of(self, name: str) -> str:
+        return self.run("rev-parse", f"{name}^{{tree}}")
 
     def build(self, parent: str, commits: Sequence[Commit]) -> str:
         """Write a chain of commits and return the last. No ref moves."""
         if not commits:
             return parent
-        me = f"{self.user} {int(time.time())} {time.strftime('%z') or '+0000'}"
-        stream: list[bytes] = []
-        for mark, commit in enumerate(commits, 1):
-            message = commit.message.strip().encode() + b"\n"
-            head = (
-                f"commit {_SCRATCH}\nmark :{mark}\nauthor {commit.author or me}\ncommitter {me}\n"
-            )
-            stream += [head.encode(), b"data %d\n" % len(message), message]
-            stream += [f"from {parent}\n".encode()] if parent and mark == 1 else []
-            stream += [f"merge {other}\n".encode() for other in commit.merges]
-            if commit.tree:
-                stream.append(
-                    f'M 040000 {self.run("rev-parse", commit.tree + "^{tree}")} ""\n'.encode()
-                )
-            for path, content in sorted(commit.changes.items()):
-                name = (
-                    '"' + path.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
-                )
-                if content is None:
-                    stream.append(f"D {name}\n".encode())
-                elif isinstance(content, str):
-                    stream.append(f"M 100644 {content} {name}\n".encode())
-                else:
-                    stream += [f"M 100644 inline {name}\ndata {len(content)}\n".encode(), content]
-        stream.append(f"\nget-mark :{len(commits)}\nreset {_SCRATCH}\n\ndone\n".encode())
+        committer = f"{self.user} {int(time.time())} {time.strftime('%z') or '+0000'}"
+        stream = fast_import.stream(parent, commits, committer, self._tree_of)
         return self.run("fast-import", "--quiet", "--done", stdin=b"".join(stream))
 
     def signed(self, commit: str) -> str:
         """The same commit with a signature, if the repository asks for signatures."""
         if self.ask("config", "--type=bool", "commit.gpgsign") != "true":
             return commit
-        head, _, message = self.run("cat-file", "commit", commit).partition("\n\n")
-        parents = [
-            w for line in head.split("\n") if line.startswith("parent ") for w in ("-p", line[7:])
-        ]
+        # fast-import cannot sign, so the commit is made once more.
+        header, _, message = self.run("cat-file", "commit", commit).partition("\n\n")
+        arguments = ["commit-tree", "-S"]
+        for line in header.split("\n"):
+            if line.startswith("parent "):
+                arguments += ["-p", line.removeprefix("parent ")]
         name, _, email = self.user.rstrip(">").partition(" <")
         try:
-            return (
-                self.raw(
-                    *("commit-tree", "-S", *parents, f"{commit}^{{tree}}"),
-                    stdin=f"{message}\n".encode(),
-                    GIT_AUTHOR_NAME=name,
-                    GIT_AUTHOR_EMAIL=email,
-                    GIT_COMMITTER_NAME=name,
-                    GIT_COMMITTER_EMAIL=email,
-                )
-                .decode()
-                .strip()
+            output = self.raw(
+                *arguments,
+                f"{commit}^{{tree}}",
+                stdin=f"{message}\n".encode(),
+                GIT_AUTHOR_NAME=name,
+                GIT_AUTHOR_EMAIL=email,
+                GIT_COMMITTER_NAME=name,
+                GIT_COMMITTER_EMAIL=email,
             )
         except GitError as error:
             raise MemkbError(
                 f"{error}\nNothing was changed. Repair commit signing and try again."
             ) from None
-
-
-def _changes(fields: list[str]) -> dict[str, tuple[str | None, str | None]]:
-    pairs = zip((info.split() for info in fields[::2]), fields[1::2], strict=False)
-    return {path: (_blob(info[2]), _blob(info[3])) for info, path in pairs if len(info) == 5}
+        return output.decode().strip()

@@ -4,12 +4,15 @@ import os
 import time
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from memkb.env import paths
 from memkb.errors import MemkbError
-from memkb.store.git import Commit, Git
+from memkb.store.fast_import import FILE_MODE
+from memkb.store.git import BlobChange, Commit, Git, LockedError
 
-_BUSY = {
+# The file or folder by which git marks each operation that is under way.
+_OPERATIONS = {
     "MERGE_HEAD": "merge",
     "rebase-merge": "rebase",
     "rebase-apply": "rebase",
@@ -17,115 +20,185 @@ _BUSY = {
     "REVERT_HEAD": "revert",
     "BISECT_LOG": "bisect",
 }
+_INDEX_TRIES = 10
+_INDEX_WAIT_SECONDS = 0.2
 
 
-def _intent(git: Git) -> str:
-    return os.path.join(git.repo.git_dir, "memkb", "intent")
+class _Intent(NamedTuple):
+    """A move of HEAD. It is on disk while it is under way, so that it can be finished after a crash."""
+
+    old: str
+    new: str
+    replaces: frozenset[str]  # paths whose uncommitted edits may be lost
+
+    def __str__(self) -> str:
+        return "\n".join([f"{self.old}:{self.new}", *self.replaces])
+
+    @classmethod
+    def parse(cls, text: str) -> "_Intent":
+        commits, *replaces = text.split("\n")
+        old, _, new = commits.partition(":")
+        return cls(old, new, frozenset(replaces))
 
 
-def _busy(git: Git) -> str:
-    return next(
-        (
-            what
-            for name, what in _BUSY.items()
-            if os.path.exists(os.path.join(git.repo.git_dir, name))
-        ),
-        "",
-    )
+def _intent_file(git: Git) -> Path:
+    return Path(git.repo.git_dir, "memkb", "intent")
+
+
+def _operation_under_way(git: Git) -> str:
+    for marker, operation in _OPERATIONS.items():
+        if os.path.exists(os.path.join(git.repo.git_dir, marker)):
+            return operation
+    return ""
 
 
 def ensure_idle(git: Git) -> None:
-    if what := _busy(git):
-        raise MemkbError(
-            f"{git.repo.root} is in the middle of a {what}, so memkb will not commit there. "
-            f"Finish it, or run `git {what} {'reset' if what == 'bisect' else '--abort'}`, and try again."
-        )
+    """Raise MemkbError in the middle of a merge, a rebase or the like."""
+    operation = _operation_under_way(git)
+    if not operation:
+        return
+    way_out = "reset" if operation == "bisect" else "--abort"
+    raise MemkbError(
+        f"{git.repo.root} is in the middle of a {operation}, so memkb will not commit there. "
+        f"Finish it, or run `git {operation} {way_out}`, and try again."
+    )
 
 
 def _await_index(git: Git) -> None:
     lock = os.path.join(git.repo.git_dir, "index.lock")
-    for _ in range(10):
+    for _ in range(_INDEX_TRIES):
         if not os.path.exists(lock):
             return
-        time.sleep(0.2)
-    raise MemkbError(
-        f"Another git command is running, or left {lock} behind. Wait for it, or delete that file, and try again."
+        time.sleep(_INDEX_WAIT_SECONDS)
+    raise LockedError(
+        f"Another git command is running, or left {lock} behind. "
+        "Wait for it, or delete that file, and try again."
     )
 
 
+def _ensure_no_link(file: str) -> None:
+    if os.path.realpath(file) != os.path.normpath(file):
+        raise MemkbError(
+            f"{file} is reached through a link. Replace the link with a real folder or file."
+        )
+
+
+def _ensure_unedited(file: str, committed: list[bytes]) -> None:
+    """The file may be as it was, or as it will be, if a killed writer has got that far."""
+    if not os.path.lexists(file):
+        return
+    # Git may have checked it out with other line endings.
+    content = Path(file).read_bytes().replace(b"\r\n", b"\n")
+    if all(version.replace(b"\r\n", b"\n") != content for version in committed):
+        raise MemkbError(
+            f"{file} has changes that are not committed. Commit or move it, and try again."
+        )
+
+
+def _write_files(git: Git, files: Mapping[str, bytes | None]) -> None:
+    for path, data in files.items():
+        file = Path(git.repo.root, path)
+        if data is None:
+            file.unlink(missing_ok=True)
+        else:
+            paths.write_atomic(file, data)
+
+
+def _stage(git: Git, changes: Mapping[str, BlobChange]) -> None:
+    entries = []
+    for path, change in changes.items():
+        if change.new:
+            entries.append(f"{FILE_MODE} {change.new}\t{path}\0")
+        else:
+            # Mode 0 takes a path out of the index.
+            entries.append(f"0 {change.old}\t{path}\0")
+    git.locking("update-index", "-z", "--index-info", stdin="".join(entries).encode())
+
+
+class _Files(NamedTuple):
+    """The work tree's files before and after a move. None stands for no file."""
+
+    before: dict[str, bytes | None]
+    after: dict[str, bytes | None]
+
+
+def _plan(git: Git, intent: _Intent, changes: Mapping[str, BlobChange]) -> _Files:
+    """What a move does to the work tree. Raises MemkbError if that would lose the user's work."""
+    blobs: list[str] = []
+    for change in changes.values():
+        blobs += [blob for blob in change if blob]
+    contents = git.read(blobs)
+    files = _Files({}, {})
+    for path, change in changes.items():
+        file = os.path.join(git.repo.root, path)
+        _ensure_no_link(file)
+        if path not in intent.replaces:
+            _ensure_unedited(file, [contents[blob] for blob in change if blob])
+        files.before[path] = contents.get(change.old or "")
+        files.after[path] = contents.get(change.new or "")
+    for path in intent.replaces:
+        replaced = Path(git.repo.root, path)
+        if replaced.is_file():
+            files.before[path] = replaced.read_bytes()
+        # A file that was never committed shows in no diff, and must go all the same.
+        if path not in changes and not git.tree(intent.new, path):
+            files.after[path] = None
+    return files
+
+
+def _advance(git: Git, intent: _Intent) -> None:
+    changes = git.diff(intent.old, intent.new)
+    files = _plan(git, intent, changes)
+    _await_index(git)
+    # Files come first, the index next and the ref last, so that a crash leaves only more to do.
+    paths.write_atomic(_intent_file(git), str(intent).encode())
+    _write_files(git, files.after)
+    _stage(git, changes)
+    try:
+        if intent.new != intent.old:
+            git.move("HEAD", intent.new, intent.old)
+    except MemkbError:
+        # If the files stayed, the user's next commit would take them with it.
+        _write_files(git, files.before)
+        _stage(git, {path: BlobChange(new, old) for path, (old, new) in changes.items()})
+        _intent_file(git).unlink()
+        raise
+    _intent_file(git).unlink()
+    git.ask("update-index", "-q", "--refresh")
+
+
 def commit(git: Git, change: Commit, replaces: frozenset[str] = frozenset()) -> str:
-    """Commit on HEAD. Uncommitted edits stop it, except in `replaces`, which the caller has read."""
+    """Commit on HEAD, unless nothing would change, and return the new HEAD.
+
+    Uncommitted edits of its paths stop it, except in `replaces`, which the caller has read.
+    """
     ensure_idle(git)
     old = git.resolve("HEAD")
     new = git.build(old, [change])
     if not change.merges and not git.diff(old, new):
-        new = old
-    advance(git, old, git.signed(new) if new != old else new, replaces)
+        # HEAD stays, but the files in `replaces` must still go.
+        _advance(git, _Intent(old, old, replaces))
+        return old
+    new = git.signed(new)
+    _advance(git, _Intent(old, new, replaces))
     return new
-
-
-def _put(
-    git: Git, files: Mapping[str, bytes | None], staged: Mapping[str, tuple[str | None, str | None]]
-) -> None:
-    """Write or delete files, then take each staged path from its first blob to its second."""
-    for path, data in files.items():
-        if data is None:
-            Path(git.repo.root, path).unlink(missing_ok=True)
-        else:
-            paths.write_atomic(os.path.join(git.repo.root, path), data)
-    entries = "".join(
-        f"{'100644' if now else '0'} {now or was}\t{path}\0" for path, (was, now) in staged.items()
-    )
-    git.locking("update-index", "-z", "--index-info", stdin=entries.encode())
-
-
-def advance(git: Git, old: str, new: str, replaces: frozenset[str] = frozenset()) -> None:
-    """Files first, the index next and the ref last, so that a crash leaves only more to do."""
-    changes = git.diff(old, new)
-    contents = git.read(blob for pair in changes.values() for blob in pair if blob)
-    for path, pair in changes.items():
-        full = os.path.join(git.repo.root, path)
-        if os.path.realpath(full) != os.path.normpath(full):
-            raise MemkbError(
-                f"{full} is reached through a link. Replace the link with a real folder or file."
-            )
-        if path not in replaces and os.path.lexists(full):
-            with open(full, "rb") as file:
-                now = file.read().replace(b"\r\n", b"\n")
-            if all(contents[blob].replace(b"\r\n", b"\n") != now for blob in pair if blob):
-                raise MemkbError(
-                    f"{full} has changes that are not committed. Commit or move it, and try again."
-                )
-    _await_index(git)
-    gone = {path: None for path in replaces if path not in changes and not git.tree(new, path)}
-    earlier = {path: contents.get(was or "") for path, (was, _) in changes.items()}
-    files = {path: Path(git.repo.root, path) for path in replaces}
-    earlier |= {path: file.read_bytes() for path, file in files.items() if file.is_file()}
-    paths.write_atomic(_intent(git), "\n".join([f"{old}:{new}", *replaces]).encode())
-    _put(git, gone | {path: contents.get(now or "") for path, (_, now) in changes.items()}, changes)
-    try:
-        if new != old:
-            git.move("HEAD", new, old)
-    except MemkbError:  # or the user's next commit would take memkb's files with it
-        _put(git, earlier, {path: (now, was) for path, (was, now) in changes.items()})
-        os.unlink(_intent(git))
-        raise
-    os.unlink(_intent(git))
-    git.ask("update-index", "-q", "--refresh")
 
 
 def recover(git: Git) -> None:
     """Finish what a killed writer had begun. If HEAD has moved since, the proposal still waits."""
-    intent = paths.read_text(_intent(git))
-    if intent and not _busy(git):
-        commits, *replaces = intent.split("\n")
-        old, _, new = commits.partition(":")
-        try:
-            if git.resolve("HEAD") == old and git.resolve(new):
-                paths.sweep([os.path.join(git.repo.root, path) for path in git.diff(old, new)])
-                advance(git, old, new, frozenset(replaces))
-        except MemkbError as error:
-            if ".lock" in str(error):
-                raise
-        if os.path.exists(_intent(git)):
-            os.unlink(_intent(git))
+    text = paths.read_text(str(_intent_file(git)))
+    if not text or _operation_under_way(git):
+        return
+    intent = _Intent.parse(text)
+    try:
+        if git.resolve("HEAD") == intent.old and git.resolve(intent.new):
+            changed = git.diff(intent.old, intent.new)
+            paths.sweep([os.path.join(git.repo.root, path) for path in changed])
+            _advance(git, intent)
+    except LockedError:
+        # The lock may pass, so the next writer should try again.
+        raise
+    except MemkbError:
+        # Anything else, such as an edit of the user's, would stop every later write too.
+        pass
+    _intent_file(git).unlink(missing_ok=True)

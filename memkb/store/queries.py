@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from memkb.errors import FormatError, MemkbError
 from memkb.store.base import Base
@@ -11,10 +12,13 @@ from memkb.util.text import decode
 from memkb.util.types import Json
 
 MAX_BUDGET = 1024
+_MAX_BUDGET_DIGITS = 9  # `int` refuses a text of thousands
 
 
 @dataclass(frozen=True)
 class Query:
+    """A question that is asked of each transcript, or at level 2 of the lessons."""
+
     id: str
     question: str
     level: int = 1
@@ -22,67 +26,80 @@ class Query:
     digest: bool = False  # at level 2: one lesson for the whole answer
 
 
-def _lower(mapping: object) -> Json:
-    return (
-        {str(key).lower(): value for key, value in mapping.items()}
-        if isinstance(mapping, dict)
-        else {}
-    )
+class _File(NamedTuple):
+    project: str  # the one that it names, if it does
+    entries: list[Json]  # as typed, with the file's name under "file"
 
 
-def _read(data: bytes, name: str) -> tuple[str, list[Json]]:
-    """The project that a file names, and its entries."""
+def _lower_keys(value: object) -> Json:
+    """A mapping with its keys in lower case. Anything else counts as an empty one."""
+    if not isinstance(value, dict):
+        return {}
+    return {str(key).lower(): member for key, member in value.items()}
+
+
+def _read(data: bytes, name: str) -> _File:
     try:
-        document = _lower(markdown.load_yaml(decode(data)) or {"queries": []})
+        loaded = markdown.load_yaml(decode(data))
     except FormatError as error:
         raise MemkbError(f"{name}:{error.line}: {error}.") from None
-    entries = document.get("queries") or [] if "queries" in document else None
-    if not isinstance(entries, list) or not all(
-        isinstance(_lower(each).get("id"), str) for each in entries
-    ):
-        raise MemkbError(
-            f"{name} needs a `queries:` list in which each entry has an `id`. Correct it."
-        )
-    return str(document.get("project", "")), [_lower(each) | {"file": name} for each in entries]
+    if not loaded:
+        return _File("", [])
+    document = _lower_keys(loaded)
+    listed = document.get("queries") or []
+    if "queries" in document and isinstance(listed, list):
+        entries = [_lower_keys(entry) | {"file": name} for entry in listed]
+        if all(isinstance(entry.get("id"), str) for entry in entries):
+            return _File(str(document.get("project", "")), entries)
+    raise MemkbError(f"{name} needs a `queries:` list in which each entry has an `id`. Correct it.")
 
 
 def _query(entry: Json) -> Query:
     where = f"{entry['file']}, query {entry['id']}"
-    level, budget = str(entry.get("level") or 1), str(entry.get("budget") or MAX_BUDGET)
-    if not isinstance(entry.get("question"), str) or not entry["question"].strip():
+    question = entry.get("question")
+    level = str(entry.get("level") or 1)
+    budget = str(entry.get("budget") or MAX_BUDGET)
+    if not isinstance(question, str) or not question.strip():
         raise MemkbError(f"{where} has no `question`. Add one.")
     if level not in ("1", "2"):
         raise MemkbError(f"{where}: `level` cannot be {level}. Use 1 (transcripts) or 2 (lessons).")
-    if not budget.isdecimal() or not 0 < int(budget[:9]) <= MAX_BUDGET:
+    if not budget.isdecimal() or not 0 < int(budget[:_MAX_BUDGET_DIGITS]) <= MAX_BUDGET:
         raise MemkbError(f"{where}: `budget` cannot be {budget}. Use 1 to {MAX_BUDGET} tokens.")
     return Query(
-        entry["id"].lower(),
-        " ".join(entry["question"].split()),
-        int(level),
-        int(budget),
-        str(entry.get("digest")).lower() in ("true", "yes"),
+        id=entry["id"].lower(),
+        question=" ".join(question.split()),
+        level=int(level),
+        budget=int(budget),
+        digest=str(entry.get("digest")).lower() in ("true", "yes"),
     )
 
 
+def _is_enabled(entry: Json) -> bool:
+    return str(entry.get("enabled")).lower() not in ("false", "no", "off")
+
+
+def _is_for(project: str, file: _File, stem: str) -> bool:
+    """Whether a file is a project's: by the key that it states, or else by the key's last part."""
+    if file.project:
+        return file.project.lower() == project.lower()
+    return stem == project.lower().rpartition("/")[2]
+
+
 def load(base: Base, project: str) -> list[Query]:
-    default, own = _read(template("default.yaml").encode(), "the template")[1], []
+    """The queries that are in force for a project."""
+    default = _read(template("default.yaml").encode(), "the template").entries
+    own = []
     for path in sorted(base.work_tree.stamps("queries")):
         stem, suffix = os.path.splitext(os.path.basename(path).lower())
-        if suffix in (".yaml", ".yml"):
-            named, entries = _read(base.read_own(path), os.path.join(base.root, path))
-            if stem == "default":
-                default = entries or default
-            elif (
-                named.lower() == project.lower()
-                if named
-                else stem == project.lower().rpartition("/")[2]
-            ):
-                own += entries
+        if suffix not in (".yaml", ".yml"):
+            continue
+        file = _read(base.read_own(path), os.path.join(base.root, path))
+        if stem == "default":
+            default = file.entries or default
+        elif _is_for(project, file, stem):
+            own += file.entries
+    # An entry need only have the keys that it changes.
     merged: dict[str, Json] = {}
     for entry in default + own:
-        merged[entry["id"].lower()] = merged.get(entry["id"].lower(), {}) | entry
-    return [
-        _query(e)
-        for e in merged.values()
-        if str(e.get("enabled")).lower() not in ("false", "no", "off")
-    ]
+        merged.setdefault(entry["id"].lower(), {}).update(entry)
+    return [_query(entry) for entry in merged.values() if _is_enabled(entry)]

@@ -1,133 +1,157 @@
-"""Turn one file into its rows in the table."""
+"""Work out what the table holds of a lesson beyond its file: its signature, and what hooks watch for."""
 
 import json
-import posixpath
 import re
 from collections.abc import Iterator
+from typing import Literal, NamedTuple
 
-from memkb.errors import FormatError
 from memkb.lesson import formats, pattern, risk, trigger
 from memkb.lesson.model import Change, Lesson, Trigger
 from memkb.shell import parse, signature
+from memkb.shell.step import Step
 from memkb.util import markdown
-from memkb.util.text import decode
 
 REFERENCE_TYPES = (".md", ".markdown", ".txt", ".rst")
-_SECTION_CHARS = 1200
+_TELLING_WORDS = 2  # of a working command: its first flags or operands, which are enough to know it
+_FLAG = r"--?\w"
+_PROGRAM_NAME = r"\w[\w.+-]*"
+_FORMAT_1_TIP = (
+    r"(?P<verb>Use|Leave out|First run) `(?P<code>[^`]+)`(?: instead of `(?P<old>[^`]+)`)?\."
+)
+
+Role = Literal[
+    "guard",  # a command with the word may fit the trigger, which is the spec
+    "call",  # a call with the text may fit a trigger that names no program
+    "output",  # an output with the text may match the error pattern
+    "works",  # a command with the word may fit the working form, which is the spec
+    "supersedes",  # the word is the id of a lesson that this one replaces
+]
+
+
+class Watch(NamedTuple):
+    """A word that should bring a lesson to a hook's mind."""
+
+    word: str
+    role: Role
+    spec: str = ""  # what to test then, as JSON
+
+
+class Signed(NamedTuple):
+    """A lesson with what its file leaves unsaid, and the rest of its failure's signature."""
+
+    lesson: Lesson
+    verb: str
+    error: str
+
+
+def is_reference(path: str) -> bool:
+    return path.startswith("reference/")
 
 
 def is_indexed(path: str) -> bool:
-    return (
-        path.lower().endswith(REFERENCE_TYPES)
-        if path.startswith("reference/")
-        else formats.is_page(path)
+    """Whether the table holds a file of the base."""
+    if is_reference(path):
+        return path.lower().endswith(REFERENCE_TYPES)
+    return formats.is_page(path)
+
+
+def _form_of(step: Step, new_words: list[str], failing: Trigger | None) -> Trigger:
+    flags = [word.partition("=")[0] for word in new_words if re.match(_FLAG, word)]
+    form = Trigger(
+        program=step.program, args=signature.subcommand(step), has=flags[:_TELLING_WORDS]
     )
+    if new_words:
+        return form
+    if not failing:
+        form["args"] = step.operands[:_TELLING_WORDS]
+    elif failing.get("program") == step.program:
+        # With no new word, the fix was to leave something out.
+        form["lacks"] = failing.get("has", [])
+    return form
 
 
 def _working_form(lesson: Lesson) -> Trigger | None:
     """What a run of the working command has that the failing one lacks."""
-    failed = {word for step in parse.split(lesson.failed) for word in step.prefix + step.words}
+    failed_words = set()
+    for step in parse.split(lesson.failed):
+        failed_words.update(step.prefix + step.words)
     steps = [step for step in parse.split(lesson.worked) if step.words[0] not in signature.SCENERY]
     # Where a step must come first, the fix is that step, and not the command that follows it.
-    changed = [step for step in steps if not failed.issuperset(step.words)]
+    changed = [step for step in steps if not failed_words.issuperset(step.words)]
     for step in reversed(changed or steps):
-        new = [word for word in step.words if word not in failed]
-        if new or len(step.words) > 1:
-            flags = [word.partition("=")[0] for word in new if re.match(r"--?\w", word)]
-            form = Trigger(program=step.program, args=signature.subcommand(step), has=flags[:2])
-            if not new and not lesson.trigger:
-                return form | Trigger(args=step.operands[:2])
-            if new or not lesson.trigger or lesson.trigger.get("program") != step.program:
-                return form
-            return form | Trigger(lacks=lesson.trigger.get("has", []))
+        new_words = [word for word in step.words if word not in failed_words]
+        # A bare program that the failing command also has tells nothing.
+        if new_words or len(step.words) > 1:
+            return _form_of(step, new_words, lesson.trigger)
     return None
 
 
 def _implied_change(lesson: Lesson) -> Change | None:
-    """That of a lesson which has none, as none of format 1 has, where its tip plainly states one."""
-    form = lesson.trigger or {}
-    program, flags = form.get("program", ""), form.get("has", [])
-    found = re.fullmatch(
-        r"(Use|Leave out|First run) `([^`]+)`(?: instead of `([^`]+)`)?\.", lesson.tip
-    )
-    if not found or lesson.rule:
+    """The change that a lesson's tip plainly states. Files of format 1 have it in no other form."""
+    tip = re.fullmatch(_FORMAT_1_TIP, lesson.tip)
+    if not tip or lesson.rule:
         return None
-    if found[1] == "First run":
-        return Change(kind="first", new=found[2])
-    if found[1] == "Leave out":
-        return Change(kind="drop", old=found[2]) if [found[2]] == flags else None
-    if [found[3]] == flags:
-        return Change(kind="replace", old=found[3], new=found[2])
-    twin = found[2].partition(" ")[0]
-    is_twin = form.get("missing") and re.fullmatch(rf"(?:\S*/)?{re.escape(program)}[\d.]*", twin)
-    return Change(kind="replace", old=program, new=twin) if is_twin else None
+    failing = lesson.trigger or {}
+    flags = failing.get("has", [])
+    if tip["verb"] == "First run":
+        return Change(kind="first", new=tip["code"])
+    if tip["verb"] == "Leave out":
+        if flags != [tip["code"]]:
+            return None
+        return Change(kind="drop", old=tip["code"])
+    if flags == [tip["old"]]:
+        return Change(kind="replace", old=tip["old"], new=tip["code"])
+    # A missing program may be there under a path or with a version: `python3` for `python`.
+    program = failing.get("program", "")
+    twin = tip["code"].partition(" ")[0]
+    if failing.get("missing") and re.fullmatch(rf"(?:\S*/)?{re.escape(program)}[\d.]*", twin):
+        return Change(kind="replace", old=program, new=twin)
+    return None
 
 
-def _signed(found: Lesson, pinned: str) -> tuple[Lesson, str, str]:
-    tool, verb, error = (
-        signature.signature(found.failed, found.error) if found.error else ("", "", "")
+def signed(lesson: Lesson, pinned: str) -> Signed:
+    """A lesson as the table holds it. `pinned` is its base's project key."""
+    tool = verb = error = ""
+    if lesson.error:
+        tool, verb, error = signature.signature(lesson.failed, lesson.error)
+    # Imported notes quote code, and not commands.
+    if lesson.origin or not re.fullmatch(_PROGRAM_NAME, tool):
+        tool = (lesson.trigger or {}).get("program", "")
+    key = lesson.key
+    if not key and lesson.scope == "repo":
+        key = pinned
+    completed = lesson._replace(
+        tool=tool,
+        key=key,
+        change=lesson.change or _implied_change(lesson),
+        risk=lesson.risk or risk.unstated(*markdown.parse(lesson.text)),
     )
-    if found.origin or not re.fullmatch(r"\w[\w.+-]*", tool):  # notes quote code, not commands
-        tool = ""
-    tool = tool or (found.trigger or {}).get("program", "")
-    found = found._replace(tool=tool, key=found.key or (pinned if found.scope == "repo" else ""))
-    danger = found.risk or risk.unstated(*markdown.parse(found.text))
-    found = found._replace(change=found.change or _implied_change(found), risk=danger)
-    return found, error, verb
+    return Signed(completed, verb, error)
 
 
 def as_indexed(found: Lesson, pinned: str) -> Lesson:
-    """With what its file leaves unsaid: its tool, its project, its change and its risk."""
-    return _signed(found, pinned)[0]
+    """A lesson with what its file leaves unsaid: its tool, its project, its change and its risk."""
+    return signed(found, pinned).lesson
 
 
-def lesson(
-    path: str, data: bytes | OSError, pinned: str
-) -> tuple[Lesson, str, str, list[tuple[str, str, str]]]:
-    """The lesson, its signature's error and subcommand, and what hooks watch for."""
-    found, error, verb = _signed(formats.read_lesson(data, path), pinned)
-    return found, error, verb, list(_watch(found))
-
-
-def _watch(lesson: Lesson) -> Iterator[tuple[str, str, str]]:
-    """Each word that should bring a lesson to a hook's mind, with its role and what to test."""
+def _failure_watches(lesson: Lesson) -> Iterator[Watch]:
     if lesson.trigger and "program" in lesson.trigger:
-        yield trigger.key_word(lesson.trigger), "guard", json.dumps(lesson.trigger)
+        yield Watch(trigger.key_word(lesson.trigger), "guard", json.dumps(lesson.trigger))
     elif lesson.trigger:
-        yield from ((needle, "call", "") for needle in trigger.needles(lesson.trigger))
+        for needle in trigger.needles(lesson.trigger):
+            yield Watch(needle, "call")
     if lesson.error_pattern:
-        yield from ((needle, "output", "") for needle in pattern.needles(lesson.error_pattern))
-    is_stated = lesson.rule and lesson.error_pattern  # its working command is only an example
-    if lesson.worked and not is_stated and (form := _working_form(lesson)):
-        yield trigger.key_word(form), "works", json.dumps(form)
-    yield from ((old, "supersedes", "") for old in lesson.supersedes)
+        for needle in pattern.needles(lesson.error_pattern):
+            yield Watch(needle, "output")
 
 
-def sections(path: str, data: bytes | OSError) -> list[tuple[str, int, str, str]]:
-    """A reference file cut at its headings, and long sections again between paragraphs."""
-    if isinstance(data, OSError):
-        raise FormatError(f"it cannot be read: {data.strerror}")
-    text = markdown.split_front(decode(data))[1]
-    lines, blocks = text.split("\n"), markdown.blocks(text)
-    heads = {block.line: block for block in blocks if block.kind == "heading"}
-    in_code = {n for block in blocks if block.kind == "code" for n in range(block.line, block.end)}
-    top = next(
-        (b.text for b in heads.values() if b.level == 1),
-        posixpath.basename(path).rpartition(".")[0],
-    )
-    found: list[tuple[str, list[str]]] = [(top, [])]
-    size = 0
-    for number, line in enumerate(lines):
-        title = found[-1][0]
-        full = size > _SECTION_CHARS and number not in in_code and not lines[number - 1].strip()
-        if number in heads:
-            found.append((top if heads[number].text == top else f"{top}: {heads[number].text}", []))
-            size = 0
-            continue
-        if full and not line.startswith(("`", " ", "\t")):  # an example stays with its caption
-            found.append((title, []))
-            size = 0
-        found[-1][1].append(line)
-        size += len(line)
-    texts = [(title, "\n".join(body).strip()) for title, body in found]
-    return [(path, number, *each) for number, each in enumerate(t for t in texts if t[1])]
+def watches(lesson: Lesson) -> list[Watch]:
+    """All that hooks watch for on behalf of an approved lesson."""
+    found = list(_failure_watches(lesson))
+    # Where rules know a failure by a pattern, the working command is only an example.
+    is_only_an_example = lesson.rule and lesson.error_pattern
+    if lesson.worked and not is_only_an_example:
+        form = _working_form(lesson)
+        if form:
+            found.append(Watch(trigger.key_word(form), "works", json.dumps(form)))
+    return found + [Watch(old_id, "supersedes") for old_id in lesson.supersedes]

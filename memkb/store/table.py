@@ -1,9 +1,13 @@
 """Parsed lessons in SQLite, kept in step with their files. Hooks read this table directly."""
 
+from __future__ import annotations
+
 import json
 import os
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple
 
 from memkb import __version__
 from memkb.env import journal, paths
@@ -12,7 +16,10 @@ from memkb.lesson import scope
 from memkb.lesson.model import Lesson
 from memkb.store.base import Base
 from memkb.store.files import Files
-from memkb.util.types import Json
+
+if TYPE_CHECKING:
+    from memkb.lesson.model import Card
+    from memkb.results.review import CheckProblem, UnreadFile
 
 _SCHEMA = """
 create table if not exists meta (key text primary key, value text);
@@ -30,15 +37,33 @@ create index if not exists watch_word on watch (word, role);
 create index if not exists watch_path on watch (path);
 create index if not exists watch_role on watch (role, word);
 """
+# That index is made last, so it shows that the whole schema is there.
+_HAS_SCHEMA = "select 1 from sqlite_master where name = 'watch_role'"
+_TABLES_BY_PATH = ("files", "lessons", "sections", "watch")
+_IN_MEMORY = ":memory:"
+_LOCK_SECONDS = 60
 _FOLDERS = ("lessons", "rejected", "reference")
-_BATCH = 500
-_LARGE = 2000  # files, past which a look at each is slow enough to notice
-_ROWS = 4  # raise it when the same file gives other rows
+_BATCH_FILES = 500  # that are held in memory at once
+_LARGE_FILES = 2000  # past this, a look at each is slow enough to notice
+_ROWS_VERSION = 4  # raise it when the same file gives other rows
+
+
+class WorkingForm(NamedTuple):
+    """What a command that follows a lesson looks like."""
+
+    path: str  # of the lesson
+    spec: str  # a trigger, as JSON
 
 
 def refresh(base: Base, proposed: bool = False) -> None:
     """Bring a table up to date after a write, so that the next hook need not."""
     Table(base, proposed).db.close()
+
+
+def _is_damage(error: sqlite3.DatabaseError) -> bool:
+    """Whether the file itself is at fault, and not a lock or the disk."""
+    # SQLite gives a missing table or column no class or code of its own.
+    return type(error) is sqlite3.DatabaseError or "no such" in str(error)
 
 
 class Table:
@@ -53,127 +78,148 @@ class Table:
     def __init__(
         self, base: Base, proposed: bool = False, hurried: bool = False, landed: bool = False
     ) -> None:
-        self.base, self._is_hurried = base, hurried
-        self.files: Files = base.proposed() if proposed else base.approved(landed)
-        name = "landed.sqlite" if landed and base.settings.review == "pr" else paths.TABLE
-        self._path = os.path.join(base.cache, "proposed.sqlite" if proposed else name)
+        self.base = base
+        self._is_hurried = hurried
+        self.files: Files
+        if proposed:
+            self.files = base.proposed()
+            name = "proposed.sqlite"
+        else:
+            self.files = base.approved(landed)
+            name = "landed.sqlite" if landed and base.settings.review == "pr" else paths.TABLE
         try:
-            try:
-                self._open(self._path)
-            except sqlite3.DatabaseError as error:
-                if type(error) is not sqlite3.DatabaseError and "no such" not in str(error):
-                    raise
-                journal.note("problems", where=self._path, problem=f"rebuilt after: {error}")
-                self.db.close()
-                os.unlink(self._path)
-                self._open(self._path)
-        except (OSError, sqlite3.OperationalError):  # a read-only or full disk
-            self._open(":memory:")
+            self._open_or_rebuild(os.path.join(base.cache, name))
+        except (OSError, sqlite3.OperationalError):
+            # A read-only or full disk makes answers slower, but stops none.
+            self._open(_IN_MEMORY)
+
+    def _open_or_rebuild(self, path: str) -> None:
+        os.makedirs(self.base.cache, exist_ok=True)
+        try:
+            self._open(path)
+        except sqlite3.DatabaseError as error:
+            if not _is_damage(error):
+                raise
+            journal.note("problems", where=path, problem=f"rebuilt after: {error}")
+            self.db.close()
+            os.unlink(path)
+            self._open(path)
 
     def _open(self, path: str) -> None:
-        if path != ":memory:":
-            os.makedirs(self.base.cache, exist_ok=True)
-        self.db = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
-        self.db.execute("pragma synchronous = off")  # a cache: damage is noticed and repaired
-        if not self.db.execute("select 1 from sqlite_master where name = 'watch_role'").fetchone():
+        self.db = sqlite3.connect(
+            path, timeout=_LOCK_SECONDS, isolation_level=None, check_same_thread=False
+        )
+        # This is a cache, in which damage is noticed and repaired.
+        self.db.execute("pragma synchronous = off")
+        if not self.db.execute(_HAS_SCHEMA).fetchone():
             self.db.executescript(_SCHEMA)
+        stored = dict(self.db.execute("select key, value from meta"))
+        current = self._current_meta(stored)
+        self.token = f"{current['token']}/{current['made_by']}"
+        if stored == current:
+            return
+        self.db.execute("begin immediate")
+        with self.db:
+            if stored.get("made_by") != current["made_by"]:
+                # With no stamp, each file counts as changed.
+                self.db.execute("update files set stamp = ''")
+            self._catch_up()
+            self.db.executemany("replace into meta values (?, ?)", current.items())
+
+    def _current_meta(self, stored: dict[str, str]) -> dict[str, str]:
+        """What the rows depend on, and the settings that a hook needs, as they are at this moment."""
         watched = self.base.watched
         settings = self.base.settings
-        seen_at, known = (
-            paths.fingerprint(watched),
-            dict(self.db.execute("select key, value from meta")),
-        )
-        is_trusted = self._is_hurried and known.get("seen_at") == seen_at and self._is_large
-        facts = {
+        seen_at = paths.fingerprint(watched)
+        if self._is_hurried and stored.get("seen_at") == seen_at and self._is_large():
+            token = stored["token"]
+        else:
+            token = self.files.token(*_FOLDERS)
+        return {
             "seen_at": seen_at,
             "watched": "\n".join(watched),
-            "token": known["token"] if is_trusted else self.files.token(*_FOLDERS),
-            "made_by": f"{__version__}.{_ROWS} {settings.project}",
+            "token": token,
+            "made_by": f"{__version__}.{_ROWS_VERSION} {settings.project}",
             "project": settings.project,
             "guard": settings.guard,
         }
-        self.token = "{token}/{made_by}".format(**facts)
-        if known != facts:
-            self.db.execute("begin immediate")
-            with self.db:
-                if known.get("made_by") != facts["made_by"]:
-                    self.db.execute("update files set stamp = ''")
-                self._catch_up()
-                self.db.executemany("replace into meta values (?, ?)", facts.items())
 
-    @property
     def _is_large(self) -> bool:
-        return bool(self.db.execute("select 1 from files limit 1 offset ?", [_LARGE]).fetchone())
+        found = self.db.execute("select 1 from files limit 1 offset ?", [_LARGE_FILES])
+        return found.fetchone() is not None
 
     def _catch_up(self) -> None:
+        # The parsers are slow to load, and a table that is current needs none.
         from memkb.store import rows
 
-        stamps = {
-            path: stamp
-            for path, stamp in self.files.stamps(*_FOLDERS).items()
-            if rows.is_indexed(path)
-        }
-        known = self.stamps()
-        for table in ("files", "lessons", "sections", "watch"):
-            stale = [(path,) for path, stamp in known.items() if stamps.get(path) != stamp]
+        listed = self.files.stamps(*_FOLDERS)
+        current = {path: stamp for path, stamp in listed.items() if rows.is_indexed(path)}
+        stored = self.stamps()
+        stale = [[path] for path in stored if current.get(path) != stored[path]]
+        for table in _TABLES_BY_PATH:
             self.db.executemany(f"delete from {table} where path = ?", stale)
-        fresh = sorted(path for path, stamp in stamps.items() if known.get(path) != stamp)
-        for start in range(0, len(fresh), _BATCH):
-            for path, data in self.files.read(fresh[start : start + _BATCH]).items():
-                problem, line = "", 0
+        fresh = sorted(path for path in current if stored.get(path) != current[path])
+        for start in range(0, len(fresh), _BATCH_FILES):
+            for path, data in self.files.read(fresh[start : start + _BATCH_FILES]).items():
                 try:
-                    if path.startswith("reference/"):
-                        self.db.executemany(
-                            "insert into sections values (?, ?, ?, ?)", rows.sections(path, data)
-                        )
+                    if rows.is_reference(path):
+                        self._add_reference(path, data)
                     else:
-                        self._add(*rows.lesson(path, data, self.base.settings.project))
+                        self._add_lesson(path, data)
                 except FormatError as error:
-                    problem, line = str(error), error.line
-                self.db.execute(
-                    "insert into files values (?, ?, ?, ?)", (path, stamps[path], problem, line)
-                )
+                    self._insert("files", path, current[path], str(error), error.line)
+                else:
+                    self._insert("files", path, current[path], "", 0)
 
-    def _add(
-        self, lesson: Lesson, error: str, verb: str, watch: list[tuple[str, str, str]]
-    ) -> None:
+    def _insert(self, table: str, *values: str | int) -> None:
+        self.db.execute(f"insert into {table} values ({', '.join('?' * len(values))})", values)
+
+    def _add_reference(self, path: str, data: bytes | OSError) -> None:
+        from memkb.store import sections
+
+        for number, section in enumerate(sections.cut(path, data)):
+            self._insert("sections", path, number, section.title, section.text)
+
+    def _add_lesson(self, path: str, data: bytes | OSError) -> None:
+        from memkb.lesson import formats
+        from memkb.store import rows
+
+        pinned = self.base.settings.project
+        lesson, verb, error = rows.signed(formats.read_lesson(data, path), pinned)
+        # A rejected or retired lesson has no place, by which queries leave it out.
+        place = ""
+        if path.startswith("lessons/"):
+            place = lesson.place
+            for watch in rows.watches(lesson):
+                self._insert("watch", *watch, path)
         card = json.dumps(lesson.card)
-        live = lesson.path.startswith("lessons/")
-        row = (
-            lesson.path,
-            lesson.id,
-            lesson.place if live else "",
-            lesson.seen,
-            lesson.tool,
-            error,
-            verb,
-        )
-        self.db.execute(
-            "insert into lessons values (?, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, card, lesson.text)
-        )
-        self.db.executemany(
-            "insert into watch values (?, ?, ?, ?)", [(*w, lesson.path) for w in watch if live]
-        )
+        row = (path, lesson.id, place, lesson.seen, lesson.tool, error, verb, card, lesson.text)
+        self._insert("lessons", *row)
 
     def is_current(self) -> bool:
+        """Whether the files are still as they were when the table was opened."""
         return self.token.startswith(f"{self.files.token(*_FOLDERS)}/")
 
     def stamps(self) -> dict[str, str]:
+        """The stamp that each file had when it was read."""
         return dict(self.db.execute("select path, stamp from files"))
 
-    def problems(self) -> list[Json]:
+    def problems(self) -> list[CheckProblem]:
+        """The files that could not be read."""
         found = self.db.execute(
             "select path, line, problem from files where problem != '' order by path"
         )
         return [{"path": path, "line": line, "message": problem} for path, line, problem in found]
 
-    def warnings(self) -> list[Json]:
-        """The files that were passed over, in the shape in which every command reports them."""
-        root = self.base.root
-        return [
-            {"source": os.path.join(root, p["path"]), "line": p["line"], "reason": p["message"]}
-            for p in self.problems()
-        ]
+    def warnings(self) -> list[UnreadFile]:
+        """The `problems`, in the shape in which every command but `check` reports them."""
+        warnings: list[UnreadFile] = []
+        for problem in self.problems():
+            source = os.path.join(self.base.root, problem["path"])
+            warnings.append(
+                {"source": source, "line": problem["line"], "reason": problem["message"]}
+            )
+        return warnings
 
     def _select(self, condition: str, values: Iterable[str] = ()) -> list[Lesson]:
         found = self.db.execute(
@@ -181,14 +227,21 @@ class Table:
         )
         return [Lesson(**json.loads(card), text=text) for card, text in found]
 
+    def _first(self, condition: str, values: Iterable[str]) -> Lesson | None:
+        return next(iter(self._select(condition, values)), None)
+
     def lessons(self, folder: str = "lessons") -> list[Lesson]:
         return self._select("path like ?", [f"{folder}/%"])
 
+    def ids(self, folder: str = "lessons") -> set[str]:
+        found = self.db.execute("select id from lessons where path like ?", [f"{folder}/%"])
+        return {lesson_id for (lesson_id,) in found}
+
     def find(self, lesson_id: str, folder: str = "lessons") -> Lesson | None:
-        return next(iter(self._select("id = ? and path like ?", [lesson_id, f"{folder}/%"])), None)
+        return self._first("id = ? and path like ?", [lesson_id, f"{folder}/%"])
 
     def at(self, path: str) -> Lesson | None:
-        return next(iter(self._select("path = ?", [path])), None)
+        return self._first("path = ?", [path])
 
     def with_error(self, line: str) -> list[Lesson]:
         """Lessons, rejected ones too, with this normalised error."""
@@ -208,7 +261,8 @@ class Table:
             [role, text.lower()],
         )
 
-    def superseding(self, lesson_id: str) -> list[Json]:
+    def superseding(self, lesson_id: str) -> list[Card]:
+        """The cards of the approved lessons that replace one."""
         return [json.loads(card) for (card,) in self.db.execute(scope.SUPERSEDING, [lesson_id])]
 
     def drawn(self) -> list[Lesson]:
@@ -220,30 +274,27 @@ class Table:
         """Lessons, rejected ones too, that have an error pattern."""
         return self._select("json_extract(card, '$.error_pattern') is not null")
 
-    def working_forms(self) -> dict[str, list[tuple[str, str]]]:
-        """The path and the working form (as JSON) of each lesson, by a word that the form needs."""
-        found: dict[str, list[tuple[str, str]]] = {}
-        for word, path, spec in self.db.execute(
-            "select word, path, spec from watch where role = 'works'"
-        ):
-            found.setdefault(word, []).append((path, spec))
-        return found
+    def working_forms(self) -> dict[str, list[WorkingForm]]:
+        """The working forms of approved lessons, by a word that the form needs."""
+        forms = defaultdict(list)
+        found = self.db.execute("select word, path, spec from watch where role = 'works'")
+        for word, path, spec in found:
+            forms[word].append(WorkingForm(path, spec))
+        return dict(forms)
 
     def places(self) -> dict[str, str]:
+        """Each lesson's `place` by its path; nothing for a rejected one."""
         return dict(self.db.execute("select path, place from lessons"))
 
     def signed(self) -> list[tuple[Lesson, tuple[str, str, str]]]:
-        """Every lesson that records an error, rejected ones too, with its signature."""
+        """Each lesson that records an error or was rejected, without its text, and its signature."""
         found = self.db.execute(
-            "select card, tool, verb, error from lessons where error != '' or place = '' order by path"
+            "select card, tool, verb, error from lessons "
+            "where error != '' or place = '' order by path"
         )
-        return [(Lesson(**json.loads(row[0])), row[1:]) for row in found]
-
-    def ids(self, folder: str = "lessons") -> set[str]:
-        return {
-            row[0]
-            for row in self.db.execute("select id from lessons where path like ?", [f"{folder}/%"])
-        }
+        return [
+            (Lesson(**json.loads(card)), (tool, verb, error)) for card, tool, verb, error in found
+        ]
 
     def sections(self, path: str) -> list[tuple[str, str]]:
         """The title and text of each section of a reference file."""

@@ -5,44 +5,50 @@ Each is named after its content and never edited, so no two requests or branches
 
 import hashlib
 import json
-from collections.abc import Iterator
-from typing import TypeVar
+from collections.abc import Iterator, Mapping
+from typing import Literal, TypeVar
 
 from memkb.errors import FormatError
 from memkb.store.files import Files
 from memkb.util import jsonio
 from memkb.util.types import Json
 
-COUNTS, REQUEST = "counts", "request"
+Kind = Literal["counts", "request"]
+COUNTS: Kind = "counts"
+REQUEST: Kind = "request"
+_HASH_CHARS = 12
 Value = TypeVar("Value")
 
 
-def file(kind: str, lessons: dict[str, Json], **head: str) -> dict[str, bytes]:
-    """Its path and content, with a line for each lesson. Nothing if there is none."""
+def file(kind: Kind, lessons: Mapping[str, object], **head: str) -> dict[str, bytes]:
+    """The path and content of a file about some lessons, by their ids. Nothing if there are none."""
     if not lessons:
         return {}
+    # No option of `json.dumps` gives each lesson a line of its own, and no more than one.
     start = "".join(f'"{key}": {json.dumps(value)}, ' for key, value in head.items())
-    lines = ",\n".join(f"{json.dumps(i)}: {json.dumps(lessons[i])}" for i in sorted(lessons))
-    data = f'{{{start}"lessons": {{\n{lines}\n}}}}\n'.encode()
-    return {f"team/{kind}-{hashlib.sha256(data).hexdigest()[:12]}.json": data}
+    lines = [f"{json.dumps(name)}: {json.dumps(lessons[name])}" for name in sorted(lessons)]
+    text = "{" + start + '"lessons": {\n' + ",\n".join(lines) + "\n}}\n"
+    digest = hashlib.sha256(text.encode()).hexdigest()[:_HASH_CHARS]
+    return {f"team/{kind}-{digest}.json": text.encode()}
 
 
-def is_of(kind: str, path: str) -> bool:
+def is_of(kind: Kind, path: str) -> bool:
     return path.startswith(f"team/{kind}-") and path.endswith(".json")
 
 
 def parse(data: bytes | OSError) -> Json:
+    """A file's content. Only `lessons` is checked, so read anything else with `field`."""
     if isinstance(data, OSError):
         raise FormatError(f"it cannot be read: {data.strerror}")
-    found = jsonio.loads_shallow(data)
-    lessons = found.get("lessons") if isinstance(found, dict) else None
-    if not isinstance(lessons, dict) or not all(isinstance(v, dict) for v in lessons.values()):
-        raise FormatError("it has no `lessons`")
-    return dict(found)
+    content = jsonio.loads_shallow(data)
+    match content:
+        case {"lessons": dict(lessons)} if all(isinstance(row, dict) for row in lessons.values()):
+            return dict(content)
+    raise FormatError("it has no `lessons`")
 
 
-def read(files: Files, kind: str) -> Iterator[Json]:
-    """A damaged file is passed over, and `check` names it."""
+def read(files: Files, kind: Kind) -> Iterator[Json]:
+    """The content of each file of a kind. A damaged one is left for `check` to name."""
     paths = sorted(path for path in files.stamps("team") if is_of(kind, path))
     for data in files.read(paths).values():
         try:
@@ -52,6 +58,8 @@ def read(files: Files, kind: str) -> Iterator[Json]:
 
 
 def field(row: Json, key: str, empty: Value) -> Value:
-    """Anyone can have edited a file, so a value of the wrong type counts as none."""
+    """A row's value, or `empty` if it is missing or of another type. Anyone can edit a file."""
     value = row.get(key)
-    return value if isinstance(value, type(empty)) else empty
+    if isinstance(value, type(empty)):
+        return value
+    return empty
