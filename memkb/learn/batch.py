@@ -12,8 +12,8 @@ from memkb.history.calls import Call
 from memkb.history.intake import Intake
 from memkb.importers import artifacts
 from memkb.known_errors import patterns
-from memkb.learn import judging, reading, recheck
-from memkb.learn.finish import file_candidates
+from memkb.learn import judging, propose, reading, recheck
+from memkb.learn.finish import conclude
 from memkb.learn.reading import Reading
 from memkb.learn.unread import Shelf, Unread
 from memkb.lesson import TOOL_FAILURES
@@ -135,7 +135,8 @@ class _Run:
             return
         self._report.imported(path, found)
         base = space.target(create=not self._options.dry_run)
-        file_candidates(base, found.candidates, self._options, self._report)
+        filed = propose.submit(base, found.candidates, self._options.dry_run)
+        conclude(base, found.candidates, filed, self._options, self._report)
 
     def _judge(self) -> None:
         for project, readings in self._unjudged.items():

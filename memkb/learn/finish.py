@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from memkb.learn import propose
 from memkb.learn.propose import Filed
 from memkb.learn.runs import Options, Report
 from memkb.lesson import TOOL_FAILURES
@@ -67,11 +66,3 @@ def conclude(
                     "base": base.root,
                 }
             )
-
-
-def file_candidates(
-    base: Base, candidates: list[Candidate], options: Options, report: Report
-) -> None:
-    """Propose some candidates, and conclude."""
-    filed = propose.submit(base, candidates, options.dry_run)
-    conclude(base, candidates, filed, options, report)

@@ -1,5 +1,7 @@
 """Bring in what people already have: notes as proposals, and reference docs as they are."""
 
+import contextlib
+import functools
 import itertools
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,7 +9,8 @@ from pathlib import Path
 
 from memkb.errors import FormatError, MemkbError
 from memkb.importers import Imported, artifacts, notes, places
-from memkb.learn.finish import file_candidates
+from memkb.learn import propose
+from memkb.learn.finish import conclude
 from memkb.learn.runs import Options, Report
 from memkb.lesson import marker
 from memkb.lesson.candidate import Candidate
@@ -140,6 +143,31 @@ def _scoped(candidate: Candidate, chosen: dict[str, str], project: str) -> Candi
     return replace(candidate, meta=meta | parse_scope("repo", project))
 
 
+def _lines_left(path: Path, taken: list[Candidate]) -> list[str]:
+    """The lines of a file that belong to none of some entries."""
+    lines = _text(path).split("\n")
+    for candidate in taken:
+        first, last = candidate.evidence.lines
+        lines[first - 1 : last] = [""] * (last - first + 1)
+    return lines
+
+
+def _rest_of_file(space: Workspace, read: dict[Path, Imported], origin: str) -> str:
+    """What the notes of an origin say beside the entries that this import takes."""
+    # An origin may be a bare name, which the project's other files of that name would share.
+    taken: dict[Path, list[Candidate]] = {path.resolve(): [] for path in places.notes_of(space.cwd)}
+    for path, found in read.items():
+        taken[path.resolve()] = found.candidates
+    lines = []
+    for path, candidates in taken.items():
+        is_its_file = any(each.meta["origin"] == origin for each in candidates)
+        if is_its_file or path.name == origin:
+            with contextlib.suppress(FormatError, OSError):
+                lines += _lines_left(path, candidates)
+    # Lessons are stored redacted, so only a redacted text can have their titles.
+    return redact("\n".join(lines))
+
+
 def import_notes(
     space: Workspace,
     paths: Sequence[Path] | None,
@@ -156,7 +184,10 @@ def import_notes(
         candidates += [_scoped(each, chosen, space.project) for each in found.candidates]
     # A mere search that finds nothing makes no base.
     if candidates or paths:
-        file_candidates(space.target(create=not options.dry_run), candidates, options, report)
+        base = space.target(create=not options.dry_run)
+        rest_of_file = functools.partial(_rest_of_file, space, read)
+        filed = propose.submit(base, candidates, options.dry_run, rest_of_file)
+        conclude(base, candidates, filed, options, report)
     return {
         "entries": len(candidates),
         "lessons": report.lessons,

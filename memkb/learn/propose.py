@@ -1,12 +1,12 @@
 """The one write path: redact each Candidate, work out its risk, match it to known lessons, and commit."""
 
-import functools
 import re
-from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from memkb.env import forgotten, journal
+from memkb.learn import edited
+from memkb.learn.edited import RestOfFile
 from memkb.learn.identity import Identities
 from memkb.lesson import formats, risk
 from memkb.lesson.candidate import Candidate, Evidence
@@ -249,7 +249,6 @@ class _Submission:
             return Filed("evidence", draft.id, case.lesson.title)
         case.first = candidate
         case.lesson = draft
-        case.supersedes = self._earlier_text(draft)
         return Filed("new", draft.id, draft.title, draft.risk)
 
     def _count(self, case: _Case, candidate: Candidate, evidence_name: str, key: str) -> None:
@@ -267,25 +266,28 @@ class _Submission:
         case.incidents.add(evidence_name)
         case.sessions.add(candidate.session)
 
-    @functools.cached_property
-    def _imported(self) -> dict[tuple[str, ...], set[str]]:
-        found: dict[tuple[str, ...], set[str]] = defaultdict(set)
-        if self._catalog:
-            for table in self._catalog.tables:
-                for each in table.lessons():
-                    found[each.origin, each.title, each.created, each.key].add(each.id)
-        return found
-
-    def _earlier_text(self, draft: Lesson) -> list[str]:
-        """The lesson that the same entry of a notes file gave before it was edited."""
-        if not draft.origin:
-            return []
-        twins = self._imported[draft.origin, draft.title, draft.created, draft.key]
-        return sorted(twins - self._cases.keys())
+    def link_edited_entries(self, rest_of_file: RestOfFile | None) -> None:
+        """Have each new lesson that is an edited entry of some notes supersede its earlier text."""
+        new = [case.lesson for case in self._cases.values() if case.first and case.lesson.origin]
+        if not (new and self._catalog):
+            return
+        unmet = []
+        for table in self._catalog.tables:
+            unmet += [lesson for lesson in table.lessons() if lesson.id not in self._cases]
+        for lesson_id, earlier in edited.earlier_texts(new, unmet, rest_of_file).items():
+            self._cases[lesson_id].supersedes = earlier
 
 
-def submit(base: Base, candidates: list[Candidate], dry_run: bool = False) -> list[Filed]:
-    """Propose some candidates, and say what became of each, in the order given."""
+def submit(
+    base: Base,
+    candidates: list[Candidate],
+    dry_run: bool = False,
+    rest_of_file: RestOfFile | None = None,
+) -> list[Filed]:
+    """Propose some candidates, and say what became of each, in the order given.
+
+    `rest_of_file` lets an entry of some notes be known again though its title has changed.
+    """
     if not candidates:
         return []
     cleaned = [clean(candidate) for candidate in candidates]
@@ -296,6 +298,7 @@ def submit(base: Base, candidates: list[Candidate], dry_run: bool = False) -> li
         # The catalog is read under the lock, so that two runs cannot both take a lesson for new.
         submission = _Submission(Catalog(base))
         filed = submission.file_all(cleaned)
+        submission.link_edited_entries(rest_of_file)
         base.proposals.add(submission.commits())
         rows = [{"base": base.identity, **row} for row in submission.sightings]
         journal.append("sightings", rows)
