@@ -4,53 +4,27 @@ import shutil
 from pathlib import Path
 
 from memkb.errors import MemkbError
-from memkb.publish import pages, theme
+from memkb.publish import sitemap, theme
 from memkb.publish.content import Content
+from memkb.results.site import BuiltSite
 from memkb.store.base import Base
 from memkb.util.bulk import without_collections
-from memkb.util.types import Json
 
-_MARK = ".memkb-site"  # in a folder that memkb made, and so may empty
-
-
-def _claim(out: Path) -> None:
-    """Empty the folder, if it is one that an earlier build made."""
-    visible = (
-        [path for path in out.iterdir() if not path.name.startswith(".")] if out.exists() else []
-    )
-    if visible and not (out / _MARK).exists():
-        raise MemkbError(
-            f"{out} holds other files, which a build would delete. Name an empty or new folder with --out."
-        )
-    out.mkdir(parents=True, exist_ok=True)
-    (out / _MARK).touch()
-    for path in visible:
-        shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
-
-
-def _write_site(content: Content, folder: Path) -> Path:
-    def write(path: str, text: str) -> None:
-        (folder / path).parent.mkdir(exist_ok=True)
-        (folder / path).write_bytes(text.encode())
-
-    frames = theme.Theme(content.title, folder)
-    for path, sheet in pages.sheets(content).items():
-        write(f"{path}.html", frames.page(path, sheet()))
-    for path, asset in pages.assets(content).items():
-        write(path, asset())
-    return folder / "index.html"
+_MARKER = ".memkb-site"  # in a folder that memkb made, and so may empty
 
 
 @without_collections()
-def build(base: Base, out: Path | None, proposed: bool, sources: bool = False) -> Json:
-    content, folder = Content(base, proposed), out or Path(base.root, "public")
-    if not out and folder.is_symlink():
-        raise MemkbError(f"{folder} is a link. Name a folder for the site with --out.")
-    _claim(folder)
-    if not out and not (folder / ".gitignore").is_symlink():
-        (folder / ".gitignore").write_text("*\n")
+def build(base: Base, out: Path | None, proposed: bool, sources: bool = False) -> BuiltSite:
+    """Build into `out`, or else into public/ in the base."""
+    content = Content(base, proposed)
+    if out:
+        folder = out
+        _claim(folder)
+    else:
+        folder = _claim_usual_folder(base)
+
     if sources:
-        index = theme.write_sources(folder, content.title, pages.sources(content))
+        index = theme.write_sources(folder, content.title, sitemap.sources(content))
     else:
         index = _write_site(content, folder)
     return {
@@ -60,3 +34,48 @@ def build(base: Base, out: Path | None, proposed: bool, sources: bool = False) -
         "warnings": content.warnings,
         "notices": content.notices,
     }
+
+
+def _claim_usual_folder(base: Base) -> Path:
+    # A link here may have come with a clone, and could lead a build to write anywhere.
+    folder = Path(base.root, "public")
+    if folder.is_symlink():
+        raise MemkbError(f"{folder} is a link. Name a folder for the site with --out.")
+    _claim(folder)
+    ignore_file = folder / ".gitignore"
+    if not ignore_file.is_symlink():
+        ignore_file.write_text("*\n")
+    return folder
+
+
+def _claim(folder: Path) -> None:
+    """Make a folder, or empty one that an earlier build made. Hidden files, such as .git, stay."""
+    if not folder.exists():
+        folder.mkdir(parents=True)
+    visible = [path for path in folder.iterdir() if not path.name.startswith(".")]
+    if visible and not (folder / _MARKER).exists():
+        raise MemkbError(
+            f"{folder} holds other files, which a build would delete. "
+            "Name an empty or new folder with --out."
+        )
+    (folder / _MARKER).touch()
+    for path in visible:
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
+
+
+def _write_site(content: Content, folder: Path) -> Path:
+    """Write every page and asset, and return the path of the front page."""
+
+    def write(path: str, text: str) -> None:
+        (folder / path).parent.mkdir(exist_ok=True)
+        (folder / path).write_bytes(text.encode())
+
+    frames = theme.Theme(content.title, folder)
+    for path, make_sheet in sitemap.sheets(content).items():
+        write(f"{path}.html", frames.frame(path, make_sheet()))
+    for path, make_asset in sitemap.assets(content).items():
+        write(path, make_asset())
+    return folder / "index.html"

@@ -1,100 +1,120 @@
-"""The page of one piece of a lesson's evidence."""
+"""The page of one piece of a lesson's evidence, with numbered lines and its error marked."""
 
 import functools
 import re
+from typing import NamedTuple
 
 from memkb.lesson.candidate import Evidence
 from memkb.lesson.formats import MAX_EVIDENCE
-from memkb.lesson.model import Lesson
-from memkb.publish import inert
-from memkb.publish.content import ShownLesson
-from memkb.publish.inert import Sheet, text
-from memkb.publish.layout import Page
+from memkb.publish.inert import Sheet
+from memkb.publish.page import Page
+from memkb.publish.shown import ShownLesson
 from memkb.shell import signature
 from memkb.util import markdown
 
+_QUOTING_SECTION = re.compile(r"(?ms)^## (?:Failed|Error|Worked)\n.*?(?=^## |\Z)")
 
-def _span(evidence: Evidence) -> str:
+
+class Listing(NamedTuple):
+    """One code block of an excerpt."""
+
+    heading: str  # empty for lines that stand as they do in their source
+    first_number: int
+    lines: list[str]
+
+    def numbered(self) -> list[tuple[int, str]]:
+        return list(enumerate(self.lines, self.first_number))
+
+
+class Citation(NamedTuple):
+    """A link to a piece of evidence."""
+
+    page: str
+    label: str
+    error_line: int | None
+    evidence: Evidence
+
+
+def citations(item: ShownLesson) -> list[Citation]:
+    return [
+        Citation(path, _place(evidence), _error_line(item.lesson.error, evidence), evidence)
+        for path, evidence in item.evidence.items()
+    ]
+
+
+def sheet(page: Page, item: ShownLesson, evidence: Evidence) -> Sheet:
+    listings = _listings(evidence)
+    # What a person recorded has their own words, besides the commands.
+    remarks = ""
+    if evidence.source == "recorded":
+        remarks = _QUOTING_SECTION.sub("", evidence.body)
+    return page.fill(
+        "evidence.html",
+        "Evidence",
+        item=item,
+        evidence=evidence,
+        place=_place(evidence),
+        listings=listings,
+        is_decoded=any(listing.heading for listing in listings),
+        error_line=_error_line(item.lesson.error, evidence),
+        remarks=remarks,
+    )
+
+
+def _place(evidence: Evidence) -> str:
     first, last = evidence.lines
-    return f"{evidence.source}, " + (f"line {first}" if first == last else f"lines {first}–{last}")
+    if first == last:
+        return f"{evidence.source}, line {first}"
+    return f"{evidence.source}, lines {first}–{last}"
 
 
-def _rows(evidence: Evidence) -> list[tuple[str, int, list[str]]]:
-    """Each block of an excerpt: its heading, the number of its first line, and its lines."""
-    found, heading, number = [], "", 1
+def _listings(evidence: Evidence) -> list[Listing]:
+    first, last = evidence.lines
+    listings = []
+    heading = ""
+    number = 1
     for block in markdown.blocks(evidence.body):
         if block.kind == "heading":
             heading = block.text
         elif block.kind == "code":
-            verbatim = (
-                not heading and block.text.count("\n") == evidence.lines[1] - evidence.lines[0]
-            )
-            found.append(
-                (heading, evidence.lines[0] if verbatim else number, block.text.split("\n"))
-            )
-            heading, number = "", number + block.text.count("\n") + 1
-    return found
+            lines = block.text.split("\n")
+            # Only a copy of the source's lines can go by their numbers. Decoded calls count from 1.
+            is_verbatim = not heading and len(lines) == last - first + 1
+            listings.append(Listing(heading, first if is_verbatim else number, lines))
+            heading = ""
+            number += len(lines)
+    return listings
 
 
-@functools.lru_cache(MAX_EVIDENCE)  # the lesson's page asks, and then the evidence's own
+# The lesson's page asks for each piece of its evidence, and then their own pages ask again.
+@functools.lru_cache(MAX_EVIDENCE)
 def _error_line(error: str, evidence: Evidence) -> int | None:
-    wanted = signature.normalise(signature.error_line(error)) if error else ""
-    lines = [
-        (first + n, line, heading)
-        for heading, first, each in _rows(evidence)
-        for n, line in enumerate(each)
-        if heading in ("Error", "")
-    ]
-    same = (
-        n
-        for n, line, _ in lines
-        if wanted
-        and signature.sounds_wrong(line) == signature.sounds_wrong(wanted)
-        and wanted in signature.normalise(line)
-    )
-    return next(same, None) or next(
-        (n for n, line, heading in lines if heading and signature.sounds_wrong(line)), None
-    )
+    """The number of the line that has the lesson's error, or else of the first that sounds wrong."""
+    listings = _listings(evidence)
+    return _line_with(error, listings) or _first_wrong_line(listings)
 
 
-def link(page: Page, path: str, lesson: Lesson, evidence: Evidence) -> str:
-    """To the line with the error."""
-    line = _error_line(lesson.error, evidence)
-    return page.link(path, _span(evidence), f"L{line}" if line else "")
+def _line_with(error: str, listings: list[Listing]) -> int | None:
+    if not error:
+        return None
+    wanted = signature.normalise(signature.error_line(error))
+    if not wanted:
+        return None
+    sounds_wrong = signature.sounds_wrong(wanted)
+    for listing in listings:
+        if listing.heading not in ("Error", ""):
+            continue
+        for number, line in listing.numbered():
+            if signature.sounds_wrong(line) == sounds_wrong and wanted in signature.normalise(line):
+                return number
+    return None
 
 
-def evidence_page(page: Page, item: ShownLesson, evidence: Evidence) -> Sheet:
-    marked = _error_line(item.lesson.error, evidence)
-    facts = {
-        "Lesson": page.link(item.page, item.lesson.title),
-        "Source": text(_span(evidence)),
-        "From": text(evidence.client),
-        "At": text(evidence.at),
-        "SHA-256": f"<code>{text(evidence.sha256)}</code>",
-    }
-    parts = [
-        '<dl class="kb-facts">',
-        *(f"<dt>{name}</dt><dd>{value}</dd>" for name, value in facts.items() if value),
-        "</dl>",
-    ]
-    if any(heading for heading, _, _ in _rows(evidence)):
-        parts.append(
-            "<p><small>The calls on those lines, decoded. The numbers count the lines of this excerpt.</small></p>"
-        )
-    for heading, first, lines in _rows(evidence):
-        numbered = "".join(
-            f'<span id="L{n}"{" class=kb-hit" * (n == marked)}>{text(line)}\n</span>'
-            for n, line in enumerate(lines, first)
-        )
-        counted = f'<span style="counter-reset:line {first - 1}">{numbered}</span>'
-        parts += [
-            f"<h2>{text(heading)}</h2>" * bool(heading),
-            inert.block(counted, "kb-numbered"),
-        ]
-    if evidence.source == "recorded":  # a person's own words, not only code
-        parts.append(
-            inert.prose(
-                re.sub(r"(?ms)^## (?:Failed|Error|Worked)\n.*?(?=^## |\Z)", "", evidence.body)
-            )
-        )
-    return page.finish("Evidence", "".join(parts))
+def _first_wrong_line(listings: list[Listing]) -> int | None:
+    for listing in listings:
+        if listing.heading != "Error":
+            continue
+        for number, line in listing.numbered():
+            if signature.sounds_wrong(line):
+                return number
+    return None

@@ -1,132 +1,138 @@
-"""Lesson text as HTML in which nothing is live: lessons come from tool output."""
+"""Lesson text as HTML in which nothing is live. Lessons come from tool output, so none is trusted."""
 
-import difflib
 import functools
 import html
 import json
 import re
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import mistune
+from markupsafe import Markup
 
 from memkb.util.markdown import code_and_text
 from memkb.util.text import visible
 
-_MOST_WORDS = 2000  # comparing more takes too long
+# Some sites run their pages through a template engine, which must find no opening brace.
+_BRACE = "&#123;"
+_CACHED_LINES = 4096  # a lesson's title and advice are in many lists
+_TOP_HEADING = 2  # the page has the one <h1>
+
+_LESSON_FILE = re.compile(r"(?:[\w.%-]+/)*(?P<name>[\w.%-]+)\.md")
+_LESSON_LINK = re.compile(r'<a data-lesson="(?P<name>[^"]*)">(?P<label>.*?)</a>', re.DOTALL)
+_FLAG = re.compile(r"(?<=[ >])--?\w[\w-]{0,30}")
+_TAG = re.compile(r"<[^>]*>")
+_LINE_BREAK = re.compile("[\n\u2028\u2029]")
 
 
-def text(value: object) -> str:
-    """Braces too, for sites that run their pages through a template engine."""
-    return html.escape(visible(str(value))).replace("{", "&#123;")
+def escape(value: object) -> str:
+    """The HTML that shows a value as it is, with hidden characters spelled out."""
+    return html.escape(visible(str(value))).replace("{", _BRACE)
+
+
+def code_block(inner_html: str, css_class: str = "") -> Markup:
+    """The box around a command or an output, which must be escaped already."""
+    return Markup(
+        f'<div class="kb-code {css_class}"><pre tabindex="0"><samp>{inner_html}</samp></pre></div>'
+    )
+
+
+def _keep_flags_whole(line_html: str) -> str:
+    # A browser would otherwise break the line after a flag's dashes.
+    return _FLAG.sub(r'<span class="kb-flag">\g<0></span>', line_html)
 
 
 class _Renderer(mistune.HTMLRenderer):
+    """Markdown without images, and with links only to the web and to other lessons."""
+
     def link(self, text: str, url: str, title: str | None = None) -> str:
-        if not url.lower().startswith(("http://", "https://")):
-            page = re.fullmatch(r"(?:[\w.%-]+/)*([\w.%-]+)\.md", url)
-            return (
-                f'<a data-lesson="{page[1]}">{text}</a>' if page else text
-            )  # the page resolves it
-        return f'<a href="{html.escape(html.unescape(url))}" rel="nofollow noreferrer">{text}</a>'
+        if url.lower().startswith(("http://", "https://")):
+            href = html.escape(html.unescape(url))
+            return f'<a href="{href}" rel="nofollow noreferrer">{text}</a>'
+        if file := _LESSON_FILE.fullmatch(url):
+            # Only the page knows the way to that lesson, so `link_lessons` fills it in.
+            return f'<a data-lesson="{file["name"]}">{text}</a>'
+        return text
 
     def image(self, text: str, url: str, title: str | None = None) -> str:
         return f"[image: {text}]"
 
     def block_code(self, code: str, info: str | None = None) -> str:
-        return block(html.escape(code.rstrip("\n")))
+        # mistune adds plain strings to the result, and a Markup would escape them.
+        return str(code_block(html.escape(code.rstrip("\n"))))
 
     def codespan(self, text: str) -> str:
-        return _whole_flags(super().codespan(text))
+        return _keep_flags_whole(super().codespan(text))
 
     def heading(self, text: str, level: int, **attrs: Any) -> str:
-        return f"<h{max(2, level)}>{text}</h{max(2, level)}>"
+        level = max(level, _TOP_HEADING)
+        return f"<h{level}>{text}</h{level}>"
 
 
-_render = mistune.create_markdown(
+_to_html = mistune.create_markdown(
     renderer=_Renderer(escape=True), plugins=["table", "strikethrough"]
 )
 
 
-def prose(markdown: str) -> str:
+def prose(markdown: str) -> Markup:
+    """Markdown as HTML."""
     try:
-        rendered = str(_render(visible(markdown))).replace("{", "&#123;")
+        rendered = str(_to_html(visible(markdown)))
     except RecursionError:
-        return block(text(markdown))
-    return rendered.replace("<table>", '<div class="kb-scroll"><table>').replace(
-        "</table>", "</table></div>"
-    )
+        # Text that is nested too deeply for the parser can still be shown as it was written.
+        return code_block(escape(markdown))
+    rendered = rendered.replace("{", _BRACE)
+    # A wide table scrolls by itself, so that the page still fits a phone.
+    rendered = rendered.replace("<table>", '<div class="kb-scroll"><table>')
+    return Markup(rendered.replace("</table>", "</table></div>"))
 
 
-def phrase(line: str) -> str:
-    """One line in which only `code` is markup. A flag is not broken after its dashes."""
-    pieces = code_and_text(line)
-    html = "".join(
-        f"<code>{text(piece)}</code>" if is_code else text(piece) for piece, is_code in pieces
-    )
-    return _whole_flags(html)
+def link_lessons(rendered: Markup, href_of: Callable[[str], str]) -> Markup:
+    """Point the links in `prose` at lessons' pages. One for which `href_of` gives nothing is text."""
+
+    def resolve(link: re.Match[str]) -> str:
+        if href := href_of(link["name"]):
+            return f'<a href="{href}">{link["label"]}</a>'
+        return link["label"]
+
+    return Markup(_LESSON_LINK.sub(resolve, str(rendered)))
 
 
-def _whole_flags(html: str) -> str:
-    return re.sub(r"(?<=[ >])--?\w[\w-]{0,30}", r'<span class="kb-flag">\g<0></span>', html)
+@functools.lru_cache(_CACHED_LINES)
+def phrase(line: str) -> Markup:
+    """One line as HTML, in which only `code` is markup."""
+    pieces = []
+    for piece, is_code in code_and_text(line):
+        if is_code:
+            pieces.append(f"<code>{escape(piece)}</code>")
+        else:
+            pieces.append(escape(piece))
+    return Markup(_keep_flags_whole("".join(pieces)))
 
 
-@functools.lru_cache(4096)  # a lesson is in many lists
-def unmarked(markdown: str) -> str:
-    """The words alone, to be set as text."""
-    return html.unescape(re.sub(r"<[^>]*>", "", prose(markdown))).strip()
-
-
-def block(inner: str, kind: str = "") -> str:
-    return f'<div class="kb-code {kind}"><pre tabindex="0"><samp>{inner}</samp></pre></div>'
-
-
-def _words_and_gaps(command: str) -> list[str]:
-    return re.split(r"""([\s/\\=,;()]+|(?=["'])|(?<=["']))""", command)
-
-
-def changed_words(failed: str, worked: str, fix: str = "") -> tuple[str, str]:
-    """Both commands, with what differs between them marked. A path is compared by its parts.
-
-    If some of those words are in the `fix`, the others changed by the way, and are not marked.
-    """
-    old, new = _words_and_gaps(failed), _words_and_gaps(worked)
-    if len(old) + len(new) > _MOST_WORDS:
-        return text(failed), text(worked)
-    matcher = difflib.SequenceMatcher(None, old[::2], new[::2], autojunk=False)
-    edits = [edit for edit in matcher.get_opcodes() if edit[0] != "equal"]
-    gone = {2 * n for _, start, end, _, _ in edits for n in range(start, end) if old[2 * n]}
-    come = {2 * n for _, _, _, start, end in edits for n in range(start, end) if new[2 * n]}
-    differing = {old[n] for n in gone} | {new[n] for n in come}
-    moved = {old[n] for n in gone} & {new[n] for n in come}
-    changed = differing - moved or differing  # the order may be all of the fix
-    shown = changed.intersection(_words_and_gaps(fix)) or changed
-
-    def marked(parts: list[str], places: set[int], tag: str) -> str:
-        return "".join(
-            f"<{tag}>{text(part)}</{tag}>" if n in places and part in shown else text(part)
-            for n, part in enumerate(parts)
-        )
-
-    return marked(old, gone, "del"), marked(new, come, "ins")
+@functools.lru_cache(_CACHED_LINES)
+def plain_text(markdown: str) -> str:
+    """The words of some Markdown, without its markup. They are text, and not HTML."""
+    return html.unescape(_TAG.sub("", str(prose(markdown)))).strip()
 
 
 class Sheet(NamedTuple):
-    """What a page holds. `leads_to` is the URL of the one page that it exists to lead to."""
+    """What a page holds, before a theme frames it."""
 
     title: str
-    body: str
-    searchable: bool = False
-    leads_to: str = ""
+    body: Markup
+    searchable: bool = False  # by the search of an MkDocs site that takes it in
+    leads_to: str = ""  # the URL of the one page that this one exists to lead to
 
     @property
     def html(self) -> str:
-        excluded = "" if self.searchable else " data-search-exclude"
-        return f'<div class="kb"{excluded}>{self.body}</div>'
+        if self.searchable:
+            return f'<div class="kb">{self.body}</div>'
+        return f'<div class="kb" data-search-exclude>{self.body}</div>'
 
     @property
     def markdown(self) -> str:
-        """A title and no other key, above one line that no Markdown extension looks into."""
-        one_line = re.sub("[\n\u2028\u2029]", "&#10;", self.html).replace("\t", "&#9;")
-        return (
-            f"---\ntitle: {json.dumps(text(self.title), ensure_ascii=False)}\n---\n\n{one_line}\n"
-        )
+        """The page for a site builder: a title, above one line that no extension looks into."""
+        title = json.dumps(escape(self.title), ensure_ascii=False)
+        one_line = _LINE_BREAK.sub("&#10;", self.html).replace("\t", "&#9;")
+        return f"---\ntitle: {title}\n---\n\n{one_line}\n"

@@ -1,102 +1,59 @@
-"""What the search in the browser needs to rank as `memkb search` does: its index, and its rules."""
+"""The index and the rules with which assets/memkb-rank.js ranks as `memkb search` does."""
 
 import json
 import re
 from collections import defaultdict
+from typing import NamedTuple
 
 from memkb.index import analyzer, documents, ranking
 from memkb.lesson import pattern
-from memkb.lesson.model import Lesson
-from memkb.publish import layout
-from memkb.publish.content import Content, ShownLesson
-from memkb.publish.layout import Page
+from memkb.lesson.model import Lesson, Trigger
+from memkb.publish.content import Content
+from memkb.publish.page import Page
+from memkb.publish.shown import ShownLesson
 from memkb.recall.answer import is_telling
 from memkb.shell import signature
 from memkb.shell.words import SEPARATORS
 from memkb.util.text import visible
-from memkb.util.types import Json
 
-_PLAIN_TRIGGER = {"program", "args", "has", "lacks"}  # a browser has no parser for the other keys
-_indexed: dict[tuple[str, str], tuple[dict[str, float], dict[str, str], Json]] = {}
-
-
-def _for_browser(expression: str, flags: str = "") -> list[str]:
-    """A regular expression's source and flags, in JavaScript's spelling."""
-    if stated := re.match(r"\(\?([ims]+)\)", expression):
-        flags, expression = flags + stated[1], expression[stated.end() :]
-    return [expression.replace("(?P<", "(?<"), "".join(sorted(set(flags)))]
+_PLAIN_TRIGGER_KEYS = {"program", "args", "has", "lacks"}  # a browser has no parser for the others
+_LEADING_FLAGS = re.compile(r"\(\?(?P<flags>[ims]+)\)")
+_WEIGHT_DIGITS = 3
 
 
-def _rules() -> Json:
-    expressions = {
-        "banner": signature.BANNER + "$",
-        "logged": ranking.LOGGED,
-        "chatter": ranking.CHATTER,
-    }
-    return {
-        **{name: _for_browser(each) for name, each in expressions.items()},
-        "allIsWell": _for_browser(ranking.ALL_IS_WELL, "g"),
-        "noise": [
-            [*_for_browser(old, "g"), new.replace("\\", "$")] for old, new in signature.NOISE
-        ],
-        "separators": "".join(map(chr, SEPARATORS)),
-        "cues": signature.CUES,
-        "stop": sorted(analyzer.STOP),
-        "common": sorted(ranking.common_terms().items()),
-    }
+class _RegExp(NamedTuple):
+    """The arguments of JavaScript's `new RegExp`. In JSON it is a list of the two."""
+
+    source: str
+    flags: str
 
 
-def _exactly(lesson: Lesson) -> Json:
-    """What brings a lesson before all that only share words with the query."""
-    line = signature.signature(lesson.failed, lesson.error)[2] if lesson.error else ""
-    form, expression = lesson.trigger or {}, lesson.error_pattern
-    return {
-        "line": line,
-        "telling": bool(line) and is_telling(lesson, line, set()),
-        "pattern": expression and _for_browser(expression, "m"),
-        "needles": expression and pattern.needles(expression),
-        "trigger": form if "program" in form and form.keys() <= _PLAIN_TRIGGER else None,
-    }
+class _Indexed(NamedTuple):
+    """What the ranking needs of one lesson."""
+
+    weights: dict[str, float]  # by term
+    stems: dict[str, str]  # by word
+    fields: dict[str, object]
 
 
-def _index(lesson: Lesson) -> tuple[dict[str, float], dict[str, str], Json]:
-    """Its terms' weights, its words' stems and its texts. A preview asks again after each edit."""
-    if (key := (lesson.path, lesson.text)) not in _indexed:
-        fields = documents.indexed_fields(lesson)
-        text = documents.ranked_text(fields)[: documents.MAX_CHARS]
-        words = {word.lower() for each in fields.values() for word in analyzer.PART.findall(each)}
-        facts = {"id": lesson.id, "tool": lesson.tool, "seen": lesson.seen, "error": lesson.error}
-        facts |= _exactly(lesson) | {"text": text}
-        _indexed[key] = (
-            documents.weights(fields),
-            {word: analyzer.stem(word) for word in words},
-            facts,
-        )
-    return _indexed[key]
-
-
-def _shown(home: Page, item: ShownLesson, numbers: dict[str, int]) -> Json:
-    return {
-        "href": home.href(item.page),
-        "title": visible(item.lesson.title),
-        "summary": visible(layout.summary(item)),
-        "fix": visible(layout.fix(item)) if item.lesson.failed and item.lesson.error else "",
-        "sessions": item.seen if item.seen > 1 else 0,
-        "marks": layout.marks(item),
-        "successor": item.successor and numbers[item.successor.page] + 1,  # 0 is left out
-    }
+# A preview makes the script again after each edit, and must not index every lesson again.
+_indexed_by_file: dict[tuple[str, str], _Indexed] = {}
 
 
 def script(home: Page, content: Content) -> str:
-    """A script and no JSON file, as a browser loads only that from a folder."""
+    """The data as a script, since a page that is opened from a folder may load no JSON file."""
     numbers = {item.page: number for number, item in enumerate(content.live)}
-    lessons, postings, stems = [], defaultdict[str, list[float]](list), dict[str, str]()
+    lessons = []
+    postings: dict[str, list[float]] = defaultdict(list)  # a lesson's number, its weight, and so on
+    stems: dict[str, str] = {}
     for number, item in enumerate(content.live):
-        weights, words, facts = _index(item.lesson)
-        for term, weight in weights.items():
-            postings[term] += [number, round(weight, 3)]
-        stems |= words
-        lessons.append({k: v for k, v in (facts | _shown(home, item, numbers)).items() if v})
+        indexed = _indexed(item.lesson)
+        for term, weight in indexed.weights.items():
+            postings[term] += [number, round(weight, _WEIGHT_DIGITS)]
+        stems |= indexed.stems
+        fields = indexed.fields | _hit_fields(home, item, numbers)
+        # What is empty is left out, to keep the file small.
+        lessons.append({name: value for name, value in fields.items() if value})
     data = {
         "rules": _rules(),
         "lessons": lessons,
@@ -104,3 +61,89 @@ def script(home: Page, content: Content) -> str:
         "stems": sorted((word, stem) for word, stem in stems.items() if word != stem),
     }
     return f"window.memkbSearch = {json.dumps(data, separators=(',', ':'))};\n"
+
+
+def _regexp(expression: str, flags: str = "") -> _RegExp:
+    """One of Python's regular expressions, in JavaScript's spelling."""
+    if leading := _LEADING_FLAGS.match(expression):
+        flags += leading["flags"]
+        expression = expression[leading.end() :]
+    return _RegExp(expression.replace("(?P<", "(?<"), "".join(sorted(set(flags))))
+
+
+def _rules() -> dict[str, object]:
+    noise = []
+    for expression, replacement in signature.NOISE:
+        # Python's \1 is JavaScript's $1.
+        noise.append([*_regexp(expression, "g"), replacement.replace("\\", "$")])
+    return {
+        "banner": _regexp(signature.BANNER + "$"),
+        "logged": _regexp(ranking.LOGGED),
+        "chatter": _regexp(ranking.CHATTER),
+        "allIsWell": _regexp(ranking.ALL_IS_WELL, "g"),
+        "noise": noise,
+        "separators": "".join(chr(code) for code in SEPARATORS),
+        "cues": signature.CUES,
+        "stop": sorted(analyzer.STOP),
+        "common": sorted(ranking.common_terms().items()),
+    }
+
+
+def _indexed(lesson: Lesson) -> _Indexed:
+    key = (lesson.path, lesson.text)
+    if key not in _indexed_by_file:
+        _indexed_by_file[key] = _index(lesson)
+    return _indexed_by_file[key]
+
+
+def _index(lesson: Lesson) -> _Indexed:
+    texts = documents.indexed_fields(lesson)
+    # A browser has no stemmer, so it is given the stem of every word that a lesson has.
+    words = {word.lower() for word in analyzer.PART.findall("\n".join(texts.values()))}
+    stems = {word: analyzer.stem(word) for word in words}
+    fields = {
+        "id": lesson.id,
+        "tool": lesson.tool,
+        "seen": lesson.seen,
+        "error": lesson.error,
+        **_exact_match_fields(lesson),
+        "text": documents.ranked_text(texts)[: documents.MAX_CHARS],
+    }
+    return _Indexed(documents.weights(texts), stems, fields)
+
+
+def _exact_match_fields(lesson: Lesson) -> dict[str, object]:
+    """What brings a lesson before all those that only share words with the query."""
+    fields: dict[str, object] = {}
+    if lesson.error:
+        _, _, line = signature.signature(lesson.failed, lesson.error)
+        fields["line"] = line
+        fields["telling"] = bool(line) and is_telling(lesson, line, set())
+    if lesson.error_pattern:
+        fields["pattern"] = _regexp(lesson.error_pattern, "m")
+        fields["needles"] = pattern.needles(lesson.error_pattern)
+    if lesson.trigger and _is_of_plain_words(lesson.trigger):
+        fields["trigger"] = lesson.trigger
+    return fields
+
+
+def _is_of_plain_words(trigger: Trigger) -> bool:
+    return "program" in trigger and trigger.keys() <= _PLAIN_TRIGGER_KEYS
+
+
+def _hit_fields(home: Page, item: ShownLesson, numbers: dict[str, int]) -> dict[str, object]:
+    """What assets/memkb.js shows of a hit."""
+    fields: dict[str, object] = {
+        "href": home.href(item.page),
+        "title": visible(item.lesson.title),
+        "summary": visible(item.summary),
+    }
+    if item.quotes_error:
+        fields["fix"] = visible(item.fix)
+    if item.seen > 1:
+        fields["sessions"] = item.seen
+    fields["marks"] = item.badges
+    if item.successor:
+        # It counts from 1, as a 0 would be left out.
+        fields["successor"] = numbers[item.successor.page] + 1
+    return fields

@@ -1,4 +1,4 @@
-"""The site's frame, which MkDocs builds with Material.
+"""The frame around each page, which MkDocs builds with Material.
 
 memkb's pages are finished HTML, and those in folders all have the same frame. So MkDocs builds each
 frame once, around a placeholder, where it would otherwise parse and frame every page anew.
@@ -13,99 +13,108 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import yaml
+from markupsafe import Markup
 
-from memkb.publish import inert, pages
+from memkb.publish import inert
 from memkb.publish.inert import Sheet
+from memkb.publish.page import SCRIPT, STYLE
+from memkb.publish.sitemap import MENU
+from memkb.publish.templating import render
 from memkb.util.types import Json
 
-_IN_FOLDER = "lesson/any"
-_BLANK = Sheet("MEMKB-TITLE", "MEMKB-BODY")
+_ANY_PAGE_IN_A_FOLDER = "lesson/any"
+_PLACEHOLDER = Sheet("MEMKB-TITLE", Markup("MEMKB-BODY"))
+_SPACE_AROUND_LINES = re.compile(r"\s*\n\s*")
+_TOP_HEADING = re.compile(r"<h1[ >].*?</h1>")
+
+# A sitemap holds the day of the build, by which two builds of one commit would differ.
+_UNUSED_FILES = ("sitemap.xml", "sitemap.xml.gz", "404.html", "assets/**/*.map")
+# These are Material's own search, which this site does not use.
+_UNUSED_FOLDERS = ("assets/javascripts/lunr", "assets/javascripts/workers")
 
 
-def _settings(title: str) -> Json:
-    def scheme(name: str, media: str, icon: str, other: str) -> Json:
-        toggle = {"icon": f"material/{icon}", "name": f"Switch to {other} mode"}
-        return {
-            "media": f"(prefers-color-scheme: {media})",
-            "scheme": name,
-            "primary": "black",
-            "accent": "indigo",
-            "toggle": toggle,
-        }
-
+def _palette(mode: str, *, scheme: str, icon: str, other_mode: str) -> Json:
     return {
-        "site_name": inert.text(title),
+        "media": f"(prefers-color-scheme: {mode})",
+        "scheme": scheme,
+        "primary": "black",
+        "accent": "indigo",
+        "toggle": {"icon": f"material/{icon}", "name": f"Switch to {other_mode} mode"},
+    }
+
+
+def _mkdocs_settings(title: str) -> Json:
+    return {
+        "site_name": inert.escape(title),
         "use_directory_urls": False,  # so that it works from a folder
         "theme": {
             "name": "material",
-            "font": False,
-            "icon": {"logo": "material/book"},  # each page holds the icons, so they are small ones
+            "font": False,  # it would come from a third party
+            # Each page holds the icons, so they are small ones.
+            "icon": {"logo": "material/book"},
             "features": ["navigation.tabs"],
             "palette": [
-                scheme("default", "light", "moon-waning-crescent", "dark"),
-                scheme("slate", "dark", "brightness-7", "light"),
+                _palette("light", scheme="default", icon="moon-waning-crescent", other_mode="dark"),
+                _palette("dark", scheme="slate", icon="brightness-7", other_mode="light"),
             ],
         },
         "plugins": [],
-        "nav": [{name: f"{path}.md"} for name, path in pages.NAV.items()],
+        "nav": [{name: f"{path}.md"} for name, path in MENU.items()],
         "not_in_nav": "/*/",
         "extra": {"generator": False},
-        "extra_css": [pages.STYLE],
-        "extra_javascript": [pages.SCRIPT],
+        "extra_css": [STYLE],
+        "extra_javascript": [SCRIPT],
     }
 
 
 def write_sources(folder: Path, title: str, files: Mapping[str, str]) -> Path:
-    """Returns the path of their mkdocs.yml."""
+    """Write an MkDocs project of some files, and return the path of its mkdocs.yml."""
     for path, text in files.items():
         target = folder / "docs" / path
         target.parent.mkdir(parents=True, exist_ok=True)
         target.write_bytes(text.encode())
-    (folder / "mkdocs.yml").write_bytes(yaml.safe_dump(_settings(title), sort_keys=False).encode())
-    return folder / "mkdocs.yml"
+    settings = folder / "mkdocs.yml"
+    settings.write_bytes(yaml.safe_dump(_mkdocs_settings(title), sort_keys=False).encode())
+    return settings
 
 
 def _run_mkdocs(settings: Path, out: Path) -> None:
+    # Material prints a warning about MkDocs 2 when it is loaded, unless this is set by then.
     os.environ["NO_MKDOCS_2_WARNING"] = "1"
-    from mkdocs.commands.build import build as run
+    from mkdocs.commands.build import build
     from mkdocs.config import load_config
 
     logging.getLogger("mkdocs").setLevel(logging.WARNING)
-    run(load_config(str(settings), site_dir=str(out.resolve()), strict=True))
-    unused = [
-        "sitemap.xml",
-        "sitemap.xml.gz",
-        "404.html",
-    ]  # the first two hold the day of the build
-    for path in [*map(out.joinpath, unused), *out.glob("assets/**/*.map")]:
-        path.unlink(missing_ok=True)
-    for name in ("lunr", "workers"):  # Material's own search, which this site does not use
-        shutil.rmtree(out / "assets" / "javascripts" / name, ignore_errors=True)
+    build(load_config(str(settings), site_dir=str(out.resolve()), strict=True))
+    for pattern in _UNUSED_FILES:
+        for path in list(out.glob(pattern)):
+            path.unlink()
+    for folder in _UNUSED_FOLDERS:
+        shutil.rmtree(out / folder, ignore_errors=True)
 
 
 class Theme:
-    """Making one writes the theme's own files to `out`."""
+    """The frames of a site. Making one writes the theme's own files to `out`."""
 
     def __init__(self, title: str, out: Path) -> None:
-        paths = [*pages.NAV.values(), _IN_FOLDER]
+        paths = [*MENU.values(), _ANY_PAGE_IN_A_FOLDER]
+        placeholders = {f"{path}.md": _PLACEHOLDER.markdown for path in paths}
         with tempfile.TemporaryDirectory() as scratch:
-            blanks = {f"{path}.md": _BLANK.markdown for path in paths}
-            _run_mkdocs(write_sources(Path(scratch), title, blanks), out)
-        self._frames = {}
+            _run_mkdocs(write_sources(Path(scratch), title, placeholders), out)
+        self._frames: dict[str, str] = {}
         for path in paths:
             file = out / f"{path}.html"
-            frame = re.sub(r"\s*\n\s*", "\n", file.read_text("utf-8"))
-            self._frames[path] = re.sub(r"<h1[ >].*?</h1>", "", frame)  # each page has its own
+            frame = _SPACE_AROUND_LINES.sub("\n", file.read_text("utf-8"))
+            # Material adds a heading to a page that has none, and each sheet brings its own.
+            self._frames[path] = _TOP_HEADING.sub("", frame)
             file.unlink()
 
-    def page(self, path: str, sheet: Sheet) -> str:
+    def frame(self, path: str, sheet: Sheet) -> str:
+        """The whole HTML document of a page."""
         if sheet.leads_to:
-            return (
-                f'<!doctype html><meta charset="utf-8"><title>{inert.text(sheet.title)}</title>'
-                f'<link rel="icon" href="data:,"><meta http-equiv="refresh" content="0;url={sheet.leads_to}">'
-                f'<a href="{sheet.leads_to}">Its one lesson</a>\n'
-            )
-        frame = self._frames.get(path) or self._frames[_IN_FOLDER]
-        frame = frame.replace(_BLANK.title, inert.text(sheet.title))
-        before, _, after = frame.partition(_BLANK.html)
+            return render("redirect.html", title=sheet.title, href=sheet.leads_to)
+        frame = self._frames.get(path) or self._frames[_ANY_PAGE_IN_A_FOLDER]
+        # The title goes in first, so that a lesson which quotes the placeholder keeps its text.
+        frame = frame.replace(_PLACEHOLDER.title, inert.escape(sheet.title))
+        before, _, after = frame.partition(_PLACEHOLDER.html)
         return before + sheet.html + after

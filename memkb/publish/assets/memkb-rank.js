@@ -1,5 +1,5 @@
 // The ranking of `memkb search`, for a browser. Each part names the module that it follows, and
-// tests/test_site_search.py holds both to the same first hit. memkb-search.js brings the index.
+// tests/publish/test_search.py holds both to the same first hit. memkb-search.js brings the index.
 (() => {
   "use strict";
 
