@@ -1,117 +1,96 @@
-"""Who may ask what: bearer tokens, and the checks that come before any route."""
+"""Who may ask what: bearer tokens, and the projects that each is for."""
 
 import hmac
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 from fastapi import HTTPException
-from starlette.datastructures import Headers
-from starlette.responses import JSONResponse
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from memkb.env import config, variables
 from memkb.env.project import clean_key
 from memkb.errors import MemkbError
-from memkb.util.text import MIB
 
-MAX_BODY = 64 * MIB
-_TOO_LARGE = "The body is larger than the limit of 64 MiB. Send it in parts."
-LOOPBACK = ("127.0.0.1", "localhost", "::1")
+_ENTRY_KEYS = {"token", "access", "projects"}
+_MADE_TOKEN_BYTES = 32
 
 
 @dataclass(frozen=True)
 class Grant:
+    """What one token may do."""
+
     token: str
     writes: bool = True
-    projects: frozenset[str] | None = None  # None for all
+    projects: frozenset[str] | None = None  # keys in lower case, or None for all
 
     def covers(self, project: str) -> bool:
         return self.projects is None or project.lower() in self.projects
 
     def admit(self, project: str, writes: bool = False) -> str:
-        """The project's key, if this token may use it."""
+        """The project's key, or a refusal if this token may not use it."""
         try:
             key = clean_key(project)
         except MemkbError as error:
             raise HTTPException(422, str(error)) from None
         if writes and not self.writes:
             raise HTTPException(403, "This token is read-only.")
+        # A request that names no project gets only the wider lessons, which are open to all.
         if key and not self.covers(key):
             raise HTTPException(403, f"This token is not for the project {key}.")
         return key
 
 
 def grants(announce: Callable[[str], None]) -> list[Grant]:
-    found = [Grant(token)] if (token := variables.get("token").strip()) else []
-    entries: Any = config.user_config().get("tokens", [])
-    for number, entry in enumerate(entries if isinstance(entries, list) else [entries], 1):
-        known = type(entry) is dict and entry.keys() <= {"token", "access", "projects"}
-        if not (
-            known
-            and isinstance(entry.get("token"), str)
-            and entry["token"]
-            and entry.get("access", "read") in ("read", "write")
-            and isinstance(entry.get("projects", []), list)
-        ):
+    """Those of MEMKB_TOKEN and of the user's config.toml. If there is none, one is made."""
+    found = _configured_grants()
+    if token := variables.get("token").strip():
+        found.insert(0, Grant(token))
+    if found:
+        return found
+    token = secrets.token_urlsafe(_MADE_TOKEN_BYTES)
+    announce(f"No token is set, so this one was made. It is not shown again: {token}")
+    return [Grant(token)]
+
+
+def _configured_grants() -> list[Grant]:
+    entries = config.user_config().get("tokens", [])
+    # `[tokens]` in place of `[[tokens]]` gives one table.
+    if not isinstance(entries, list):
+        entries = [entries]
+    found = []
+    for number, entry in enumerate(entries, 1):
+        if not _is_sound(entry):
             raise MemkbError(
                 f"[[tokens]] entry {number} of your config.toml takes a `token`, an "
                 '`access` of "read" or "write", and a list of `projects`. Correct it.'
             )
-        projects = (
-            frozenset(clean_key(str(key)).lower() for key in entry["projects"])
-            if "projects" in entry
-            else None
-        )
+        projects = None
+        if "projects" in entry:
+            projects = frozenset(clean_key(str(key)).lower() for key in entry["projects"])
         found.append(Grant(entry["token"], entry.get("access") == "write", projects))
-    if not found:
-        found.append(Grant(secrets.token_urlsafe(32)))
-        announce(f"No token is set, so this one was made. It is not shown again: {found[0].token}")
     return found
 
 
+def _is_sound(entry: object) -> bool:
+    # A misspelt `projects` must not pass, as it would open every project to the token.
+    if not isinstance(entry, dict) or not entry.keys() <= _ENTRY_KEYS:
+        return False
+    token = entry.get("token")
+    if not isinstance(token, str) or not token:
+        return False
+    has_known_access = entry.get("access", "read") in ("read", "write")
+    return has_known_access and isinstance(entry.get("projects", []), list)
+
+
 def identify(known: list[Grant], authorization: str) -> Grant | None:
+    """The grant of the token in an Authorization header."""
     scheme, _, token = authorization.partition(" ")
-    matches = [
-        grant
-        for grant in known
-        if hmac.compare_digest(grant.token.encode(), token.strip().encode("latin-1", "replace"))
-    ]
-    return matches[0] if matches and scheme.lower() == "bearer" else None
-
-
-class Gatekeeper:
-    """Refuses web pages, unknown tokens and large bodies. A route finds its Grant in the state."""
-
-    def __init__(self, app: ASGIApp, known: list[Grant], loopback: bool) -> None:
-        self._app, self._known, self._loopback = app, known, loopback
-
-    def _refusal(self, scope: Scope) -> tuple[int, str] | None:
-        headers = Headers(scope=scope)
-        host = headers.get("host", "")
-        name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
-        if "origin" in headers or (self._loopback and name.lower() not in LOOPBACK):
-            return 403, "This service takes no requests from web pages, or under another host name."
-        scope.setdefault("state", {})["grant"] = grant = identify(
-            self._known, headers.get("authorization", "")
-        )
-        if grant is None and scope["path"] != "/health":
-            return 401, "Send a known token as `Authorization: Bearer TOKEN`."
-        return (413, _TOO_LARGE) if int(headers.get("content-length", 0)) > MAX_BODY else None
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http" and (refusal := self._refusal(scope)):
-            challenge = {"WWW-Authenticate": "Bearer"} if refusal[0] == 401 else {}
-            await JSONResponse({"detail": refusal[1]}, refusal[0], challenge)(scope, receive, send)
-            return
-        size = 0
-
-        async def counted() -> Message:
-            nonlocal size
-            message = await receive()
-            if (size := size + len(message.get("body", b""))) > MAX_BODY:
-                raise HTTPException(413, _TOO_LARGE)
-            return message
-
-        await self._app(scope, counted, send)
+    if scheme.lower() != "bearer":
+        return None
+    # Headers are decoded as Latin-1, so this gives back the bytes that were sent.
+    sent = token.strip().encode("latin-1", "replace")
+    for grant in known:
+        # With `==`, the time of a refusal would tell how much of a guess was right.
+        if hmac.compare_digest(grant.token.encode(), sent):
+            return grant
+    return None

@@ -1,174 +1,153 @@
-"""Ingest jobs on one machine: a folder as the queue, so that an accepted job outlives a crash."""
+"""Ingest jobs, and their queue on one machine: a folder, so that an accepted job outlives a crash."""
 
 import json
 import os
-import signal
-import subprocess
 import sys
 import threading
 import time
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
 from memkb.env import paths
 from memkb.env.config import user_setting
 from memkb.errors import MemkbError
+from memkb.server import ingest_process
+from memkb.server.schema import JOB_STATUSES, JobStatus
 from memkb.store.base import Base
-from memkb.store.catalog import Catalog
-from memkb.util.text import one_line
 from memkb.util.types import Json
 
-_KEEP_SECONDS = 30 * 86400  # the record of a job that is over
-_INTERRUPTED = (b"Aborted!", b"KeyboardInterrupt")
+_USUAL_QUEUE_LIMIT = 100
+_KEEP_SECONDS = 30 * 24 * 60 * 60  # the record of a job that is over
+_RETRY_SECONDS = 5
 
 
-class Full(MemkbError):
+class QueueFull(MemkbError):
     """The queue has no room."""
 
 
+@dataclass(frozen=True)
+class Job:
+    """The ingest of one body for one project. Its fields are those of its record and its reply."""
+
+    job_id: str
+    project: str
+    status: JobStatus = "queued"
+    report: Json | None = None
+    error: str | None = None
+
+
 class Queue(Protocol):
-    """A job is `job_id`, `project`, `status`, `report` and `error`."""
-
     def submit(self, job_id: str, project: str, body: Path) -> None:
-        """Take the body over, and return only once the job is safe. A known job is left alone."""
+        """Take the body over, and return only once the job is safe.
 
-    def get(self, job_id: str) -> Json | None: ...
+        A known job is left alone, unless it has failed.
+        """
 
-    def jobs(self) -> list[Json]: ...
+    def get(self, job_id: str) -> Job | None: ...
+
+    def jobs(self) -> list[Job]: ...
 
     def work(self) -> None:
         """Do jobs for ever."""
 
 
-def check_room(waiting: int) -> None:
-    limit = user_setting("server", "queue", "100")
-    if waiting >= (int(limit) if limit.isdecimal() else 100):
-        raise Full(f"The queue is full, with {waiting} jobs. Try again later.")
+def count_by_status(jobs: Iterable[Job]) -> dict[JobStatus, int]:
+    """How many jobs have each status, also one that none has."""
+    counts = Counter(job.status for job in jobs)
+    return {status: counts[status] for status in JOB_STATUSES}
 
 
-def _filed_from(root: str, source: str) -> list[Json]:
-    """A job that is done again after a kill finds nothing new. Its lessons name it as their source."""
-    catalog = Catalog(Base(root))
-    new = [entry.lesson for entry in catalog.waiting() if entry.change == "new"]
-    linked = [each for each in new if source[-12:] in each.text.rpartition("## Source")[2]]
-    return [
-        {"id": e.id, "title": e.title, "status": "proposed", "project": e.key, "risk": e.risk}
-        for e in linked
-    ]
-
-
-def run_ingest(root: str, project: str, body: Path, env: dict[str, str] | None = None) -> Json:
-    """In a process of its own, so that requests are not kept waiting and its memory is returned."""
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "memkb",
-        "ingest",
-        "--json",
-        "--fresh",
-        f"--kb={root}",
-        f"--project={project}",
-        body.name,
-    ]
-    done = subprocess.run(
-        command,
-        cwd=body.parent,
-        env=os.environ | (env or {}),
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-    )
-    if -done.returncode in (signal.SIGINT, signal.SIGTERM) or done.stderr.rstrip().endswith(
-        _INTERRUPTED
-    ):
-        raise InterruptedError(
-            "it was stopped from outside"
-        )  # with the server; the job is not at fault
-    try:
-        report = json.loads(done.stdout)
-    except ValueError:
-        said = (
-            done.stderr.decode("utf-8", "replace")
-            .strip()
-            .rpartition("\n")[2]
-            .replace(root, "the base")
-        )
-        return {
-            "status": "failed",
-            "report": None,
-            "error": one_line(said, 300) or "the ingest was killed",
-        }
-    for lesson in report["lessons"]:
-        del lesson["base"]
-    report["lessons"] = report["lessons"] or _filed_from(root, body.name)
-    return {
-        "status": "failed" if done.returncode else "done",
-        "report": report,
-        "error": next((each["reason"] for each in report["skipped"]), None),
-    }
+def require_room(waiting: int) -> None:
+    """Refuse another job if as many are waiting as the settings allow."""
+    setting = user_setting("server", "queue", "")
+    limit = int(setting) if setting.isdecimal() else _USUAL_QUEUE_LIMIT
+    if waiting >= limit:
+        raise QueueFull(f"The queue is full, with {waiting} jobs. Try again later.")
 
 
 class FolderQueue:
+    """Each job has a record, ID.json, and until it is over its body, ID.jsonl."""
+
     def __init__(self, root: str) -> None:
         self._root = root
-        self.folder = Path(paths.user_dir("state", "server", paths.file_name(Base(root).identity)))
-        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._lock, self._wake = threading.Lock(), threading.Event()
-
-    def _body(self, job_id: str) -> Path:
-        return self.folder / f"{job_id}.jsonl"
-
-    def _put(self, job: Json) -> None:
-        paths.write_atomic(self.folder / f"{job['job_id']}.json", json.dumps(job).encode(), 0o600)
+        self._folder = Path(paths.user_dir("state", "server", paths.file_name(Base(root).identity)))
+        # Bodies are not redacted yet, so only this user may read them.
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._lock = threading.Lock()
+        self._submitted = threading.Event()
 
     def submit(self, job_id: str, project: str, body: Path) -> None:
         with self._lock:
-            if (self.get(job_id) or {"status": "failed"})["status"] == "failed":
-                check_room(len(list(self.folder.glob("*.jsonl"))))
+            known = self.get(job_id)
+            if known is None or known.status == "failed":
+                require_room(len(self._bodies()))
+                # The body goes first, so that a crash leaves no queued job without one.
                 body.replace(self._body(job_id))
-                self._put(
-                    {
-                        "job_id": job_id,
-                        "project": project,
-                        "status": "queued",
-                        "report": None,
-                        "error": None,
-                    }
-                )
-        self._wake.set()
+                self._save(Job(job_id, project))
+        self._submitted.set()
 
-    def get(self, job_id: str) -> Json | None:
+    def get(self, job_id: str) -> Job | None:
         try:
-            return dict(json.loads(paths.read_text(str(self.folder / f"{job_id}.json"))))
+            return Job(**json.loads(paths.read_text(str(self._record(job_id)))))
         except ValueError:
             return None
 
-    def jobs(self) -> list[Json]:
-        return [job for path in self.folder.glob("*.json") if (job := self.get(path.stem))]
-
-    def _next(self) -> Json | None:
-        """Bodies are what is left to do. One whose job was never accepted, or is over, goes."""
-        with self._lock:
-            for body in sorted(self.folder.glob("*.jsonl"), key=os.path.getmtime):
-                if (job := self.get(body.stem)) and job["status"] in ("queued", "running"):
-                    self._put(job | {"status": "running"})
-                    return job
-                body.unlink()
-            for done in self.folder.glob("*.json"):
-                if time.time() - done.stat().st_mtime > _KEEP_SECONDS:
-                    done.unlink()
-        return None
+    def jobs(self) -> list[Job]:
+        found = []
+        for record in self._folder.glob("*.json"):
+            if job := self.get(record.stem):
+                found.append(job)
+        return found
 
     def work(self) -> None:
         while True:
-            self._wake.clear()
+            # It is cleared before the folder is read, so that no job can slip in unnoticed.
+            self._submitted.clear()
             try:
-                while job := self._next():
-                    self._put(
-                        job | run_ingest(self._root, job["project"], self._body(job["job_id"]))
-                    )
-            except OSError as error:  # a full disk, a stop: the job stays, and is tried again
+                self.run_waiting()
+            except OSError as error:
+                # After a full disk or a stop the job stays, and is tried again.
                 print(f"A job could not be run: {error}", file=sys.stderr)
-                time.sleep(5)
+                time.sleep(_RETRY_SECONDS)
                 continue
-            self._wake.wait()
+            self._submitted.wait()
+
+    def run_waiting(self) -> None:
+        """Do jobs, the oldest first, until none is left."""
+        while job := self._start_next():
+            outcome = ingest_process.run(self._root, job.project, self._body(job.job_id))
+            self._save(replace(job, **outcome._asdict()))
+        self._drop_old_records()
+
+    def _start_next(self) -> Job | None:
+        with self._lock:
+            for body in sorted(self._bodies(), key=os.path.getmtime):
+                job = self.get(body.stem)
+                # A job that is found running was cut off by a crash.
+                if job and job.status in ("queued", "running"):
+                    self._save(replace(job, status="running"))
+                    return job
+                # Its job is over, or was never accepted.
+                body.unlink()
+        return None
+
+    def _drop_old_records(self) -> None:
+        with self._lock:
+            for record in self._folder.glob("*.json"):
+                if time.time() - record.stat().st_mtime > _KEEP_SECONDS:
+                    record.unlink()
+
+    def _record(self, job_id: str) -> Path:
+        return self._folder / f"{job_id}.json"
+
+    def _body(self, job_id: str) -> Path:
+        return self._folder / f"{job_id}.jsonl"
+
+    def _bodies(self) -> list[Path]:
+        return list(self._folder.glob("*.jsonl"))
+
+    def _save(self, job: Job) -> None:
+        paths.write_atomic(self._record(job.job_id), json.dumps(asdict(job)).encode(), 0o600)

@@ -1,8 +1,14 @@
-"""The bodies of requests and replies, which also make the OpenAPI schema."""
+"""The bodies of requests and replies.
 
-from typing import Annotated, Any, Literal
+They make the OpenAPI document, which is public. A class's name and docstring would show there.
+"""
+
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
+
+JobStatus = Literal["queued", "running", "done", "failed"]
+JOB_STATUSES: tuple[JobStatus, ...] = get_args(JobStatus)
 
 Project = Annotated[
     str, Field(max_length=500, description="A project key, such as github.com/acme/shop")
@@ -44,6 +50,7 @@ class Provenance(BaseModel):
 
 
 class Item(BaseModel):
+    # The other keys of an item or a hit pass through, as the command line gives them.
     model_config = ConfigDict(extra="allow")
     id: str
     title: str
@@ -69,7 +76,7 @@ class Accepted(BaseModel):
 
 class Job(Accepted):
     project: str
-    status: Literal["queued", "running", "done", "failed"]
+    status: JobStatus
     report: dict[str, Any] | None
     error: str | None
 
