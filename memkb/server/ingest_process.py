@@ -21,7 +21,9 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 # click catches an interrupt and exits as for any error, so only its last words tell of one.
 _LAST_WORDS_OF_AN_INTERRUPT = (b"Aborted!", b"KeyboardInterrupt")
 _ERROR_CHARS = 300
-_SOURCE_NAME_CHARS = 12
+_SOURCE_NAME_CHARS = (
+    12  # the link to its evidence shortens a long name, but keeps this much of its end
+)
 
 
 class Outcome(NamedTuple):

@@ -6,10 +6,11 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import uvicorn
-from filelock import AcquireReturnProxy, FileLock, Timeout
+from filelock import FileLock, Timeout
 from starlette.types import ASGIApp
 
 from memkb.env import config, paths
@@ -56,7 +57,7 @@ def _fetch_seconds() -> int:
     return int(setting)
 
 
-def _sole_server_lock(base: Base) -> AcquireReturnProxy:
+def _sole_server_lock(base: Base) -> AbstractContextManager[object]:
     # Two servers of one base would take each other's jobs, and empty each other's spool.
     lock = FileLock(base.shared_path(f"server-{paths.file_name(base.prefix)}.lock"))
     try:

@@ -7,38 +7,73 @@ import re
 import shutil
 import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from unittest import mock
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
-PLAYWRIGHT = os.environ.get("PLAYWRIGHT_BROWSERS_PATH") or os.path.expanduser(
+# This is read on import, as each test has a home folder of its own.
+_BROWSERS = os.environ.get("PLAYWRIGHT_BROWSERS_PATH") or os.path.expanduser(
     "~/.cache/ms-playwright"
 )
+_OWN_URLS = ("file:", "data:", "http://127.0.0.1:")
+_OTHER_HOST = re.compile(r"^https?://(?!127\.0\.0\.1:)")
+_BROWSER = pytest.StashKey()
+
+# A busy machine may need more than the usual five seconds. Only a failing test waits this long.
+expect.set_options(timeout=30_000)
+
+
+def _system_chromium():
+    """Its path, or None for the one that Playwright has downloaded."""
+    for name in ("chromium", "chromium-browser", "google-chrome"):
+        if path := shutil.which(name):
+            return path
+    return None
+
+
+def _browser_of(module):
+    """One browser for all tests of a module.
+
+    It cannot last longer, as `asyncio.run` fails in a thread in which Playwright is running.
+    """
+    if _BROWSER not in module.stash:
+        with mock.patch.dict(os.environ, PLAYWRIGHT_BROWSERS_PATH=_BROWSERS):
+            driver = sync_playwright().start()
+        module.addfinalizer(driver.stop)
+        browser = driver.chromium.launch(
+            executable_path=_system_chromium(), args=["--disable-background-networking"]
+        )
+        module.stash[_BROWSER] = browser
+
+        @module.addfinalizer
+        def close():
+            del module.stash[_BROWSER]
+            browser.close()
+
+    return module.stash[_BROWSER]
 
 
 @pytest.fixture
-def page(monkeypatch):
-    monkeypatch.setenv("PLAYWRIGHT_BROWSERS_PATH", PLAYWRIGHT)
-    found = next(
-        filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
-    )
-    with sync_playwright() as driver:
-        browser = driver.chromium.launch(
-            executable_path=found, args=["--disable-background-networking"]
-        )
-        tab, faults = browser.new_page(), []
-        tab.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        tab.on("pageerror", lambda error: faults.append(str(error)))
-        tab.on(
-            "request",
-            lambda request: (
-                request.url.startswith(("file:", "data:", "http://127.0.0.1:"))
-                or faults.append(request.url)
-            ),
-        )
-        tab.route(re.compile(r"^https?://(?!127\.0\.0\.1:)"), lambda route: route.abort())
-        yield tab
-        browser.close()
+def page(request):
+    """A tab that shares nothing with those of other tests."""
+    faults = []
+
+    def note_message(message):
+        if message.type == "error":
+            faults.append(message.text)
+
+    def note_request(sent):
+        if not sent.url.startswith(_OWN_URLS):
+            faults.append(sent.url)
+
+    tab = _browser_of(request.node.getparent(pytest.Module)).new_page()
+    tab.on("console", note_message)
+    tab.on("request", note_request)
+    tab.on("pageerror", lambda error: faults.append(str(error)))
+    tab.route(_OTHER_HOST, lambda route: route.abort())
+    yield tab
+    tab.close()
     assert faults == []
 
 
@@ -48,8 +83,11 @@ class _Server(ThreadingHTTPServer):
 
 @contextlib.contextmanager
 def serving(folder):
+    """The address of a plain web server for a folder."""
     handler = functools.partial(SimpleHTTPRequestHandler, directory=folder)
     with _Server(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
