@@ -18,6 +18,7 @@ from memkb.store.workspace import Workspace
 from memkb.util.types import Json
 
 if TYPE_CHECKING:
+    from memkb.results.history import HistoryResult
     from memkb.results.review import (
         ApproveResult,
         CheckResult,
@@ -216,7 +217,7 @@ class KnowledgeBase:
         families = self.backlog(budget=budget, page=page)
         return teacher.teach_with(self._space, endpoint, families, confirm, dry_run)
 
-    def history(self, *, all_projects: bool = False, erase: bool = False) -> Json:
+    def history(self, *, all_projects: bool = False, erase: bool = False) -> "HistoryResult":
         """What the private history of calls holds; with `erase`, what it held."""
         from memkb.history import archive
         from memkb.learn import backfill

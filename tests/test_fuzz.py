@@ -3,11 +3,11 @@
 import contextlib
 import json
 
-from gate.test_gate import LESSONS, REFUSALS
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from support import rules
 from support import transcripts as t
+from support.rule_cases import LESSONS, REFUSALS
 from support.samples import ARTIFACT, FIX, HAND, HOSTILE, LOG, SHAPES, yes
 
 from memkb import MemkbError, clients

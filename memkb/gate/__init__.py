@@ -1,10 +1,18 @@
 """The rules: which failures of a history teach something, and why the rest do not.
 
-    faults -> retries -> changes -> sightings -> causes -> triggers -> draft
+`study` takes each failed call through these steps:
 
-`tools`, `paths` and `refusals` take the place of `retries` and `changes` for failures of their kind.
+1. `faults` finds its errors, and the step and the word that each blames.
+2. `retries` finds the later commands that do the same job and work.
+3. `changes` tells what differs in a retry, by the first of its rules that fits.
+4. `judge` makes a sighting of it: a key for its cause, and the fix or a reason for a no.
+5. `causes` decides on all the sightings of one key, and has `triggers` find what to stop.
+6. `draft` and `wording` write the lesson.
+
+For failures of their kind, `tools`, `paths` and `refusals` take the place of steps 2 and 3.
 """
 
+# Each reason for which a failure gives no lesson, as `ingest --explain` words it.
 REASONS = {
     "waiting": "a fix was seen, but only a second session can show that it was the cause",
     "transient": "it comes and goes, and no second session shows the same remedy",

@@ -2,30 +2,36 @@
 
 from collections.abc import Callable
 
-from memkb.gate import rewordings, settings
+from memkb.gate import blamed_word, other_form, other_words, settings
 from memkb.gate.faults import Fault
-from memkb.gate.fix import Fix
-from memkb.gate.pair import Found, Pair
+from memkb.gate.fix import Difference, Fix
+from memkb.gate.pair import Pair
 from memkb.gate.retries import Retry
 
-RULES: dict[str, Callable[[Pair], Found]] = {
+# A retry often differs in several ways at once, so the rules that ask for most come first.
+# A lesson stores the name of its rule.
+RULES: dict[str, Callable[[Pair], Difference | None]] = {
     "escalated": settings.escalated,
     "variable": settings.variable,
     "remedy": settings.remedy,
     "folder": settings.folder,
-    "quoting": rewordings.quoting,
+    "quoting": blamed_word.quoted,
     "wrapper": settings.wrapper,
     "launcher": settings.launcher,
-    "culprit": rewordings.blamed_word,
-    "words": rewordings.other_words,
-    "other-form": rewordings.other_form,
+    "culprit": blamed_word.replaced_or_dropped,
+    "words": other_words.difference,
+    "other-form": other_form.difference,
 }
 
 
 def fix_of(fault: Fault, retry: Retry) -> Fix | None:
     pair = Pair(fault, retry)
     for name, rule in RULES.items():
-        if found := rule(pair):
-            remedies = retry.remedies if name == "remedy" else []
-            return Fix(name, *found, retry.call, retry.step, remedies, retry.attempts)
+        found = rule(pair)
+        if found is None:
+            continue
+        remedies = retry.remedies if rule is settings.remedy else []
+        return Fix(
+            name, found.change, found.proof, retry.call, retry.step, remedies, retry.attempts
+        )
     return None

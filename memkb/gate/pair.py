@@ -1,21 +1,25 @@
 """A failed command beside its retry, for the rules that tell what has changed."""
 
 import difflib
-import re
 from dataclasses import dataclass
 
 from memkb.gate import jobs
 from memkb.gate.faults import Fault
-from memkb.gate.fix import Proof
+from memkb.gate.fix import Difference, Proof
+from memkb.gate.jobs import Kinship
 from memkb.gate.retries import Retry
-from memkb.known_errors.patterns import INTRINSIC, SITUATIONAL
+from memkb.gate.words import flag_name, start
+from memkb.known_errors.kinds import INTRINSIC, SITUATIONAL
 from memkb.lesson.model import Change
 from memkb.shell import programs
 from memkb.shell.step import Step
 from memkb.shell.words import holds
 
-VARIABLE = re.compile(r"\w+=")
-Found = tuple[Change, Proof] | None
+_COMPARED_CHARS = 60
+_VERSION_CHARS = "0123456789."
+_SHORTEST_MISTYPED = 4  # letters; in a shorter word, one other letter makes another word
+_KEYSTROKES_OF_A_SLIP = 2
+_SHORTEST_TERM = 3  # letters; a shorter term is in most errors by chance
 
 
 @dataclass(frozen=True)
@@ -27,11 +31,12 @@ class Pair:
 
     @property
     def was(self) -> Step:
-        assert self.fault.step
-        return self.fault.step.layers[-1]
+        """The innermost command that failed."""
+        return self.fault.failed_step.layers[-1]
 
     @property
     def now(self) -> Step:
+        """The innermost command that worked."""
         return self.retry.step.layers[-1]
 
     @property
@@ -41,37 +46,59 @@ class Pair:
 
     @property
     def proof(self) -> Proof:
-        return Proof.STRONG if self.is_known else Proof.IF_AGREED
+        return Proof.strong_if(self.is_known)
+
+    @property
+    def is_same_job(self) -> bool:
+        return self.retry.kinship == Kinship.SAME
+
+    @property
+    def is_same_program(self) -> bool:
+        return self.was.program == self.now.program
+
+    @property
+    def is_same_command(self) -> bool:
+        """Only variables, time limits or the folder can differ."""
+        return self.now.words == self.was.words and start(self.now) == start(self.was)
 
     @property
     def keeps_culprit(self) -> bool:
-        words = [item for word in self.now.words[1:] for item in (word, *word.split(","))]
-        is_same = self.was.program == self.now.program
-        return bool(self.fault.culprit) and is_same and holds(words, self.fault.culprit)
+        """The retry has the blamed word too, perhaps as one item of a list."""
+        if not (self.fault.culprit and self.is_same_program):
+            return False
+        words = []
+        for word in self.now.words[1:]:
+            words += [word, *word.split(",")]
+        return holds(words, self.fault.culprit)
 
     def error_names(self, word: str) -> bool:
+        """Does the error speak of some part of a flag's name?"""
         call = self.fault.call
+        # Many tools repeat the command, which would name every word.
         said = jobs.terms(call.output.replace(call.text, "")) | jobs.terms(self.fault.line)
-        return any(len(term) > 2 and term in said for term in jobs.terms(word.partition("=")[0]))
-
-
-def start(step: Step) -> list[str]:
-    """How a program is started, variables and time limits aside: `uv run pytest`."""
-    words = [word for word in step.prefix if not VARIABLE.match(word) and not word[0].isdigit()]
-    words = [word for word in words if word not in ("timeout", "time", "env")] + step.raw[:1]
-    return [re.sub(r"^\S*[/\\](?=\.?v?env[/\\])", "", word) for word in words]
+        named = said & jobs.terms(flag_name(word))
+        return any(len(term) >= _SHORTEST_TERM for term in named)
 
 
 def _is_slip(wrong: str, right: str) -> bool:
-    """One word only respells the other."""
-    wrong, right = wrong.strip("-")[:60], right.strip("-")[:60]
-    if wrong.rstrip("0123456789.") == right.rstrip("0123456789.") or programs.are_kin(wrong, right):
+    """Does one word only respell the other?"""
+    wrong = wrong.strip("-")[:_COMPARED_CHARS]
+    right = right.strip("-")[:_COMPARED_CHARS]
+    # `python` for `python3`, and `npm` for `pnpm`, look like slips and are habits.
+    if wrong.rstrip(_VERSION_CHARS) == right.rstrip(_VERSION_CHARS):
         return False
-    slips = sum(part[0] != " " for part in difflib.ndiff(wrong, right))
-    is_close = len(wrong) >= 4 and slips <= 2 and abs(len(wrong) - len(right)) <= 1
-    return is_close or (len(wrong) > 1 and sorted(wrong) == sorted(right))
+    if programs.are_kin(wrong, right):
+        return False
+    if len(wrong) > 1 and sorted(wrong) == sorted(right):
+        return True
+    if len(wrong) < _SHORTEST_MISTYPED or abs(len(wrong) - len(right)) > 1:
+        return False
+    keystrokes = sum(not edit.startswith(" ") for edit in difflib.ndiff(wrong, right))
+    return keystrokes <= _KEYSTROKES_OF_A_SLIP
 
 
-def replacement(old: str, new: str, proof: Proof) -> Found:
-    is_slip = proof == Proof.STRONG and _is_slip(old, new)
-    return Change(kind="replace", old=old, new=new), Proof.IF_RECURRING if is_slip else proof
+def replacement(old: str, new: str, proof: Proof) -> Difference:
+    """One word in place of another. A mere slip is a lesson only if it is made again."""
+    if proof == Proof.STRONG and _is_slip(old, new):
+        proof = Proof.IF_RECURRING
+    return Difference(Change(kind="replace", old=old, new=new), proof)

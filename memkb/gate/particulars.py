@@ -1,6 +1,7 @@
 """Words that belong to one moment, and so have no place in a lesson's title or advice."""
 
 import re
+from itertools import pairwise
 
 from memkb.shell.step import Step
 
@@ -10,29 +11,33 @@ _PASSING_PLACE = re.compile(
 )
 _PASSING_WORD = re.compile(r"\b(?=[a-f]*\d)[0-9a-f]{7,}\b|\b\d{5,}\b|\w==\d|REDACTED|…|\n")
 _TAKES_A_BRANCH = frozenset("checkout switch push pull fetch merge rebase branch worktree".split())
-_LASTING = frozenset("origin upstream main master HEAD add remove prune".split())
+_LASTING_IN_GIT = frozenset("origin upstream main master HEAD add remove prune".split())
 _TAKES_A_NAME = ("-R", "--repo", "--head", "--base", "--branch")
 
 
 def names_a_place(text: str) -> bool:
-    """A temporary folder, or a worktree."""
+    """Does it name a temporary folder or a worktree?"""
     return _PASSING_PLACE.search(text) is not None
 
 
 def is_particular(text: str) -> bool:
-    """Such a place, a hash, a long number, a pinned version, or text that was cut or redacted."""
+    """Does it hold such a place, a hash, a long number, a pinned version, or cut or redacted text?"""
     return names_a_place(text) or _PASSING_WORD.search(text) is not None
 
 
+def is_particular_folder(folder: str) -> bool:
+    return is_particular(f"{folder}/")
+
+
 def of(step: Step) -> set[str]:
-    """Those of a command's words, as typed. Branches and repositories' names are among them."""
+    """The particular words of a command, as typed. Branches and process ids are among them."""
     found = {word for word in (*step.prefix, *step.raw) if is_particular(word)}
-    found |= {
-        w for before, w in zip(step.raw, step.raw[1:], strict=False) if before in _TAKES_A_NAME
-    }
+    for flag, value in pairwise(step.raw):
+        if flag in _TAKES_A_NAME:
+            found.add(value)
     operands = step.operands
-    if step.program == "git" and operands[:1] and operands[0] in _TAKES_A_BRANCH:
-        found |= set(operands[1:]) - _LASTING
+    if step.program == "git" and operands and operands[0] in _TAKES_A_BRANCH:
+        found |= set(operands[1:]) - _LASTING_IN_GIT
     if step.program == "kill":
         found |= set(operands)
     return found

@@ -6,17 +6,19 @@ from dataclasses import dataclass
 
 from memkb.gate import causes
 from memkb.gate.causes import Finding
-from memkb.gate.faults import Faults
+from memkb.gate.faults import Fault, Faults
+from memkb.gate.judge import Judge
 from memkb.gate.paths import Places
-from memkb.gate.sightings import Judge, Key, Sighting
+from memkb.gate.sightings import Key, Sighting
 from memkb.history.backtest import Backtest
 from memkb.history.calls import Call, order
+from memkb.known_errors.kinds import CODE
 from memkb.known_errors.patterns import Patterns
 from memkb.lesson.action import SHELL
 
 _EARLIER = 20  # sightings of a family, the latest, that are judged again beside a new one
 _EARLIER_PATHS = 300
-_PATHS = ("path", "search")
+_PATH_KINDS = ("path", "search")
 
 
 @dataclass(frozen=True)
@@ -30,69 +32,103 @@ class Verdict:
 
     @property
     def rule(self) -> str:
-        """The one that gave the lesson, or that found a fix which now waits."""
+        """The rule that gave the lesson, or that found a fix which now waits; else the reason."""
         if self.finding:
             return self.finding.rule
         if self.sighting and self.sighting.fault.pattern.name:
             return self.sighting.fault.pattern.name
-        return self.sighting.fix.rule if self.sighting and self.sighting.fix else self.reason
+        if self.sighting and self.sighting.fix:
+            return self.sighting.fix.rule
+        return self.reason
 
 
 def _pool(new: set[Call], backtest: Backtest) -> set[Call]:
     """The new failures, and the earlier ones that may have the same cause."""
-    families = list(backtest.families.values()) if new else []
-    touched = [each for each in families if not new.isdisjoint(each.sightings)]
+    # Grouping a whole history into families is most of the cost, and is of no use then.
+    if not new:
+        return set()
     pool = set(new)
-    for family in (each for each in touched if each.kind != "routine"):
-        pool.update([call for call in family.sightings if call not in new][-_EARLIER:])
-    if any(each.kind in _PATHS for each in touched):  # one wrong folder may be in many families
-        missed = (call for each in families if each.kind in _PATHS for call in each.sightings)
-        pool.update(sorted(missed, key=order)[-_EARLIER_PATHS:])
+    missed_paths = []
+    has_new_missed_path = False
+    for family in backtest.families.values():
+        is_touched = not new.isdisjoint(family.sightings)
+        if is_touched and family.kind != "routine":
+            earlier = [call for call in family.sightings if call not in new]
+            pool.update(earlier[-_EARLIER:])
+        if family.kind in _PATH_KINDS:
+            missed_paths += family.sightings
+            has_new_missed_path |= is_touched
+    # One wrong folder may be in many families.
+    if has_new_missed_path:
+        pool.update(sorted(missed_paths, key=order)[-_EARLIER_PATHS:])
     return pool
 
 
-def _sightings(pool: set[Call], judge: Judge, faults: Faults) -> tuple[list[Sighting], set[Call]]:
-    """Also returns the calls that are further attempts of an earlier sighting."""
-    found = []
-    attempts: dict[Call, Sighting] = {}
-    for call in sorted(pool, key=order):
-        for number, fault in enumerate(faults.of(call)):
-            if number and fault.kind in ("findings", "code") and not fault.pattern.advice:
+class _Study:
+    """The sightings of some failed calls, by call and by cause."""
+
+    def __init__(self, backtest: Backtest, patterns: Patterns) -> None:
+        self._backtest = backtest
+        self._faults = Faults(patterns)
+        self._judge = Judge(self._faults, Places(backtest.calls))
+        self._by_call: dict[Call, list[Sighting]] = defaultdict(list)
+        self._by_cause: dict[Key, list[Sighting]] = defaultdict(list)
+        self._incident_of: dict[Call, Sighting] = {}  # of each further attempt
+        self._findings: dict[Key, Finding | None] = {(): None}
+
+    def _is_guess_on_the_way(self, fault: Fault) -> bool:
+        """Is it one more wrong guess, with another error, between a failure and its fix?"""
+        incident = self._incident_of.get(fault.call)
+        if incident is None or fault.pattern.advice:
+            return False
+        return fault.key != incident.fault.key
+
+    def add(self, call: Call) -> None:
+        """Calls must come oldest first, so that a further attempt is known as one."""
+        for number, fault in enumerate(self._faults.of(call)):
+            is_main = number == 0
+            # Failing code is a side effect of the main fault, and so is all that ranks below it.
+            if not is_main and fault.kind in CODE and not fault.pattern.advice:
                 break
-            first = attempts.get(call)
-            if first and not number and fault.key != first.fault.key and not fault.pattern.advice:
-                continue  # one more wrong guess on the way to the fix
-            found.append(sighting := judge.sighting(fault))
-            for attempt in sighting.fix.attempts if sighting.fix else ():
-                attempts.setdefault(attempt, sighting)
-    return found, set(attempts)
+            if is_main and self._is_guess_on_the_way(fault):
+                continue
+            sighting = self._judge.sighting(fault)
+            self._by_call[call].append(sighting)
+            self._by_cause[sighting.key].append(sighting)
+            for attempt in sighting.failed[1:]:
+                self._incident_of.setdefault(attempt, sighting)
+
+    def _finding(self, key: Key) -> Finding | None:
+        if key not in self._findings:
+            self._findings[key] = causes.decide(key, self._by_cause[key], self._backtest)
+        return self._findings[key]
+
+    def verdicts(self, call: Call) -> list[Verdict]:
+        """One for each lesson that a failed call teaches, or else one no."""
+        sightings = self._by_call[call]
+        # A further attempt is part of an earlier incident, unless it has another cause too.
+        is_attempt = call in self._incident_of
+        if is_attempt:
+            sightings = sightings[1:]
+        taught = []
+        for sighting in sightings:
+            if finding := self._finding(sighting.key):
+                taught.append(Verdict(call, "", sighting, finding))
+        if taught or is_attempt or not sightings:
+            return taught
+        return [Verdict(call, sightings[0].reason, sightings[0])]
 
 
 def study(new: Sequence[Call], backtest: Backtest, patterns: Patterns) -> list[Verdict]:
-    """`new` are among the calls of `backtest`. A call has a verdict for each lesson, or one no."""
+    """The verdicts on some calls, which are among those of `backtest`."""
     failed = {call for call in new if call.has_failed}
-    faults = Faults(patterns)
-    judge = Judge(faults, Places(backtest.calls))
-    sightings, attempts = _sightings(_pool(failed, backtest), judge, faults)
-    by_cause: dict[Key, list[Sighting]] = defaultdict(list)
-    by_call: dict[Call, list[Sighting]] = defaultdict(list)
-    for each in sightings:
-        by_cause[each.key].append(each)
-        by_call[each.call].append(each)
-    touched = {each.key for call in failed for each in by_call[call] if each.key}
-    findings = {key: causes.decide(key, by_cause[key], backtest) for key in sorted(touched)}
+    studied = _Study(backtest, patterns)
+    for call in sorted(_pool(failed, backtest), key=order):
+        studied.add(call)
     verdicts = []
     for call in new:
-        if call.outcome == "void" and call.tool == SHELL:
+        if call.has_failed:
+            verdicts += studied.verdicts(call)
+        elif call.outcome == "void" and call.tool == SHELL:
             verdicts.append(Verdict(call, "cancelled" if call.was_cancelled else "expected"))
-        if call not in failed:
-            continue
-        own = by_call[call]
-        taught = [
-            Verdict(call, "", each, findings[each.key]) for each in own if findings.get(each.key)
-        ]
-        if call in attempts:  # it is part of an earlier incident, unless it has another cause too
-            verdicts += [each for each in taught if each.sighting is not own[0]]
-        else:
-            verdicts += taught or [Verdict(call, each.reason, each) for each in own[:1]]
     return verdicts

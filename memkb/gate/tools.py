@@ -2,165 +2,169 @@
 
 import json
 import re
+from typing import NamedTuple
 
+from memkb.gate import parameters
 from memkb.gate.faults import Fault
 from memkb.gate.fix import Fix, Proof
 from memkb.history.calls import Call
-from memkb.lesson.action import PATH_KEYS, kind_of
+from memkb.lesson.action import kind_of
 from memkb.lesson.model import Change
 from memkb.shell import programs
 from memkb.util.types import Json
 
 _WINDOW = 8  # calls after a failure in which its retry is looked for
-LIMIT = re.compile(
-    r"(?i)(at least|minimum|>=|greater than|at most|maximum|<=|less than)\D{0,25}(\d+)"
-)
-_TYPES = {
+TYPE_NAMES = {
     int: "a single number",
     str: "a string",
     list: "a list",
     dict: "an object",
     bool: "a boolean",
 }
-_OTHER = "something other than"
-_RAN_CODE = re.compile(r"(?i)\W*exit code")
-_UNKNOWN = re.compile(r"(?i)\b(?:unknown|not found|no such|does not exist)\b")
 _REQUIRED = re.compile(r"(?i)required|missing|undefined")
-_BAD_ARGUMENTS = re.compile(
-    r"(?i)-32602|invalid (?:param|argument|input)|validation|unrecognized key|unexpected (?:key|param)"
-    r"|additional propert|unknown (?:field|param|argument)"
-)
+_LONGEST_OPTION = 14  # letters; a longer value is a name or a text
+_SHORTEST_HINT = 4  # letters of a word in a tool's name, for an error to have hinted at it
 
 
-def arguments_of(call: Call) -> Json:
-    """None of them, if the history had to cut the call."""
-    try:
-        found = json.loads(call.text)
-    except ValueError:
-        return {}
-    return found if isinstance(found, dict) else {}
+class _Found(NamedTuple):
+    rule: str
+    change: Change
+    is_passing: bool = False  # all that is known is that one value was wrong, perhaps only then
 
 
-def is_about_schema(fault: Fault) -> bool:
-    return _BAD_ARGUMENTS.search(fault.call.output) is not None
+def is_option(value: object) -> bool:
+    """Is it one of a few choices, as against a name, a number or a text?"""
+    return isinstance(value, bool) or str(value).isalpha()
 
 
-def names_key(said: str, key: str) -> bool:
-    name = re.escape(key)
-    if key.isalpha() and key.islower():  # it may just be a word of the sentence
-        return re.search(rf"[`'\"\[.]{name}[`'\"\]:]|[(,] ?{name}: |: {name}$", said) is not None
-    return re.search(rf"(?<![\w-]){name}\b", said) is not None
-
-
-def quotes_value(said: str, value: object) -> bool:
-    if not isinstance(value, str) or not value or " " in value:
-        return False
-    return re.search(rf"(?:[`'\"]|: ){re.escape(value)}(?:[`'\"]|$)", said) is not None
-
-
-def blamed_keys(fault: Fault) -> list[str]:
-    """The parameters that the error names, or whose value it quotes."""
+def _changed_value(fault: Fault, key: str, was: object, now: object) -> _Found | None:
+    """The new value is put in words that hold for any call, and not only for this one."""
     said = fault.call.output
-    if _RAN_CODE.match(said):  # what follows is the code's own output
-        return []
-    return [
-        key
-        for key, value in arguments_of(fault.call).items()
-        if key not in PATH_KEYS and (names_key(said, key) or quotes_value(said, value))
-    ]
-
-
-def unknown_value(fault: Fault) -> tuple[str, ...]:
-    """A parameter and its value, if that is a name which the tool says it does not know."""
-    said = fault.call.output
-    for key, value in arguments_of(fault.call).items() if _UNKNOWN.search(said) else ():
-        if key not in PATH_KEYS and quotes_value(said, value) and not re.search(r"\d", value):
-            return key, value
-    return ()
-
-
-def _new_value(fault: Fault, key: str, was: object, now: object) -> str:
-    """In words that hold for any call, and not only for this one."""
+    limit = parameters.limit_in(said)
+    is_passing = False
     if type(was) is not type(now):
-        return _TYPES.get(type(now), "")
-    if type(now) is int and (limit := LIMIT.search(fault.call.output)):
-        return f"{limit[2]} or {'less' if str(was).isdecimal() and int(str(was)) > now else 'more'}"
-    if isinstance(now, bool):
-        return f"`{json.dumps(now)}`"
-    if quotes_value(fault.call.output, was):
-        return f"{_OTHER} `{was}`"
-    return f"`{now}`" if isinstance(now, str) and now.isalpha() and len(now) < 15 else ""
+        new = TYPE_NAMES.get(type(now), "")
+    elif type(now) is int and limit:
+        was_too_large = str(was).isdecimal() and int(str(was)) > now
+        new = f"{limit} or {'less' if was_too_large else 'more'}"
+    elif isinstance(now, bool):
+        new = f"`{json.dumps(now)}`"
+    elif parameters.quotes_value(said, was):
+        new = f"something other than `{was}`"
+        is_passing = True
+    elif isinstance(now, str) and now.isalpha() and len(now) <= _LONGEST_OPTION:
+        new = f"`{now}`"
+    else:
+        return None
+    if not new:
+        return None
+    return _Found("changed-parameter", Change(kind="value", old=key, new=new), is_passing)
 
 
-def _change(fault: Fault, was: Json, now: Json) -> tuple[str, Change] | None:
-    gone, new = [key for key in was if key not in now], [key for key in now if key not in was]
-    changed = [key for key in was if key in now and now[key] != was[key]]
-    blamed, said = blamed_keys(fault), fault.call.output
-    is_only_change = is_about_schema(fault) and not changed and len(gone) == 1 and len(new) <= 1
-    is_renamed = is_only_change and new and now[new[0]] == was[gone[0]]
-    named = [key for key in gone if key in blamed and not quotes_value(said, was[key])]
-    for key in gone if is_renamed or (is_only_change and not blamed and not new) else named:
-        if renamed := [other for other in new if now[other] == was[key]]:
-            return "renamed-parameter", Change(kind="replace", old=key, new=renamed[0])
-        return "dropped-parameter", Change(kind="drop", old=key)
-    for key in (key for key in new if names_key(said, key) and _REQUIRED.search(said)):
-        return "added-parameter", Change(kind="add", new=key)
-    # Of two parameters that do not go together, the error may name only the one that stays.
-    options = [key for key in changed if isinstance(now[key], bool) or str(now[key]).isalpha()]
-    suspects = [key for key in changed if key in blamed] or (
-        options if blamed and len(options) == 1 else []
-    )
-    for key in suspects:
-        if value := _new_value(fault, key, was[key], now[key]):
-            return "changed-parameter", Change(kind="value", old=key, new=value)
-    return None
+class _Comparison:
+    """The arguments of a failed call beside those of its retry."""
+
+    def __init__(self, fault: Fault, was: Json, now: Json) -> None:
+        self._fault = fault
+        self._said = fault.call.output
+        self._was = was
+        self._now = now
+        self._gone = [key for key in was if key not in now]
+        self._new = [key for key in now if key not in was]
+        self._changed = [key for key in was if key in now and now[key] != was[key]]
+        self._blamed = parameters.blamed_keys(fault)
+
+    def _is_only_change(self) -> bool:
+        """After an error about the schema, one parameter was dropped or renamed and all else stayed."""
+        if not parameters.is_about_schema(self._fault) or self._changed or len(self._gone) != 1:
+            return False
+        if not self._new:
+            return not self._blamed
+        return len(self._new) == 1 and self._now[self._new[0]] == self._was[self._gone[0]]
+
+    def _refused_key(self) -> str | None:
+        if self._is_only_change():
+            return self._gone[0]
+        for key in self._gone:
+            # If the error quotes the value, the parameter itself is fine.
+            if key in self._blamed and not parameters.quotes_value(self._said, self._was[key]):
+                return key
+        return None
+
+    def dropped_or_renamed(self) -> _Found | None:
+        key = self._refused_key()
+        if key is None:
+            return None
+        for other in self._new:
+            if self._now[other] == self._was[key]:
+                return _Found("renamed-parameter", Change(kind="replace", old=key, new=other))
+        return _Found("dropped-parameter", Change(kind="drop", old=key))
+
+    def added(self) -> _Found | None:
+        for key in self._new:
+            if parameters.names_key(self._said, key) and _REQUIRED.search(self._said):
+                return _Found("added-parameter", Change(kind="add", new=key))
+        return None
+
+    def changed(self) -> _Found | None:
+        suspects = [key for key in self._changed if key in self._blamed]
+        options = [key for key in self._changed if is_option(self._now[key])]
+        # Of two parameters that do not go together, the error may name only the one that stays.
+        if not suspects and self._blamed and len(options) == 1:
+            suspects = options
+        for key in suspects:
+            if found := _changed_value(self._fault, key, self._was[key], self._now[key]):
+                return found
+        return None
 
 
 def _earlier_call(fault: Fault, between: list[Call]) -> Call | None:
     """A call of the same server whose name the error touches on: `activate_project` for "no project"."""
-    server, said = fault.call.tool.rpartition("__")[0], fault.call.output.lower()
-    for call in between if server else ():
+    failed = fault.call
+    server = failed.tool.rpartition("__")[0]
+    if not server:
+        return None
+    said = failed.output.lower()
+    for call in between:
         its_server, _, name = call.tool.rpartition("__")
-        words = [
-            word for word in re.split(r"[\W_]", name.lower()) if word not in fault.call.tool.lower()
-        ]
-        is_named = any(len(word) > 3 and word in said for word in words)
-        if (
-            its_server == server
-            and call.tool != fault.call.tool
-            and call.outcome == "good"
-            and is_named
-        ):
-            return call
+        if its_server != server or call.tool == failed.tool or call.outcome != "good":
+            continue
+        for word in re.split(r"[\W_]", name.lower()):
+            if len(word) >= _SHORTEST_HINT and word in said and word not in failed.tool.lower():
+                return call
     return None
 
 
+def _proof(found: _Found, retry: Call) -> Proof:
+    if found.is_passing:
+        return Proof.IF_AGREED
+    # Agents know their client's own tools, so a mistake with one of those is a slip.
+    if kind_of(retry.tool):
+        return Proof.IF_RECURRING
+    return Proof.STRONG
+
+
 def _fix(fault: Fault, retry: Call, between: list[Call]) -> Fix | None:
-    attempts = [c for c in between if c.tool == retry.tool and c.error == fault.call.error]
-    if retry.text == fault.call.text and (first := _earlier_call(fault, between)):
-        return Fix(
-            "earlier-call",
-            Change(kind="first", new=first.tool),
-            Proof.STRONG,
-            retry,
-            attempts=attempts,
-        )
-    if any(
-        map(programs.is_rehearsal, arguments_of(fault.call).keys() - arguments_of(retry).keys())
-    ):
+    failed = fault.call
+    attempts = [call for call in between if call.tool == retry.tool and call.error == failed.error]
+    if retry.text == failed.text and (first := _earlier_call(fault, between)):
+        change = Change(kind="first", new=first.tool)
+        return Fix("earlier-call", change, Proof.STRONG, retry, attempts=attempts)
+
+    was = parameters.arguments_of(failed)
+    now = parameters.arguments_of(retry)
+    # The real thing is another job than the rehearsal that failed.
+    if not now or any(map(programs.is_rehearsal, was.keys() - now.keys())):
         return None
-    if not (
-        arguments_of(retry)
-        and (found := _change(fault, arguments_of(fault.call), arguments_of(retry)))
-    ):
+    comparison = _Comparison(fault, was, now)
+    found = comparison.dropped_or_renamed() or comparison.added() or comparison.changed()
+    if found is None:
         return None
-    is_vague = found[1].get("new", "").startswith(_OTHER)  # the value may be a passing one
-    is_slip = bool(kind_of(retry.tool))  # agents know their client's own tools
-    proof = Proof.IF_AGREED if is_vague else Proof.IF_RECURRING if is_slip else Proof.STRONG
-    return Fix(*found, proof, retry, attempts=attempts)
+    return Fix(found.rule, found.change, _proof(found, retry), retry, attempts=attempts)
 
 
 def fix_of(fault: Fault, later: list[Call]) -> Fix | None:
+    """Only the next good call of the same tool is taken for the retry."""
     for number, call in enumerate(later[:_WINDOW]):
         if call.tool == fault.call.tool and call.outcome == "good":
             return _fix(fault, call, later[:number])

@@ -6,131 +6,175 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, cast
 
-from memkb.gate import features, particulars
+from memkb.gate import features, particulars, tool_features
 from memkb.gate.features import Features
-from memkb.gate.sightings import Sighting
+from memkb.gate.sightings import Sighting, sessions_of
 from memkb.history.backtest import Backtest, Trial
-from memkb.history.calls import Call, sessions
+from memkb.history.calls import Call
 from memkb.lesson import trigger
 from memkb.lesson.action import kind_of
 from memkb.lesson.model import Change, Trigger
 from memkb.shell import signature
 
 _EXAMPLES = 4  # sightings whose features are tried
+_PAIRED = 3  # blamed features, the first, that are also tried two at a time
+_CONTEXTS = 8  # features, the first, that are tried for narrowing a trigger
 _TRIALS = 10  # triggers that are put to the whole history
-_BLAMING = {"has", "cwd", "paths"}
-_MAX_ABSENT = 4
 _ENOUGH = 50  # blocked calls after which a harmful trigger is given up
+_MAX_ABSENT = 4  # words that a trigger may ask to be absent
+_BLAMING_KEYS = {"has", "cwd", "paths"}
+_FLAG = re.compile(r"--?[A-Za-z][\w-]*")
+
+
+def _both(one: str, other: str) -> str:
+    """One pattern for two. A tool's arguments are in their keys' order, and an anchor comes first."""
+    first, second = sorted([one, other], key=lambda text: (not text.startswith("^"), text))
+    return f"{first}.*{second}"
 
 
 def _joined(*parts: Trigger) -> Trigger:
-    """One trigger that asks all that its parts ask. A tool's arguments are in their keys' order."""
+    """One trigger that asks all that its parts ask."""
     found: dict[str, Any] = {}
-    items: list[tuple[str, Any]] = [item for part in parts for item in part.items() if item[1]]
-    for key, value in items:
-        if key == "matches" and key in found:
-            first, second = sorted([found[key], value], key=lambda text: (text[0] != "^", text))
-            found[key] = f"{first}.*{second}"
-        elif isinstance(value, list):
-            found[key] = list(dict.fromkeys([*found.get(key, []), *value]))
-        else:
-            found[key] = value
-    if "paths" in found and "matches" not in found and (kind := kind_of(found.get("tool", ""))):
-        found["tool"] = kind  # in any client
+    for part in parts:
+        for key, value in part.items():
+            if not value:
+                continue
+            if key == "matches" and key in found:
+                found[key] = _both(found[key], str(value))
+            elif isinstance(value, list):
+                found[key] = list(dict.fromkeys([*found.get(key, []), *value]))
+            else:
+                found[key] = value
+    # A trigger that asks only for paths holds for the like tool of any client.
+    kind = kind_of(found.get("tool", ""))
+    if kind and "paths" in found and "matches" not in found:
+        found["tool"] = kind
     return cast(Trigger, found)
 
 
-def _candidates(
+def _combinations(
     found: Features, is_blind: bool, fewest_args: int | None, has_recurred: bool
 ) -> Iterator[Trigger]:
-    """From the widest to the narrowest."""
-    anchors = [
-        found.anchor | Trigger(args=found.anchor.get("args", [])[:fewest_args]),
-        found.anchor,
-    ]
-    cores = [[feature] for feature in found.blamed]
-    cores += [list(pair) for pair in itertools.combinations(found.blamed[:3], 2)]
+    """The triggers that one sighting's features give, from the widest to the narrowest."""
+    shortened = found.anchor | Trigger(args=found.anchor.get("args", [])[:fewest_args])
+    anchors = [shortened, found.anchor]
+    cores: list[tuple[Trigger, ...]] = list(itertools.combinations(found.blamed, 1))
+    cores += itertools.combinations(found.blamed[:_PAIRED], 2)
     if is_blind:
-        cores.append([])
-    for extra in ([], *([feature] for feature in found.context[:8])):
-        for core, anchor in itertools.product(cores, anchors):
-            if core or not extra or has_recurred:  # one call cannot tell which of its words it was
-                yield _joined(anchor, *core, *found.needed[:1], *extra)
+        cores.append(())
+    extras = [(), *itertools.combinations(found.context[:_CONTEXTS], 1)]
+    for extra, core, anchor in itertools.product(extras, cores, anchors):
+        # With nothing blamed, one session cannot tell which of the call's words it was.
+        if extra and not core and not has_recurred:
+            continue
+        yield _joined(anchor, *core, *found.needed[:1], *extra)
+
+
+def _lasts(form: Trigger) -> bool:
+    """Could the trigger fit a call of another session?"""
+    if particulars.is_particular(" ".join([*form.get("args", ()), *form.get("has", ())])):
+        return False
+    return not form.get("program", "").startswith("$") and "REDACTED" not in repr(form)
+
+
+def _features_of(sighting: Sighting, change: Change) -> Features:
+    if sighting.fault.step:
+        return features.of_command(sighting, change)
+    return tool_features.of_tool(sighting, change)
+
+
+def _candidates(
+    sightings: list[Sighting], change: Change, is_blind: bool, fewest_args: int | None
+) -> list[Trigger]:
+    examples = sorted(sightings, key=lambda each: not each.is_fixed_by(change))
+    has_recurred = sessions_of(sightings) > 1
+    found = {}
+    for sighting in examples[:_EXAMPLES]:
+        its_features = _features_of(sighting, change)
+        for form in _combinations(its_features, is_blind, fewest_args, has_recurred):
+            if _lasts(form):
+                found[repr(form)] = form
+    return list(found.values())
 
 
 def _blocks_a_fix(form: Trigger, sightings: list[Sighting], change: Change) -> bool:
-    fixes = (each.fix for each in sightings if each.fix and each.fix.change == change)
-    return any(trigger.fits(form, fix.call.action) for fix in fixes)
+    for each in sightings:
+        if each.fix and each.is_fixed_by(change) and trigger.fits(form, each.fix.call.action):
+            return True
+    return False
 
 
-def _trial(form: Trigger, sightings: list[Sighting], backtest: Backtest) -> Trial | None:
-    try:
-        return backtest.trial(form, {each.call for each in sightings}, _ENOUGH)
-    except TimeoutError:
-        return None
+def _distinguishing_words(form: Trigger, call: Call) -> set[str]:
+    """The flags of the command that a trigger fits, and its subcommand if the trigger names none."""
+    step = trigger.fitting_step(form, call.action.steps, call.cwd)
+    if step is None:
+        return set()
+    words = {word for word in step.words[1:] if _FLAG.fullmatch(word)}
+    if "args" not in form:
+        words.update(signature.subcommand(step)[:1])
+    return words
 
 
 def _sparing(form: Trigger, trial: Trial) -> Trigger:
-    """With the few flags or subcommands absent that set the blocked calls apart from the stopped ones."""
-
-    def words(call: Call) -> set[str]:
-        step = trigger.fitting_step(form, call.action.steps, call.cwd)
-        flags = (
-            [word for word in step.words[1:] if re.fullmatch(r"--?[A-Za-z][\w-]*", word)]
-            if step
-            else []
-        )
-        return {*flags, *(signature.subcommand(step)[:1] if step and "args" not in form else ())}
-
-    failing = {word for call in trial.stopped for word in words(call)}
+    """The trigger, with the few words absent that set the blocked calls apart from the stopped ones."""
+    failing = set()
+    for call in trial.stopped:
+        failing |= _distinguishing_words(form, call)
+    # A good call from before the first failure may no longer work, so later ones matter more.
     since = min(call.at for call in trial.stopped)
     weighty = [call for call in trial.blocked if call.at >= since] or trial.blocked
-    left = [words(call) - failing for call in weighty]
+    unspared = [_distinguishing_words(form, call) - failing for call in weighty]
+
     lacks = list(form.get("lacks", ()))
-    while any(left) and len(lacks) < _MAX_ABSENT:
-        counts = Counter(word for each in left for word in sorted(each))
-        lacks.append(counts.most_common(1)[0][0])
-        left = [each for each in left if lacks[-1] not in each]
+    while any(unspared) and len(lacks) < _MAX_ABSENT:
+        counts: Counter[str] = Counter()
+        for words in unspared:
+            counts.update(sorted(words))
+        [(commonest, _)] = counts.most_common(1)
+        lacks.append(commonest)
+        unspared = [words for words in unspared if commonest not in words]
     return _joined(form, Trigger(lacks=lacks))
 
 
 def tested(
-    form: Trigger, sightings: list[Sighting], backtest: Backtest, may_spare: bool
+    form: Trigger, sightings: list[Sighting], backtest: Backtest, *, may_narrow: bool = False
 ) -> Trigger | None:
     """The trigger, or a narrower form of it, if the history shows that it does no harm."""
-    trial = _trial(form, sightings, backtest)
-    if trial and trial.stopped and trial.is_harmful and may_spare and "program" in form:
-        return tested(_sparing(form, trial), sightings, backtest, False)
-    return form if trial and trial.stopped and not trial.is_harmful else None
+    try:
+        trial = backtest.trial(form, {each.call for each in sightings}, _ENOUGH)
+    except TimeoutError:
+        return None
+    if not trial.stopped:
+        return None
+    if not trial.is_harmful:
+        return form
+    if may_narrow and "program" in form:
+        return tested(_sparing(form, trial), sightings, backtest)
+    return None
 
 
 def induce(
     sightings: list[Sighting],
     change: Change,
     backtest: Backtest,
-    is_blind: bool,
+    *,
+    is_blind: bool = False,
     fewest_args: int | None = None,
 ) -> Trigger | None:
-    """The one that stops the most sessions' sightings, and of those the widest that is safe.
+    """The trigger that stops the most sessions' sightings, and of those the widest that is safe.
 
-    `is_blind`: it may do without a blamed feature. It may keep only `fewest_args` of the subcommands.
+    A blind one may do without a blamed feature. It may keep only `fewest_args` of the subcommands.
     """
-    examples = sorted(sightings, key=lambda each: not (each.fix and each.fix.change == change))
-    has_recurred = sessions(each.call for each in sightings) > 1
-    candidates = {
-        repr(form): form
-        for each in examples[:_EXAMPLES]
-        for form in _candidates(features.of(each, change), is_blind, fewest_args, has_recurred)
-        if not particulars.is_particular(" ".join([*form.get("args", ()), *form.get("has", ())]))
-        if not form.get("program", "").startswith("$") and "REDACTED" not in repr(form)
-    }
 
     def reach(form: Trigger) -> int:
-        return sessions(each.call for each in sightings if trigger.fits(form, each.call.action))
+        return sessions_of(each for each in sightings if trigger.fits(form, each.call.action))
 
-    ranked = sorted(candidates.values(), key=lambda form: -reach(form))
+    candidates = _candidates(sightings, change, is_blind, fewest_args)
+    ranked = sorted(candidates, key=reach, reverse=True)
     useful = (form for form in ranked if reach(form) and not _blocks_a_fix(form, sightings, change))
-    trials = itertools.islice(useful, _TRIALS)
-    # Without a blamed feature, the words that good calls have are no sign of why they are good.
-    safe = (tested(form, sightings, backtest, bool(form.keys() & _BLAMING)) for form in trials)
-    return next(filter(None, safe), None)
+    for form in itertools.islice(useful, _TRIALS):
+        # Without a blamed feature, the words that good calls have are no sign of why they are good.
+        may_narrow = not _BLAMING_KEYS.isdisjoint(form)
+        if safe := tested(form, sightings, backtest, may_narrow=may_narrow):
+            return safe
+    return None

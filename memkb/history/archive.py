@@ -16,27 +16,29 @@ from memkb.env import journal
 from memkb.env.config import user_setting
 from memkb.env.paths import file_name, history_dir, read_text, user_dir, write_atomic
 from memkb.errors import MemkbError
-from memkb.history.calls import Call, Source
-from memkb.util.types import Json
+from memkb.history.calls import Call, Source, sessions
+from memkb.results.history import HistoryResult, ProjectHistory
 
 _FORMAT = 1
 _SUFFIX = ".json.gz"
 _HEADER = ("path", "client", "session", "project", "platform", "constant")
-_row = attrgetter(  # in the order of Call's fields; a new one goes last, with a default
+# A stored call is a list of these, in the order of Call's fields. A new one goes last, with a default.
+_row = attrgetter(
     *("outcome", "tool", "text", "cwd", "paths", "at", "first_line", "last_line", "agent"),
     *("errors", "output", "said", "shell", "is_elevated", "tokens"),
 )
+_COMPRESSION = 4  # gzip's level
+_CHECKSUM_CHARS = 8  # with which a folder's name ends; the rest would tell the project
 _EVERY_PROJECT = "all"
 
 
 def limit() -> int:
-    """Bytes for one project. With none, no history is kept."""
+    """The most bytes that one project's history may take. With 0, no history is kept."""
     megabytes = user_setting("history", "megabytes", "10")
-    try:
-        if (size := int(float(megabytes) * 1_000_000)) >= 0:
+    with contextlib.suppress(ValueError, OverflowError):
+        size = int(float(megabytes) * 1_000_000)
+        if size >= 0:
             return size
-    except (ValueError, OverflowError):
-        pass
     raise MemkbError(
         "MEMKB_HISTORY_MEGABYTES (or `megabytes` under [history]) must be a number, "
         f"not {megabytes!r}. Correct it; 0 keeps no history."
@@ -58,6 +60,12 @@ def _load(path: Path) -> Source | None:
     return source
 
 
+def _load_each(paths: Iterable[Path]) -> Iterator[Source]:
+    for path in paths:
+        if source := _load(path):
+            yield source
+
+
 def _erase(folder: str, name: str) -> None:
     """The time is noted, so that the same calls do not come back from their transcripts."""
     write_atomic(user_dir("state", "erased", name), journal.now().encode(), 0o600)
@@ -66,6 +74,8 @@ def _erase(folder: str, name: str) -> None:
 
 
 class History:
+    """The stored calls of one project."""
+
     def __init__(self, project: str) -> None:
         self.project = project
         self.folder = Path(history_dir(project))
@@ -81,10 +91,10 @@ class History:
 
     def sources(self, without: Iterable[str] = ()) -> Iterator[Source]:
         left_out = set(map(self._path, without))
-        return filter(None, (_load(path) for path in self._files() if path not in left_out))
+        return _load_each(path for path in self._files() if path not in left_out)
 
     def latest_first(self) -> Iterator[Source]:
-        return filter(None, map(_load, sorted(self._files(), key=os.path.getmtime, reverse=True)))
+        return _load_each(sorted(self._files(), key=os.path.getmtime, reverse=True))
 
     def calls(self) -> list[Call]:
         return in_order(list(self.sources()))
@@ -93,16 +103,21 @@ class History:
         self._write(self._path(name), source)
 
     def remove(self, choose: Callable[[list[Call]], set[Call]]) -> list[str]:
-        """Drop some of all the calls. Returns the files that changed."""
-        sources = {path: source for path in self._files() if (source := _load(path))}
-        gone = choose([call for source in sources.values() for call in source.calls])
-        changed = {
-            path: source for path, source in sources.items() if not gone.isdisjoint(source.calls)
-        }
-        for path, source in changed.items():
-            source.calls = [call for call in source.calls if call not in gone]
-            self._write(path, source)
-        return list(map(str, changed))
+        """Drop the calls that `choose` picks from all. Returns the files that changed."""
+        sources = {}
+        calls = []
+        for path in self._files():
+            if source := _load(path):
+                sources[path] = source
+                calls += source.calls
+        gone = choose(calls)
+        changed = []
+        for path, source in sources.items():
+            if not gone.isdisjoint(source.calls):
+                source.calls = [call for call in source.calls if call not in gone]
+                self._write(path, source)
+                changed.append(str(path))
+        return changed
 
     def _write(self, path: Path, source: Source) -> None:
         stored = {key: getattr(source, key) for key in (*_HEADER, "secrets")}
@@ -110,38 +125,38 @@ class History:
         data = orjson.dumps({"format": _FORMAT, **stored, "calls": rows})
         for folder in (self.folder.parent, self.folder):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        write_atomic(path, gzip.compress(data, 4, mtime=0), 0o600)
-        with contextlib.suppress(
-            ValueError, OSError, IndexError
-        ):  # by this time the oldest is known
+        write_atomic(path, gzip.compress(data, _COMPRESSION, mtime=0), 0o600)
+        # The file gets the time of its last call, so that the oldest is known without reading any.
+        with contextlib.suppress(ValueError, OSError, IndexError):
             last = datetime.fromisoformat(source.calls[-1].at).timestamp()
             os.utime(path, (last, last))
 
     def trim(self) -> None:
         """Drop the oldest sessions that are past the limit. The newest always stays."""
         room = limit()
-        with contextlib.suppress(FileNotFoundError):  # another memkb is doing the same
-            files = [(path.stat(), path) for path in self._files()]
-            for number, (status, path) in enumerate(sorted(files, key=lambda f: -f[0].st_mtime)):
-                room -= status.st_size
-                if room < 0 and number:
+        # A file may be gone because another memkb is doing the same.
+        with contextlib.suppress(FileNotFoundError):
+            newest_first = sorted(self._files(), key=os.path.getmtime, reverse=True)
+            for number, path in enumerate(newest_first):
+                room -= path.stat().st_size
+                if room < 0 and number > 0:
                     path.unlink()
 
     @property
     def erased_at(self) -> str:
-        names = (self.folder.name[-8:], _EVERY_PROJECT)
+        names = (self.folder.name[-_CHECKSUM_CHARS:], _EVERY_PROJECT)
         return max(read_text(user_dir("state", "erased", name)) for name in names)
 
     def erase(self) -> None:
-        _erase(str(self.folder), self.folder.name[-8:])
+        _erase(str(self.folder), self.folder.name[-_CHECKSUM_CHARS:])
 
-    def summary(self) -> Json:
+    def summary(self) -> ProjectHistory:
         calls = self.calls()
-        days = [call.at[:10] for call in calls if call.at]
+        days = [call.day for call in calls if call.at]
         return {
             "project": self.project,
             "path": str(self.folder),
-            "sessions": len({call.session for call in calls}),
+            "sessions": sessions(calls),
             "calls": len(calls),
             "failures": sum(call.has_failed for call in calls),
             "first": min(days, default=None),
@@ -162,30 +177,37 @@ class History:
         write_atomic(self.folder / "dismissed.json", data, 0o600)
 
 
+def _age(source: Source) -> tuple[str, str, str, int, str]:
+    """A session sorts before its fork, which starts with the same calls and ends later."""
+    calls = source.calls
+    return calls[0].at, calls[-1].at, source.session, len(calls), source.path
+
+
 def in_order(sources: list[Source]) -> list[Call]:
     """The calls of some transcripts, oldest first. What a forked session copied counts once."""
-    sources = [source for source in sources if source.calls]
-    sources.sort(key=lambda s: (s.calls[0].at, s.calls[-1].at, s.session, len(s.calls), s.path))
     owners: dict[tuple[str, str], Source] = {}
-    calls = [
-        call
-        for source in sources
-        for call in source.calls
-        if not call.at or owners.setdefault((call.at, call.text), source) is source
-    ]
+    calls = []
+    for source in sorted([each for each in sources if each.calls], key=_age):
+        for call in source.calls:
+            if not call.at or owners.setdefault((call.at, call.text), source) is source:
+                calls.append(call)
     return sorted(calls, key=attrgetter("at"))
 
 
 def everyone() -> list[History]:
     """The history of each project that has one."""
-    folders = sorted(Path(user_dir("state", "history")).glob("*"))
-    firsts = (next(filter(None, map(_load, each.glob(f"*{_SUFFIX}"))), None) for each in folders)
-    return [History(source.project) for source in firsts if source]
+    found = []
+    for folder in sorted(Path(user_dir("state", "history")).glob("*")):
+        # A folder's name has only the end of its project's key, and each file has all of it.
+        if source := next(_load_each(folder.glob(f"*{_SUFFIX}")), None):
+            found.append(History(source.project))
+    return found
 
 
-def survey(project: str, erase: bool) -> Json:
-    """Of one project, or with none of all."""
-    summaries = [each.summary() for each in ([History(project)] if project else everyone())]
+def survey(project: str, erase: bool) -> HistoryResult:
+    """What the history of one project holds, or with none named, what all hold."""
+    histories = [History(project)] if project else everyone()
+    summaries = [each.summary() for each in histories]
     if erase and project:
         History(project).erase()
     elif erase:

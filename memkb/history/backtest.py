@@ -5,7 +5,7 @@ import functools
 import itertools
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from memkb.history import families
@@ -34,18 +34,19 @@ class Trial:
 
     @property
     def earlier(self) -> int:
-        """The blocked calls from before the failure first appeared, which may not work now."""
+        """How many blocked calls are from before the failure first appeared. They may not work now."""
         since = min((call.at for call in self.stopped), default="")
         return sum(call.at < since for call in self.blocked)
 
     @property
     def is_harmful(self) -> bool:
+        """Does it block more good calls than the failures that it stops are worth?"""
         weight = len(self.blocked) - self.earlier + _LITTLE * (self.earlier + len(self.unsure))
         return STOPS_FOR_A_BLOCK * weight > len(self.stopped)
 
     @property
     def is_refuted(self) -> bool:
-        """For the trigger of a well-known error. Such calls often go wrong and still exit with 0."""
+        """The milder test for a well-known error, whose calls often go wrong and still exit with 0."""
         return len(self.blocked) - self.earlier > max(_SILENT_FAILURES, len(self.stopped))
 
 
@@ -58,11 +59,14 @@ class _Haystacks:
 
     def holding(self, needles: list[str]) -> list[int]:
         """The numbers of the texts that hold one of some needles."""
+        if not self._ends:
+            return []
         found = set()
-        for needle in needles if self._ends else ():
+        for needle in needles:
             at = self._all.find(needle)
             while at >= 0:
-                found.add(number := bisect.bisect(self._ends, at))
+                number = bisect.bisect(self._ends, at)
+                found.add(number)
                 at = self._all.find(needle, self._ends[number])
         return sorted(found)
 
@@ -72,9 +76,12 @@ class _Searchable:
 
     def __init__(self, calls: Sequence[Call]) -> None:
         self._calls = calls
-        self._haystacks = _Haystacks([haystack(c.tool, c.cwd, c.text, c.paths) for c in calls])
+        self._haystacks = _Haystacks(
+            [haystack(call.tool, call.cwd, call.text, call.paths) for call in calls]
+        )
 
     def fitting(self, form: Trigger) -> Iterator[Call]:
+        # Agents repeat their calls, and each need be parsed only once.
         verdicts: dict[tuple[object, ...], bool] = {}
         deadline = time.monotonic() + _SECONDS
         for number in self._haystacks.holding(trigger.needles(form)):
@@ -88,8 +95,30 @@ class _Searchable:
                 raise TimeoutError
 
 
+class _Printed:
+    """Texts that calls have printed, each with its calls, found by their words in lower case."""
+
+    def __init__(self, calls_by_text: dict[str, list[Call]]) -> None:
+        self._items = list(calls_by_text.items())
+        self._haystacks = _Haystacks([text.lower() for text in calls_by_text])
+
+    def holding(self, needles: list[str]) -> list[tuple[str, list[Call]]]:
+        return [self._items[number] for number in self._haystacks.holding(needles)]
+
+
+def _failed(calls: Iterable[Call]) -> set[Call]:
+    return {call for call in calls if call.has_failed}
+
+
+def _is_of_tool(lesson: Lesson, call: Call) -> bool:
+    return not lesson.tool or lesson.tool == call.tool or lesson.tool in rough_words(call.text)
+
+
 class Backtest:
-    """A pattern that is past its deadline raises TimeoutError, unless a method says otherwise."""
+    """Some calls, ready to be searched.
+
+    A pattern that is past its deadline raises TimeoutError, unless a method says otherwise.
+    """
 
     def __init__(self, calls: Sequence[Call]) -> None:
         self.calls = calls
@@ -97,11 +126,7 @@ class Backtest:
         for call in calls:
             if call.output:
                 self._by_output[call.output].append(call)
-        self._outputs = list(self._by_output)
-        self._haystacks = _Haystacks([output.lower() for output in self._outputs])
-
-    def _outputs_with(self, needles: list[str]) -> list[str]:
-        return [self._outputs[number] for number in self._haystacks.holding(needles)]
+        self._outputs = _Printed(self._by_output)
 
     @functools.cached_property
     def families(self) -> dict[str, families.Family]:
@@ -119,89 +144,114 @@ class Backtest:
         return list(self._all.fitting(form))
 
     def trial(self, form: Trigger, sightings: Collection[Call], enough: int | None = None) -> Trial:
-        """A trigger that has failed is tried only until it has blocked `enough` calls."""
-        trial = Trial(list(_Searchable(sorted(sightings, key=order)).fitting(form)), [], [])
-        if form.get("missing") and "program" in form:  # so it blocks nothing good
+        """What a trigger would have done. A harmful one is tried until it has blocked `enough` calls."""
+        stopped = _Searchable(sorted(sightings, key=order)).fitting(form)
+        trial = Trial(list(stopped), [], [])
+        # It fires only while the program is missing, and so blocks nothing good.
+        if form.get("missing") and "program" in form:
             return trial
-        kinds = {"good": trial.blocked, "unsure": trial.unsure}
         for call in self._all.fitting(form):
-            if call.outcome in kinds and call not in sightings:
-                kinds[call.outcome].append(call)
-                if len(trial.blocked) + len(trial.unsure) == enough and trial.is_harmful:
-                    break
+            if not call.has_succeeded or call in sightings:
+                continue
+            if call.outcome == "good":
+                trial.blocked.append(call)
+            else:
+                trial.unsure.append(call)
+            if len(trial.blocked) + len(trial.unsure) == enough and trial.is_harmful:
+                break
         return trial
 
     def printing(self, error_pattern: str) -> list[Call]:
         """The calls, failed or good, in whose kept output a pattern matches."""
-        found, deadline = [], time.monotonic() + _SECONDS
-        for output in self._outputs_with(pattern.needles(error_pattern)):
+        found = []
+        deadline = time.monotonic() + _SECONDS
+        for output, calls in self._outputs.holding(pattern.needles(error_pattern)):
             if pattern.search(error_pattern, output):
-                found += self._by_output[output]
+                found += calls
             if time.monotonic() > deadline:
                 raise TimeoutError
         return found
 
     @functools.cached_property
-    def _error_lines(self) -> tuple[list[tuple[str, list[Call]]], _Haystacks]:
+    def _error_lines(self) -> _Printed:
         by_line: dict[str, list[Call]] = defaultdict(list)
         for output, calls in self._by_output.items():
             for line in calls[0].errors or output.split("\n"):
                 by_line[line] += calls
-        return list(by_line.items()), _Haystacks([line.lower() for line in by_line])
+        return _Printed(by_line)
 
     def _with_signature(self, lesson: Lesson) -> set[Call]:
         error = _normalise(signature.error_line(lesson.error))
+        # Normalising is slow, so only the lines that have the error's longest word are tried.
         needle = max(error.replace("'", " ").split(), key=len, default="").strip(":").lower()
-        lines, haystacks = self._error_lines
-        return {
-            call
-            for line, calls in (lines[n] for n in haystacks.holding([needle] if needle else []))
-            if _normalise(line) == error
-            for call in calls
-            if not lesson.tool or lesson.tool == call.tool or lesson.tool in rough_words(call.text)
-        }
+        if not needle:
+            return set()
+        found: set[Call] = set()
+        for line, calls in self._error_lines.holding([needle]):
+            if _normalise(line) == error:
+                found.update(call for call in calls if _is_of_tool(lesson, call))
+        return found
 
     @functools.cached_property
     def _by_error_hash(self) -> dict[str, list[Call]]:
         found = defaultdict(list)
-        for call in (call for call in self.calls if call.has_failed):
-            found[rejection.hashed("error", _normalise(signature.error_line(call.error)))].append(
-                call
-            )
+        for call in self.calls:
+            if call.has_failed:
+                error = _normalise(signature.error_line(call.error))
+                found[rejection.hashed("error", error)].append(call)
         return found
 
     def _with_hashes(self, hashes: Sequence[str]) -> set[Call]:
-        return {
-            call
-            for each in hashes
-            for call in self._by_error_hash.get(each, ())
-            if rejection.hashed("signature", *signature.signature(str(call.action), call.error))
-            in hashes
-        }
+        """The failures of a rejection, which keeps only hashes of its error and its signature."""
+        found = set()
+        for each in hashes:
+            for call in self._by_error_hash.get(each, ()):
+                its_signature = signature.signature(str(call.action), call.error)
+                if rejection.hashed("signature", *its_signature) in hashes:
+                    found.add(call)
+        return found
+
+    def _of_taught(self, lesson: Lesson, fitting: set[Call], printing: set[Call]) -> set[Call]:
+        """For a lesson that names the families which it was taught from."""
+        own = set()
+        for name in lesson.families:
+            if name in self.families:
+                own.update(self.families[name].sightings)
+        if not (lesson.trigger or lesson.error_pattern):
+            return own
+        # A later failure may fall into a new family, as the error's words differ.
+        later = {call for call in _failed(fitting) if call.at > lesson.taught}
+        return printing | (own & fitting) | later
+
+    def _of_written(self, lesson: Lesson, fitting: set[Call], printing: set[Call]) -> set[Call]:
+        """For any other lesson, such as one that a person wrote."""
+        form = lesson.trigger
+        found = set(printing)
+        if form and "program" in form:
+            # A program fails for many reasons, so its error must blame what the trigger asks for.
+            found |= {call for call in fitting if trigger.blames(form, call.output.split("\n"))}
+        elif not lesson.error_pattern:
+            found |= _failed(fitting)
+        if not lesson.error_pattern:
+            found |= self._with_signature(lesson)
+        return found
 
     def _sightings_of(self, lesson: Lesson) -> set[Call]:
         if lesson.failure and not lesson.families:
             return self._with_hashes(lesson.failure)
-        form = lesson.trigger
-        fitting = set(self._failures.fitting(form)) if form else set()
-        found = set()
+        fitting = set()
+        if lesson.trigger:
+            fitting = set(self._failures.fitting(lesson.trigger))
+        printing = set()
         if lesson.error_pattern:
-            found = {call for call in self.printing(lesson.error_pattern) if call.has_failed}
+            printing = _failed(self.printing(lesson.error_pattern))
+
         if lesson.families:
-            named = (self.families[name] for name in lesson.families if name in self.families)
-            own = {call for family in named for call in family.sightings}
-            if not (form or lesson.error_pattern):
-                return own
-            # A later failure may fall into a new family, as the error's words differ.
-            later = {call for call in fitting if call.has_failed and call.at > lesson.taught}
-            return found | (own & fitting) | later
-        if lesson.rule and form:
-            return found or {call for call in fitting if call.has_failed}
-        if form and "program" in form:
-            found |= {call for call in fitting if trigger.blames(form, call.output.split("\n"))}
-        elif not lesson.error_pattern:
-            found |= {call for call in fitting if call.has_failed}
-        return found if lesson.error_pattern else found | self._with_signature(lesson)
+            return self._of_taught(lesson, fitting, printing)
+        # The rules have tested their trigger, so a failed call that fits it is this failure.
+        if lesson.rule and lesson.trigger:
+            return printing or _failed(fitting)
+        return self._of_written(lesson, fitting, printing)
 
     def sightings_of(self, lesson: Lesson) -> set[Call]:
         """The failures that a lesson is about. None, if one of its patterns is too slow."""
@@ -212,16 +262,21 @@ class Backtest:
 
     def does_harm(self, lesson: Lesson) -> bool:
         trial = self.of_lesson(lesson)
-        return trial.is_refuted if patterns.is_well_known(lesson) else trial.is_harmful
+        if patterns.is_well_known(lesson):
+            return trial.is_refuted
+        return trial.is_harmful
 
     def of_lesson(self, lesson: Lesson) -> Trial:
-        """For a lesson with a trigger. One that is too slow lets every call pass, as in a hook."""
+        """The trial of a lesson's trigger. One that is too slow lets every call pass, as in a hook."""
         try:
             trial = self.trial(lesson.trigger or {}, self.sightings_of(lesson))
         except TimeoutError:
             return Trial([], [], [])
-        parts = (trial.stopped, trial.blocked, trial.unsure)
-        return Trial(*([call for call in part if is_on_platform(lesson, call)] for part in parts))
+
+        def here(calls: list[Call]) -> list[Call]:
+            return [call for call in calls if is_on_platform(lesson, call)]
+
+        return Trial(here(trial.stopped), here(trial.blocked), here(trial.unsure))
 
 
 def is_on_platform(lesson: Lesson, call: Call) -> bool:

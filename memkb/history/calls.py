@@ -31,7 +31,7 @@ class Source:
 
 @dataclass(slots=True, eq=False)
 class Call:
-    """One that failed is a sighting. `tool`, `text`, `cwd` and `paths` are as in an Action."""
+    """One call of a tool, and what came of it. `tool`, `text`, `cwd` and `paths` are as in an Action."""
 
     source: Source
     outcome: Outcome
@@ -59,25 +59,45 @@ class Call:
         return self.outcome in FAILURES
 
     @property
+    def has_succeeded(self) -> bool:
+        """As far as can be told. A call that is void has neither failed nor succeeded."""
+        return self.outcome in ("good", "unsure")
+
+    def acquit(self, outcome: Outcome) -> None:
+        """Give another outcome to a call that had been taken for a failure."""
+        self.outcome = outcome
+        self.errors = ()
+        self.output = ""
+
+    @property
     def error(self) -> str:
-        return self.errors[0] if self.errors else ""
+        if not self.errors:
+            return ""
+        return self.errors[0]
 
     @property
     def action(self) -> Action:
-        """Kept, so that the call is parsed at most once."""
+        """The call as triggers see it. It is kept until the text changes, so that it is parsed once."""
         if self._action is None or self._action.text is not self.text:
             self._action = Action(self.text, self.tool, self.cwd, self.paths)
-            self._action.shell, self._action.is_elevated = self.shell, self.is_elevated
+            self._action.shell = self.shell
+            self._action.is_elevated = self.is_elevated
         return self._action
 
     @property
     def session(self) -> str:
-        """A person's captures have no sessions, so each day counts as one."""
-        return self.at[:10] if self.source.client == "shell" else self.source.session
+        # A person's captures have no sessions, so each day counts as one.
+        if self.source.client == "shell":
+            return self.day
+        return self.source.session
+
+    @property
+    def day(self) -> str:
+        return self.at[: len("2026-01-01")]
 
 
 def order(call: Call) -> tuple[str, str, int]:
-    """Oldest first, and the same on every run."""
+    """A key that sorts calls oldest first, and the same on every run."""
     return call.at, call.source.path, call.first_line
 
 
@@ -85,23 +105,26 @@ def sessions(calls: Iterable[Call]) -> int:
     return len({call.session for call in calls})
 
 
+def _redactions(calls: Sequence[Call], redactor: Redactor) -> dict[str, str]:
+    """Each text of some calls that holds a secret, and what it becomes."""
+    distinct: set[str] = set()
+    for call in calls:
+        distinct.update((call.text, call.cwd, call.output, call.said, *call.errors))
+    texts = sorted(distinct)
+    pairs = zip(texts, redactor.redact(*texts), strict=True)
+    return {old: new for old, new in pairs if old != new}
+
+
 def redact_calls(calls: Sequence[Call], redactor: Redactor) -> None:
-    """Together, so that a secret that one call gave is hidden where another prints it."""
-    texts = {
-        text
-        for call in calls
-        for text in (call.text, call.cwd, call.output, call.said, *call.errors)
-    }
-    ordered = sorted(texts)
-    changed = {
-        old: new for old, new in zip(ordered, redactor.redact(*ordered), strict=True) if old != new
-    }
-    for call in calls if changed else ():
-        if call.text in changed or call.cwd in changed:  # the paths come from these
-            call.text, call.paths = (
-                changed.get(call.text, call.text),
-                redactor.redact(*call.paths),
-            )
+    """Redact calls together, so that a secret that one was given is hidden where another prints it."""
+    changed = _redactions(calls, redactor)
+    if not changed:
+        return
+    for call in calls:
+        # The paths come from these two, and so can hold no other secret.
+        if call.text in changed or call.cwd in changed:
+            call.paths = redactor.redact(*call.paths)
+        call.text = changed.get(call.text, call.text)
         call.cwd = changed.get(call.cwd, call.cwd)
         call.output = changed.get(call.output, call.output)
         call.said = changed.get(call.said, call.said)
@@ -113,6 +136,8 @@ def shown(calls: Iterable[Call]) -> list[Call]:
     copies = [replace(call) for call in calls]
     redact_calls(copies, Redactor(SETTLED))
     for call in copies:
-        call.text, call.output, call.said = map(visible, (call.text, call.output, call.said))
+        call.text = visible(call.text)
+        call.output = visible(call.output)
+        call.said = visible(call.said)
         call.errors = [visible(line) for line in call.errors]
     return copies

@@ -6,16 +6,20 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from memkb.history.calls import Call
 from memkb.history.excerpt import is_wrapper
 from memkb.known_errors import patterns
+from memkb.known_errors.kinds import INTRINSIC, SITUATIONAL, Kind
 from memkb.lesson.action import SHELL, locate
 from memkb.shell import programs, signature
 from memkb.shell.words import is_absolute
 
+# What stands before the message, such as `bash: line 3: git: `.
 _SPEAKER = re.compile(r"(?i)^\W*(?:(?:[\w./()-]+(?:\[\w+\])?:(?:\w+:)*|line \d+:) )*")
-_HOOK = re.compile(r"^\w+:\w+ hook \w+: (?:\[.*?\]: )?")  # the same hook speaks for several tools
+# The same hook speaks for several tools, so its prefix is no part of the cause.
+_HOOK = re.compile(r"^\w+:\w+ hook \w+: (?:\[.*?\]: )?")
 _VARIABLE = re.compile(
     r"""(?<!\w)(?:'[^']*'|"[^"]*"|`[^`]*`|‘[^’]*’|“[^”]*”)"""  # quotations
     r"|\S*[/\\*]\S*|\S*\w\.[A-Za-z]{1,5}\b\S*"  # paths
@@ -25,24 +29,52 @@ _MISSING_PATH = re.compile(
     r"(?i)no such file|(?:file|path|directory) (?:does not exist|not found)|no files (?:found|matched)"
     r"|did not match any file|cannot find (?:the )?(?:path|file)"
 )
-_RULE_CODE = re.compile(
-    r"(?<= )[A-Z]{1,4}\d{3,4}(?=[/: ])"
-)  # as linters and compilers number their rules
+# Linters and compilers number their rules, as in E501 and TS2304.
+_RULE_CODE = re.compile(r"(?<= )[A-Z]{1,4}\d{3,4}(?=[/: ])")
+_RUNS_GIT_HOOKS = re.compile(r"\bgit (?:-C \S+ )?(?:commit|push)\b")
+_CHECKS_CODE = re.compile(r"(?i)(?:\b|py|vi)(?:tests?|jest|lint|tsc|typecheck|vet|clippy|mypy)\b")
+_BETWEEN_WORDS = re.compile(r"""[\s'"`‘’:]+""")
 _BARE_REFUSAL = re.compile(r"(?i)\b(?:denied|blocked)\b")
 _NAMES_ITS_CAUSE = ("program", "flag", "subcommand", "dependency")
 _TEMPLATE_WORDS = 10
+_WORDS_OF_A_CAUSE = 3  # a shorter error does not say what went wrong
+_WORDS_OF_A_REASON = 8  # a shorter refusal only says no
+_ID_CHARS = 8
 _IN_SUBFOLDER = "(in a subfolder)"
 _Key = tuple[str, ...]
 
 
 @dataclass(eq=False)
 class Family:
-    """`kind` is that of a known error, `blocked`, `path`, `search`, `routine`, `silent` or `unknown`."""
+    """Failures that seem to have one cause.
+
+    `kind` is that of a known error, or `blocked`, `search`, `routine` or `silent`.
+    """
 
     id: str
     kind: str
     is_vague: bool  # the same error has other causes, so only the call tells this one
     sightings: list[Call] = field(default_factory=list)
+
+
+class _Known(NamedTuple):
+    kind: Kind
+    culprit: str
+
+
+class _Class(NamedTuple):
+    """What one failure's error says of its family."""
+
+    kind: str
+    key: _Key
+    clues: Sequence[
+        str
+    ] = ()  # for a vague error, what in the call may tell its cause, the best first
+
+
+def words_in(error: str) -> list[str]:
+    """An error's words, without the quotes and colons around the names in it."""
+    return [word for word in _BETWEEN_WORDS.split(error) if word]
 
 
 def fixed_parts(line: str) -> list[str]:
@@ -61,26 +93,21 @@ def template(line: str, call: str) -> str:
 
 
 @functools.lru_cache(4096)
-def _known(line: str) -> tuple[str, str]:
-    """The kind of a well-known error, and the word that it blames."""
-    hits = patterns.load().search(line)
-    return (hits[0].pattern.kind, hits[0].culprit) if hits else ("unknown", "")
+def _known(line: str) -> _Known:
+    errors = patterns.load().search(line)
+    if not errors:
+        return _Known("unknown", "")
+    return _Known(errors[0].pattern.kind, errors[0].culprit)
 
 
 def _is_routine(call: Call) -> bool:
     """Failing tests and compile errors are the work itself. A commit's hook is a rule to learn."""
-    if call.tool != SHELL or re.search(r"\bgit (?:-C \S+ )?(?:commit|push)\b", call.text):
+    if call.tool != SHELL or _RUNS_GIT_HOOKS.search(call.text):
         return False
-    kind = _known(call.error)[0]
-    if kind in (*patterns.INTRINSIC, *patterns.SITUATIONAL):
+    if _known(call.error).kind in (*INTRINSIC, *SITUATIONAL):
         return False
-    if kind == "findings" or any(_known(line)[0] == "findings" for line in call.errors):
-        return True
-    return bool(
-        re.search(
-            r"(?i)(?:\b|py|vi)(?:tests?|jest|lint|tsc|typecheck|vet|clippy|mypy)\b", call.text
-        )
-    )
+    has_findings = any(_known(line).kind == "findings" for line in call.errors)
+    return has_findings or _CHECKS_CODE.search(call.text) is not None
 
 
 def _commands(call: Call) -> list[str]:
@@ -93,97 +120,110 @@ def _commands(call: Call) -> list[str]:
     return names or [""]
 
 
-def _missing_paths(call: Call) -> list[str]:
-    """The path that was not there, its name in any folder, and then each folder above it."""
-    named = [
-        word for word in re.split(r"""[\s'"`‘’:]+""", call.error) if word and word in call.text
-    ]
-    spelled = [word for word in named if "/" in word or "." in word] or named[-1:]
-    if not (call.paths or spelled):
-        return _commands(call)
-    path = call.paths[0] if call.paths else max(spelled, key=len)
-    if not call.paths:
-        if not is_absolute(path) and call.cwd != "." and not is_absolute(call.cwd):
-            return [_IN_SUBFOLDER]
-        path = locate(path, call.cwd)
+def _path_clues(path: str) -> list[str]:
+    """The path itself, its name in any folder, and then each folder above it."""
     names = path.split("/")
-    folders = ["/".join(names[:depth]) + "/" for depth in range(len(names), 0, -1)]
-    return [folders[0], f"/{names[-1]}", *folders[1:]]
+    above = ["/".join(names[:depth]) + "/" for depth in range(len(names) - 1, 0, -1)]
+    return [f"{path}/", f"/{names[-1]}", *above]
+
+
+def _missing_path_clues(call: Call) -> list[str]:
+    if call.paths:
+        return _path_clues(call.paths[0])
+    named = [word for word in words_in(call.error) if word in call.text]
+    if not named:
+        return _commands(call)
+    like_paths = [word for word in named if "/" in word or "." in word]
+    path = max(like_paths, key=len, default=named[-1])
+    # Whatever the path, the cause is then most likely that the shell is still in another folder.
+    if call.cwd != "." and not is_absolute(call.cwd) and not is_absolute(path):
+        return [_IN_SUBFOLDER]
+    return _path_clues(locate(path, call.cwd))
 
 
 def _misses_another_path(call: Call) -> bool:
-    """One that the tool needed for itself, and that the call never named."""
+    """Is the missing path one that the tool needed for itself, and that the call never named?"""
     quoted = re.search(r"'(/[^']+)'", call.error)
     return bool(quoted and quoted[1].rpartition("/")[2] not in call.text)
 
 
-def _classify(call: Call) -> tuple[str, _Key, list[str]]:
-    """Its kind and its key; and for a vague error, what in the call may tell its cause."""
-    kind, culprit = _known(call.error)
-    if kind in _NAMES_ITS_CAUSE and culprit and call.outcome != "blocked":
-        return kind, (kind, culprit), []
-    if _MISSING_PATH.search(call.error) and not _misses_another_path(call):
-        kind = "search" if call.outcome == "hidden" and call.tool != SHELL else "path"
-        return kind, ("path",), _missing_paths(call)
-    if _is_routine(call):  # only the very same error says anything
-        is_telling = call.error and not is_wrapper(call.error)
-        return (
-            "routine",
-            ("routine", signature.normalise(call.error) if is_telling else call.output),
-            [],
-        )
-    if code := _RULE_CODE.search(call.error):
-        return kind, (code[0],), []
+def _by_words(call: Call, kind: str) -> _Class:
     words = template(call.error, call.text)
     length = len(words.split())
-    is_blocked = call.outcome == "blocked"
-    kind = kind if call.error else "silent"
-    is_vague = (
-        length < 3
-        or is_wrapper(call.error)
-        or kind == "path"
-        or (is_blocked and length < 8 and _BARE_REFUSAL.search(words))
-    )
-    return "blocked" if is_blocked else kind, (words,), _commands(call) if is_vague else []
+    if not call.error:
+        kind = "silent"
+    is_vague = length < _WORDS_OF_A_CAUSE or is_wrapper(call.error) or kind == "path"
+    if call.outcome == "blocked":
+        kind = "blocked"
+        is_vague |= length < _WORDS_OF_A_REASON and _BARE_REFUSAL.search(words) is not None
+    if is_vague:
+        return _Class(kind, (words,), _commands(call))
+    return _Class(kind, (words,))
 
 
-def _tell_apart(choices: dict[Call, list[str]], is_real: Callable[[str], bool]) -> dict[Call, str]:
-    """Of what may tell each sighting's cause, that which the most sessions share."""
+def _classify(call: Call) -> _Class:
+    kind, culprit = _known(call.error)
+    if kind in _NAMES_ITS_CAUSE and culprit and call.outcome != "blocked":
+        return _Class(kind, (kind, culprit))
+    if _MISSING_PATH.search(call.error) and not _misses_another_path(call):
+        found_nothing = call.outcome == "hidden" and call.tool != SHELL
+        return _Class("search" if found_nothing else "path", ("path",), _missing_path_clues(call))
+    # Of routine failures, only the very same one says anything.
+    if _is_routine(call):
+        if call.error and not is_wrapper(call.error):
+            return _Class("routine", ("routine", signature.normalise(call.error)))
+        return _Class("routine", ("routine", call.output))
+    if code := _RULE_CODE.search(call.error):
+        return _Class(kind, (code[0],))
+    return _by_words(call, kind)
+
+
+def _classes(calls: Sequence[Call]) -> dict[Call, _Class]:
+    """The class of each failure. Many are the same, and are worked out once."""
+    known: dict[tuple[str, ...], _Class] = {}
+    found = {}
+    for call in calls:
+        if not call.has_failed:
+            continue
+        same = (call.outcome, call.tool, call.text, call.cwd, *call.errors)
+        if same not in known:
+            known[same] = _classify(call)
+        found[call] = known[same]
+    return found
+
+
+def _shared_clues(
+    classes: dict[Call, _Class], has_worked: Callable[[str], bool]
+) -> dict[Call, str]:
+    """For each failure with a vague error, the clue that the most sessions with that error share."""
     sessions = defaultdict(set)
-    for call, names in choices.items():
-        for name in names:
-            sessions[name].add(call.session)
+    for call, each in classes.items():
+        for clue in each.clues:
+            sessions[each.key, clue].add(call.session)
     chosen = {}
-    for call, (best, *others) in choices.items():
-        for name in others:
-            if len(sessions[name]) > len(sessions[best]) and not is_real(name):
-                best = name
+    for call, each in classes.items():
+        if not each.clues:
+            continue
+        best, *others = each.clues
+        for clue in others:
+            # What has also worked is not the cause.
+            is_commoner = len(sessions[each.key, clue]) > len(sessions[each.key, best])
+            if is_commoner and not has_worked(clue):
+                best = clue
         chosen[call] = best
     return chosen
 
 
 def group(calls: Sequence[Call]) -> dict[str, Family]:
-    """By id. The same history gives the same ids, on any machine."""
-    classes: dict[tuple[str, ...], tuple[str, _Key, list[str]]] = {}
-    classified = {}
-    vague: dict[_Key, dict[Call, list[str]]] = defaultdict(dict)
-    for call in (call for call in calls if call.has_failed):
-        same = (call.outcome, call.tool, call.text, call.cwd, *call.errors)
-        if same not in classes:
-            classes[same] = _classify(call)
-        _, key, choices = classified[call] = classes[same]
-        if choices:
-            vague[key][call] = choices
-    worked = "\n".join({call.text for call in calls if call.outcome == "good"})
-    is_real = functools.cache(worked.__contains__)  # what has worked is not the cause
-    told = {
-        call: name
-        for choices in vague.values()
-        for call, name in _tell_apart(choices, is_real).items()
-    }
+    """The families of a history, by id. The same history gives the same ids, on any machine."""
+    classes = _classes(calls)
+    good_texts = "\n".join({call.text for call in calls if call.outcome == "good"})
+    clues = _shared_clues(classes, functools.cache(good_texts.__contains__))
     families: dict[str, Family] = {}
-    for call, (kind, key, _) in classified.items():
-        family_id = hashlib.sha256("\0".join([*key, told.get(call, "")]).encode()).hexdigest()[:8]
-        family = families.setdefault(family_id, Family(family_id, kind, call in told))
-        family.sightings.append(call)
+    for call, each in classes.items():
+        name = "\0".join([*each.key, clues.get(call, "")])
+        family_id = hashlib.sha256(name.encode()).hexdigest()[:_ID_CHARS]
+        if family_id not in families:
+            families[family_id] = Family(family_id, each.kind, is_vague=call in clues)
+        families[family_id].sightings.append(call)
     return families

@@ -13,28 +13,43 @@ from memkb.shell.words import is_absolute
 from memkb.transcripts.reader import Transcript
 from memkb.util.text import timestamp
 
+_ONLY_ON_MACOS = ("/Users/", "/private/", "/Volumes/", "/var/folders/")
+_ON_LINUX_AND_MACOS = ("/tmp/", "/opt/", "/usr/")
+
 
 def platform_of(cwd: str) -> str:
-    """Of the machine that a transcript came from."""
+    """The platform of the machine that a transcript came from, or nothing if its folder does not tell."""
+    # Git Bash writes `C:\` as `/c/`.
     if re.match(r"[A-Za-z]:[\\/]|/[a-z]/", cwd):
         return "windows"
-    if cwd.startswith(("/Users/", "/private/", "/Volumes/", "/var/folders/")):
+    if cwd.startswith(_ONLY_ON_MACOS):
         return "macos"
-    is_on_either = cwd.startswith(("/tmp/", "/opt/", "/usr/"))
-    return "linux" if cwd.startswith("/") and not is_on_either else ""
+    if cwd.startswith("/") and not cwd.startswith(_ON_LINUX_AND_MACOS):
+        return "linux"
+    return ""
 
 
 def root_of(cwd: str) -> str:
     """The repository's folder as a transcript knows it; its starting folder on another machine."""
-    here = os.path.expanduser(cwd)  # a capture's is redacted already
-    repo = find_repo(here) if is_absolute(cwd) else None
+    if not is_absolute(cwd):
+        return cwd
+    # The folder of a capture is redacted already, and starts with `~`.
+    here = os.path.expanduser(cwd)
+    repo = find_repo(here)
     if repo and here.startswith(repo.root):
         return cwd.removesuffix(here[len(repo.root) :])
     return cwd
 
 
+def _without_home(path: str) -> str:
+    home = os.path.join(os.path.realpath(os.path.expanduser("~")), "")
+    if path.startswith(home):
+        return f"~/{path.removeprefix(home)}"
+    return path
+
+
 class Intake(Recorder):
-    """For a transcript that is read from `line` on, and whose working directory is known.
+    """A recorder for a transcript that is read from `line` on, and whose working directory is known.
 
     `name` is the same for the same transcript in every run.
     """
@@ -47,13 +62,13 @@ class Intake(Recorder):
         name: str = "",
         line: int = 1,
     ) -> None:
-        session, path = transcript.session, os.path.realpath(transcript.path)
-        home = os.path.join(os.path.realpath(os.path.expanduser("~")), "")
+        session = transcript.session
+        path = os.path.realpath(transcript.path)
         self._history = History(project)
         self.name = f"{name or path} {session.id}"
         self._changed = timestamp(os.path.getmtime(path))
         self.source = Source(
-            f"~/{path.removeprefix(home)}" if path.startswith(home) else path,
+            _without_home(path),
             session.client,
             session.id or transcript.path.name,
             project,
@@ -61,12 +76,14 @@ class Intake(Recorder):
         )
         if line > 1 and (earlier := self._history.source(self.name)):
             self.source.calls = [call for call in earlier.calls if call.first_line < line]
-            self.source.constant, self.source.secrets = earlier.constant, earlier.secrets
+            self.source.constant = earlier.constant
+            self.source.secrets = earlier.secrets
         super().__init__(self.source, root_of(session.cwd), patterns)
 
     def save(self, even_erased: bool = False) -> None:
-        """After `close`. The source stays whole, though what the user has erased is not stored."""
-        erased = "" if even_erased else self._history.erased_at
-        calls = [c for c in self.source.calls if not erased or (c.at or self._changed) > erased]
+        """Store the calls, after `close`. The source stays whole, though erased ones are not stored."""
+        calls = self.source.calls
+        if not even_erased and (erased_at := self._history.erased_at):
+            calls = [call for call in calls if (call.at or self._changed) > erased_at]
         if calls:
             self._history.save(self.name, replace(self.source, calls=calls))

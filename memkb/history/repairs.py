@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from memkb.util.types import Json
 
 _STREAM = "repairs"
+_CHECKSUM_CHARS = 8  # with which a file name ends
 
 
 def digest(command: str) -> str:
@@ -19,31 +20,43 @@ def digest(command: str) -> str:
 
 
 def _session_name(session: str) -> str:
-    """A helper's calls are in its parent's transcript."""
-    return paths.file_name(session.partition("/")[0])[-8:]
+    # A helper's calls are in its parent's transcript.
+    parent = session.partition("/")[0]
+    return paths.file_name(parent)[-_CHECKSUM_CHARS:]
 
 
 def note(session: str, project: str, lessons: list[str], was: str, now: str) -> Json | None:
-    """The row, or None if it could not be written."""
+    """Write a repair down. Returns its row, or None if that could not be written."""
     from memkb.util.redact import redact_together
 
-    row: Json = {"session": _session_name(session), "project": project, "lessons": lessons}
-    row |= zip(("was", "now"), redact_together(*map(without_heredocs, (was, now))), strict=True)
-    row["digests"] = [digest(was), digest(now)]
-    return row if journal.note(_STREAM, **row) else None
+    asked, ran = redact_together(without_heredocs(was), without_heredocs(now))
+    row = {
+        "session": _session_name(session),
+        "project": project,
+        "lessons": lessons,
+        "was": asked,
+        "now": ran,
+        "digests": [digest(was), digest(now)],
+    }
+    if not journal.note(_STREAM, **row):
+        return None
+    return row
 
 
 def rows(*lesson_ids: str) -> list[Json]:
-    """With two installations of the hook, a repair is written twice, and counts once."""
-    found = (
-        row for row in journal.read(_STREAM, *lesson_ids) if isinstance(row.get("lessons"), list)
-    )
-    return list(
-        {(r["at"], str(r.get("session")), str(r.get("digests"))): r for r in found}.values()
-    )
+    """The repairs that some lessons have made."""
+    # With two installations of the hook, a repair is written twice, and must count once.
+    found = {}
+    for row in journal.read(_STREAM, *lesson_ids):
+        if isinstance(row.get("lessons"), list):
+            found[row["at"], str(row.get("session")), str(row.get("digests"))] = row
+    return list(found.values())
 
 
 def asked_in(session: str) -> set[str]:
     """The digests of the commands that a session asked for, and in whose place others ran."""
-    found = journal.read(_STREAM, _session_name(session))
-    return {str(each) for row in found for each in list(row.get("digests", ()))[:1]}
+    asked = set()
+    for row in journal.read(_STREAM, _session_name(session)):
+        if digests := list(row.get("digests", ())):
+            asked.add(str(digests[0]))
+    return asked

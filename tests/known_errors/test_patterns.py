@@ -7,7 +7,7 @@ import tomllib
 import pytest
 from support import rules
 
-from memkb.known_errors import patterns
+from memkb.known_errors import patterns, rows
 from memkb.lesson import formats, pattern
 
 ROOTS = {"macos": rules.MAC, "linux": rules.LINUX, "windows": rules.WINDOWS}
@@ -21,7 +21,7 @@ ROWS = {
 
 
 def wordings(row):
-    return patterns._row_patterns(row, is_own=False)
+    return rows.of_row(row, is_own=False)
 
 
 def each_row(wanted=lambda row: True):
@@ -89,7 +89,7 @@ def test_every_expression_matches_an_example(row):
 def test_the_word_index_reaches_every_expression(row):
     """Alone in a table, as another expression of its row may hide that it is never tried."""
     for each in wordings(row):
-        alone = patterns.Patterns([patterns.Pattern(each.kind, each.source)])
+        alone = patterns.Patterns([rows.Pattern(each.kind, each.source)])
         for example in filter(each.regex.search, row["examples"]):
             assert alone.search(example), (each.source, example)
 
