@@ -5,18 +5,25 @@ from __future__ import annotations
 from memkb.shell.step import MAX_BYTES, Step, join_folders, past_flags
 
 POWERSHELL = "powershell"
+# Programs that can be given a line to run, and the grammar of that line.
 _SHELLS = {
-    **dict.fromkeys(["bash", "sh", "zsh", "dash"], ""),
+    **dict.fromkeys(["bash", "sh", "zsh", "dash"], "bash"),
     **dict.fromkeys(["pwsh", "powershell"], POWERSHELL),
 }
 _RUNS_A_LINE = ("-c", "-lc", "-ic", "-ec", "-command")
-_MAX_DEPTH = 3
+_MAX_DEPTH = 3  # of shells within shells
+_CONTAINER_TOOLS = ("docker", "docker-compose", "podman", "kubectl", "oc")
+# The flags of `ssh` and of a container's `exec` that take a value.
 _SSH_VALUES = "-b -c -D -E -e -F -i -J -L -l -m -o -p -R -S -W"
 _EXEC_VALUES = "-e --env --env-file -u --user -w --workdir -n --namespace -c --container --index"
 
 
-def split(line: str, shell: str = "", _depth: int = 0) -> list[Step]:
+def split(line: str, shell: str = "") -> list[Step]:
     """The simple commands of a line, in order. Quoted text and heredocs are never commands."""
+    return _split(line, shell, depth=0)
+
+
+def _split(line: str, shell: str, depth: int) -> list[Step]:
     # Each grammar is loaded only when it is needed, as hooks are in a hurry.
     if shell == POWERSHELL:
         from memkb.shell.powershell import commands
@@ -25,15 +32,22 @@ def split(line: str, shell: str = "", _depth: int = 0) -> list[Step]:
 
     steps = []
     for step in commands(line):
-        flag = step.words[-2].lower() if len(step.words) > 2 else ""
-        if step.program not in _SHELLS or flag not in _RUNS_A_LINE or _depth >= _MAX_DEPTH:
+        if depth >= _MAX_DEPTH or not _runs_a_line(step):
             steps.append(step)
             continue
-        for inner in split(step.words[-1], _SHELLS[step.program], _depth + 1):
-            inner.cd, inner.prefix = join_folders(step.cd, inner.cd), step.prefix + inner.prefix
+        for inner in _split(step.words[-1], _SHELLS[step.program], depth + 1):
+            inner.cd = join_folders(step.cd, inner.cd)
+            inner.prefix = step.prefix + inner.prefix
             inner.is_nested = True
             steps.append(inner)
     return steps
+
+
+def _runs_a_line(step: Step) -> bool:
+    """Is it a shell whose last word is a line to run, as in `bash -lc 'make'`?"""
+    if step.program not in _SHELLS or len(step.words) < 3:
+        return False
+    return step.words[-2].lower() in _RUNS_A_LINE
 
 
 def is_understood(line: str, shell: str = "") -> bool:
@@ -46,24 +60,38 @@ def is_understood(line: str, shell: str = "") -> bool:
     return len(line.encode()) <= MAX_BYTES and is_understood(line)
 
 
-def _sent(step: Step) -> tuple[str, str]:
-    """The host or the container that a step sends a line to, and that line."""
-    words = step.words
-    if step.program == "ssh":
-        at = past_flags(words, 1, _SSH_VALUES)
-        return "".join(words[at : at + 1]).rpartition("@")[2], " ".join(words[at + 1 :])
-    if step.program in ("docker", "docker-compose", "podman", "kubectl", "oc") and "exec" in words:
-        at = past_flags(words, words.index("exec") + 1, _EXEC_VALUES)
-        start = past_flags(words, at + 1, _EXEC_VALUES)
-        return "".join(words[at : at + 1]), " ".join(step.raw[start:])
-    return "", ""
-
-
 def elsewhere(steps: list[Step]) -> list[Step]:
     """The commands that some steps run on another host or in a container."""
     found = []
-    for place, line in map(_sent, steps):
-        for step in split(line) if place and line else ():
-            step.inside = place
-            found.append(step)
+    for step in steps:
+        if step.program == "ssh":
+            found += _on_host(step)
+        elif step.program in _CONTAINER_TOOLS and "exec" in step.words:
+            found += _in_container(step)
     return found
+
+
+def _on_host(step: Step) -> list[Step]:
+    at = past_flags(step.words, 1, _SSH_VALUES)
+    if at >= len(step.words):
+        return []
+    host = step.words[at].rpartition("@")[2]
+    # ssh joins its arguments for the host's shell, so their quotes are gone by then.
+    return _inside(host, " ".join(step.words[at + 1 :]))
+
+
+def _in_container(step: Step) -> list[Step]:
+    at = past_flags(step.words, step.words.index("exec") + 1, _EXEC_VALUES)
+    if at >= len(step.words):
+        return []
+    start = past_flags(step.words, at + 1, _EXEC_VALUES)
+    return _inside(step.words[at], " ".join(step.raw[start:]))
+
+
+def _inside(place: str, line: str) -> list[Step]:
+    if not (place and line):
+        return []
+    steps = split(line)
+    for step in steps:
+        step.inside = place
+    return steps

@@ -8,104 +8,143 @@ import tree_sitter_powershell
 from tree_sitter import Language, Node, Parser
 
 from memkb.shell.step import MAX_BYTES, Step
-from memkb.shell.words import blank_heredocs
+from memkb.shell.syntax import find_nodes
+from memkb.shell.words import Span, blank_heredocs
 
 _POWERSHELL = Language(tree_sitter_powershell.language())
-# Words for native programs that the grammar takes for operators: `--`, `-`, `--a=b`, `a@{0}`, `./a`.
+_STATEMENTS = ("command", "assignment_expression")
+_NO_WORDS = ("command_argument_sep", "command_invokation_operator")  # the grammar's spelling
+_REST_OF_WORD = rb"[^\s'\"`|;&(){}]*"
+# Words for native programs that the grammar takes for operators.
 _NATIVE = re.compile(
-    rb"(?<= )(?:--[^\s'\"`|;&(){}]*|-(?![^\s|;)])|-\w+[=.][^\s'\"`|;&(){}]*|<_+|[\w.]*@\{\w+\})"
-    rb"|(?<![^\s;(])(?:\.\.?/|\$[\w:]+[/\\])[^\s'\"`|;&(){}]*"
+    rb"""
+    (?<=[ ]) (?:
+        --%(rest)s          # --, --all or --depth=1
+      | -(?![^\s|;)])       # a dash alone
+      | -\w+[=.]%(rest)s    # -Dkey=value
+      | <_+                 # a heredoc's opener, once it is hidden
+      | [\w.]*@\{\w+\}      # stash@{0}
+    )
+    | (?<![^\s;(]) (?: \.\.?/ | \$[\w:]+[/\\] ) %(rest)s    # ./run or $env:HOME/bin
+    """
+    % {b"rest": _REST_OF_WORD},
+    re.VERBOSE,
 )
-_REDIRECTION = re.compile(r"[\d*]?>>? *(.*)")
-_VARIABLE = re.compile(r"(?i)\$env:(\w+) *= *(.*)")
+_REDIRECTION = re.compile(r"[\d*]?>>? *(?P<target>.*)")
+_VARIABLE = re.compile(r"(?i)\$env:(?P<name>\w+) *= *(?P<value>.*)")
+# A quote is doubled to stand for itself, and within double quotes a backtick escapes.
+_QUOTED = r"""(?s)'(?P<single>(?:[^']|'')*)'|"(?P<double>(?:[^"`]|`.|"")*)"(?!")"""
 
 
 def _masked(found: re.Match[bytes]) -> bytes:
-    """Letters of the same length. A space lets the string in `--a='b c'` start afresh."""
-    is_before_string = found.string[found.end() : found.end() + 1] in (b"'", b'"')
-    return b"x" * (len(found[0]) - 1) + (b" " if is_before_string else b"x")
+    """Letters in place of a native word, so that offsets stay the same."""
+    letters = b"x" * len(found[0])
+    if found.string.startswith((b"'", b'"'), found.end()):
+        # A space lets the string in `--a='b c'` start afresh.
+        return letters[:-1] + b" "
+    return letters
+
+
+def _parsed(source: bytes) -> Node:
+    return Parser(_POWERSHELL).parse(_NATIVE.sub(_masked, source) + b"\n").root_node
 
 
 def _unquote(word: str) -> str:
-    def inside(found: re.Match[str]) -> str:
-        if found[1] is not None:
-            return found[1].replace("''", "'")
-        return re.sub(r'[`"](.)', r"\1", found[2])
-
-    return re.sub(r"""(?s)'((?:[^']|'')*)'|"((?:[^"`]|`.|"")*)"(?!")""", inside, word)
+    return re.sub(_QUOTED, _inside_quotes, word)
 
 
-def _statements(root: Node) -> list[Node]:
-    """Each command and each assignment, in the order of the text."""
-    found, todo = [], [root]
-    while todo:
-        node = todo.pop()
-        if node.type in ("command", "assignment_expression"):
-            found.append(node)
-        if node.type != "function_statement":
-            todo.extend(child for child in reversed(node.named_children) if child.child_count)
-    return found
+def _inside_quotes(found: re.Match[str]) -> str:
+    if found["single"] is not None:
+        return found["single"].replace("''", "'")
+    return re.sub(r'[`"](.)', r"\1", found["double"])
 
 
-def _word_spans(command: Node, source: bytes) -> list[tuple[int, int]]:
-    """The grammar cuts `a,b` and `-x='y'` in parts, so parts that touch are one word."""
-    spans: list[tuple[int, int]] = []
+def _text(source: bytes, span: Span) -> str:
+    start, end = span
+    return source[start:end].decode("utf-8", "replace")
+
+
+def _parts(command: Node) -> list[Node]:
+    found = []
     for child in command.children:
-        for part in child.children if child.type == "command_elements" else [child]:
-            if part.type in ("command_argument_sep", "command_invokation_operator"):
-                continue
-            touches = spans and not re.search(rb"\s", source[spans[-1][1] : part.start_byte])
-            spans.append((spans.pop()[0] if touches else part.start_byte, part.end_byte))
-    return [
-        (end - len(source[start:end].lstrip()), start + len(source[start:end].rstrip()))
-        for start, end in spans
-        if source[start:end].strip()
-    ]
+        if child.type == "command_elements":
+            found += child.children
+        else:
+            found.append(child)
+    return [part for part in found if part.type not in _NO_WORDS]
+
+
+def _word_spans(command: Node, source: bytes) -> list[Span]:
+    """Where each word of a command lies, without the space around it."""
+    joined: list[Span] = []
+    for part in _parts(command):
+        start = part.start_byte
+        # The grammar cuts `a,b` and `-x='y'` in parts, so parts that touch are one word.
+        if joined and not re.search(rb"\s", source[joined[-1][1] : start]):
+            start, _ = joined.pop()
+        joined.append((start, part.end_byte))
+
+    trimmed = []
+    for start, end in joined:
+        word = source[start:end]
+        if word.strip():
+            trimmed.append((end - len(word.lstrip()), start + len(word.rstrip())))
+    return trimmed
 
 
 def _pipeline(command: Node) -> Node:
     parent = command.parent
-    return parent if parent and parent.type in ("pipeline", "pipeline_chain") else command
+    if parent and parent.type in ("pipeline", "pipeline_chain"):
+        return parent
+    return command
 
 
-def is_understood(line: str) -> bool:
-    blank = _NATIVE.sub(_masked, line.encode())
-    return "<<" not in line and not Parser(_POWERSHELL).parse(blank + b"\n").root_node.has_error
+def _step(
+    command: Node, source: bytes, heredocs: dict[int, Span], variables: list[str]
+) -> Step | None:
+    """None for a command that has nothing but redirections."""
+    spans = []
+    targets = []
+    for span in _word_spans(command, source):
+        word = _text(source, span)
+        if redirection := _REDIRECTION.match(word):
+            targets.append(_unquote(redirection["target"]))
+        elif not word.startswith("<<"):
+            spans.append(span)
+    if not spans:
+        return None
+
+    raw = [_text(source, span) for span in spans]
+    step = Step(raw, [_unquote(word) for word in raw], list(variables))
+    step.spans = spans
+    step.text = _text(source, command.byte_range).strip()
+    step.whole = _text(source, _pipeline(command).byte_range).strip()
+    step.targets = targets
+    # `2>&1` and `> $null` name no file.
+    step.writes = any(target[:1] not in "&$" for target in targets)
+    for opener, body in heredocs.items():
+        if command.start_byte <= opener < command.end_byte:
+            step.script += _text(source, body)
+    return step
 
 
 def commands(line: str) -> list[Step]:
-    """An assignment to `$env:NAME` joins the prefix of the commands after it."""
+    """The steps of a line. An assignment to `$env:NAME` joins the prefix of the commands after it."""
     source = line.encode("utf-8", "replace")
-    blank, bodies = blank_heredocs(source)
-    blank = _NATIVE.sub(_masked, blank[:MAX_BYTES])
-
-    def text(node: Node) -> str:
-        return source[node.start_byte : node.end_byte].decode("utf-8", "replace").strip()
-
-    steps: list[Step] = []
+    blank, heredocs = blank_heredocs(source)
+    steps = []
     variables: list[str] = []
-    for node in _statements(Parser(_POWERSHELL).parse(blank + b"\n").root_node)[:200]:
+    folder = ""
+    for node in find_nodes(_parsed(blank[:MAX_BYTES]), _STATEMENTS, "function_statement"):
         if node.type != "command":
-            if assigned := _VARIABLE.fullmatch(text(node)):
-                variables.append(f"{assigned[1]}={_unquote(assigned[2])}")
-            continue
-        parts = {
-            (a, b): source[a:b].decode("utf-8", "replace") for a, b in _word_spans(node, source)
-        }
-        spans = [
-            at for at, word in parts.items() if not (_REDIRECTION.match(word) or word[:2] == "<<")
-        ]
-        raw = [parts[at] for at in spans]
-        if not raw:
-            continue
-        step = Step(raw, [_unquote(word) for word in raw], list(variables))
-        step.spans = spans
-        step.text, step.whole = text(node), text(_pipeline(node))
-        step.cd = steps[-1].next_folder if steps else ""
-        own_bodies = (span for at, span in bodies.items() if node.start_byte <= at < node.end_byte)
-        step.script = "".join(source[a:b].decode("utf-8", "replace") for a, b in own_bodies)
-        redirections = filter(None, map(_REDIRECTION.match, parts.values()))
-        step.targets = [_unquote(found[1]) for found in redirections]
-        step.writes = any(target[:1] not in "&$" for target in step.targets)
-        steps.append(step)
+            if assigned := _VARIABLE.fullmatch(_text(source, node.byte_range).strip()):
+                variables.append(f"{assigned['name']}={_unquote(assigned['value'])}")
+        elif step := _step(node, source, heredocs, variables):
+            step.cd = folder
+            folder = step.next_folder
+            steps.append(step)
     return steps
+
+
+def is_understood(line: str) -> bool:
+    return "<<" not in line and not _parsed(line.encode()).has_error
