@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 SHELL = "shell"
 REPO = "$REPO"  # stands for the repository's folder, which differs from clone to clone
+# Each kind of tool, and what clients call such a tool, in lower case.
 KINDS = {
     SHELL: SHELL,
     "edit": "edit write multiedit notebookedit create replace write_file apply_patch patch delete "
@@ -26,11 +27,14 @@ KINDS = {
     "search": "grep rg grep_search search_file_content glob find ls list list_directory",
 }
 _KIND_OF = {tool: kind for kind, tools in KINDS.items() for tool in tools.split()}
+# The arguments in which tools take a file or a folder.
 PATH_KEYS = (
     *("file_path", "filePath", "path", "paths", "notebook_path", "absolute_path"),
     *("dir_path", "target_file", "target_directory"),
 )
+# The line of a patch that names a file: `*** Update File: src/app.py`.
 _PATCHED = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\r?$"
+_IN_A_HOME = r"/(?:(?:Users|home)/[^/]+|root)(?P<rest>/.+)"
 _as_json = json.JSONEncoder(ensure_ascii=False, sort_keys=True, default=str).encode
 
 
@@ -39,17 +43,25 @@ def kind_of(tool: str) -> str:
     return _KIND_OF.get(tool.lower(), "")
 
 
+def plain_tool_name(tool: str) -> str:
+    """One spelling for the many ways in which clients join an MCP server's name to its tool's."""
+    return re.sub(r"[^a-z0-9*]+", "_", tool.lower()).removeprefix("mcp_")
+
+
 def shell_name(program: str) -> str:
+    """A shell as lessons name it: `zsh` for `/bin/zsh`, and `powershell` for `pwsh.exe`."""
     name = program_name(program).lower()
     return "powershell" if name == "pwsh" else name
 
 
 def locate(path: str, folder: str) -> str:
-    """A path as seen from a folder: from the repository's root if it lies within."""
+    """Where a path leads from a folder. It starts at the repository's root if it lies within."""
     path = path.replace("\\", "/")
     if path == REPO or path.startswith(REPO + "/"):
-        return posixpath.normpath("." + path.removeprefix(REPO))
-    return posixpath.normpath(path if is_absolute(path) else f"{folder}/{path}")
+        path = "." + path.removeprefix(REPO)
+    elif not is_absolute(path):
+        path = f"{folder}/{path}"
+    return posixpath.normpath(path)
 
 
 def named_paths(tool: str, arguments: Json) -> list[str]:
@@ -57,34 +69,43 @@ def named_paths(tool: str, arguments: Json) -> list[str]:
     found: list[str] = []
     for key, value in arguments.items():
         if value and key in PATH_KEYS:
-            values = value if isinstance(value, list) else [value]
-            found += [each for each in values if isinstance(each, str)]
-    glob = arguments.get("pattern" if tool.lower() in ("glob", "find") else "glob")
-    if isinstance(glob, str) and kind_of(tool) == "search":
-        return [posixpath.join(*found[:1], glob)]
-    if not found and kind_of(tool) == "edit":
-        patches = (value for value in arguments.values() if isinstance(value, str))
-        return [path for patch in patches for path in re.findall(_PATCHED, patch)]
+            found += _texts(value)
+    kind = kind_of(tool)
+    if kind == "search":
+        # To a tool that searches within files, `pattern` is the text to find.
+        glob = arguments.get("pattern" if tool.lower() in ("glob", "find") else "glob")
+        if isinstance(glob, str):
+            return [posixpath.join(*found[:1], glob)]
+    if kind == "edit" and not found:
+        for patch in _texts(list(arguments.values())):
+            found += re.findall(_PATCHED, patch)
     return found
 
 
+def _texts(value: object) -> list[str]:
+    """The texts in an argument that may be one value or a list."""
+    if not isinstance(value, list):
+        value = [value]
+    return [each for each in value if isinstance(each, str)]
+
+
 def haystack(tool: str, cwd: str, text: str, paths: Sequence[str]) -> str:
-    """All that a trigger can ask about, to be searched for its needles."""
+    """All that a trigger can ask about, as one text to be searched for its needles."""
     return f"{tool} {cwd} {text} {' '.join(paths)}".lower()
 
 
 class Action:
-    """`text` is the command line less its heredoc bodies, or another tool's arguments as JSON.
-
-    `cwd` and `paths` are as `locate` gives them.
-    """
+    """A call of a tool, as triggers see it."""
 
     __slots__ = ("_steps", "cwd", "is_elevated", "paths", "shell", "text", "tool")
 
     def __init__(
         self, text: str, tool: str = SHELL, cwd: str = ".", paths: Sequence[str] = ()
     ) -> None:
-        self.text, self.tool, self.cwd, self.paths = text, tool, cwd, paths
+        self.text = text  # the line without its heredocs' bodies, or a tool's arguments as JSON
+        self.tool = tool
+        self.cwd = cwd  # this and the paths are as `locate` gives them
+        self.paths = paths
         self.shell = ""  # the one that would run it, if that is known
         self.is_elevated = False  # it runs outside the client's sandbox
         self._steps: list[Step] | None = None
@@ -93,25 +114,35 @@ class Action:
     def quoted(text: str) -> Action:
         """The action that a lesson quotes: a command line, or a tool's name and then its JSON."""
         tool, _, rest = text.strip().partition(" ")
+        anywhere = Root("")
+        if not rest.startswith("{"):
+            return anywhere.command(text)
         try:
-            arguments = json.loads(rest) if rest.startswith("{") else None
+            arguments = json.loads(rest)
         except (ValueError, RecursionError):
-            arguments = None
-        return Root("").command(text) if arguments is None else Root("").call(tool, arguments)
+            return anywhere.command(text)
+        return anywhere.call(tool, arguments)
 
     def __str__(self) -> str:
-        return self.text if self.tool == SHELL else f"{self.tool} {self.text}"
+        if self.tool == SHELL:
+            return self.text
+        return f"{self.tool} {self.text}"
 
     @property
     def steps(self) -> list[Step]:
+        """The simple commands of its line. Another tool's call has none."""
+        if self.tool != SHELL:
+            return []
         if self._steps is None:
-            from memkb.shell import parse  # only now, as the grammar is slow to load
+            # Most calls are ruled out without the parser, so hooks load it late.
+            from memkb.shell import parse
 
-            self._steps = parse.split(self.text, self.shell) if self.tool == SHELL else []
+            self._steps = parse.split(self.text, self.shell)
         return self._steps
 
     @property
     def steps_elsewhere(self) -> list[Step]:
+        """The commands that it runs on another host or in a container."""
         from memkb.shell import parse
 
         return parse.elsewhere(self.steps)
@@ -122,55 +153,83 @@ class Action:
 
 
 def _spellings(folder: str) -> set[str]:
-    """Windows has three: `D:\\x`, `D:/x` and Git Bash's `/d/x`."""
-    forward = folder.replace("\\", "/").rstrip("/")
-    if forward[1:2] == ":":
-        drives = (forward[0].lower(), forward[0].upper())
-        paths = [drive + forward[1:] for drive in drives] if forward[2:] else []
-        backward = [path.replace("/", "\\") for path in paths]
-        return {*paths, *backward, *(f"/{drives[0]}{path[2:]}" for path in paths)}
-    if at_home := re.match(r"/(?:(?:Users|home)/[^/]+|root)(/.+)", forward):
-        return {forward, "~" + at_home[1]}
-    return {forward} if len(forward) > 1 else set()
+    """The ways in which a call may write a folder. A root has none, as every path holds it."""
+    path = folder.replace("\\", "/").rstrip("/")
+    if path[1:2] == ":":
+        return _windows_spellings(drive=path[0], rest=path[2:])
+    if in_a_home := re.match(_IN_A_HOME, path):
+        return {path, "~" + in_a_home["rest"]}
+    if len(path) > 1:
+        return {path}
+    return set()
+
+
+def _windows_spellings(drive: str, rest: str) -> set[str]:
+    """`D:\\x`, `D:/x` and Git Bash's `/d/x`."""
+    if not rest:
+        return set()
+    found = {f"/{drive.lower()}{rest}"}
+    for letter in (drive.lower(), drive.upper()):
+        path = f"{letter}:{rest}"
+        found.update((path, path.replace("/", "\\")))
+    return found
+
+
+def _with_stand_in(text: str, name: str, stand_in: str, is_for_bash: bool) -> str:
+    """A text with a stand-in for each mention of a folder."""
+    text, *parts = text.split(name)
+    for part in parts:
+        before = text[-1:]
+        after = part[:1]
+        # `/srv/shop-old` is not within `/srv/shop`.
+        is_another = before.isalnum() or after.isalnum() or after in ("-", "_")
+        # bash drops the backslashes of a path that is not quoted, so it names another folder too.
+        is_mangled = is_for_bash and "\\" in name and before not in ("'", '"')
+        if is_another or is_mangled:
+            text += name + part
+        else:
+            text += stand_in + part
+    return text
 
 
 class Root:
     """A repository's folder on some machine, under any of its names. It makes Actions."""
 
     def __init__(self, *folders: str) -> None:
-        names = {name: REPO for folder in folders for name in _spellings(folder)}
-        names = dict.fromkeys(_spellings(os.path.expanduser("~")), "~") | names
-        self._names = sorted(names.items(), key=lambda name: -len(name[0]))
+        stand_ins = dict.fromkeys(_spellings(os.path.expanduser("~")), "~")
+        for folder in folders:
+            stand_ins |= dict.fromkeys(_spellings(folder), REPO)
+        # The longest name goes first, as the repository often lies within the home folder.
+        names = sorted(stand_ins, key=len, reverse=True)
+        self._stand_ins = {name: stand_ins[name] for name in names}
         self._folders: dict[str, str] = {}
 
     def portable(self, text: str, is_for_bash: bool = False) -> str:
-        """bash drops the backslashes of a path that is not quoted, so it names another folder."""
-        for name, word in self._names:
+        """A text with `$REPO` for this folder, and `~` for the home folder."""
+        for name, stand_in in self._stand_ins.items():
             if name in text:
-                first, *rest = text.split(name)
-                text = first
-                for part in rest:
-                    inside = text[-1:].isalnum() or part[:1].isalnum() or part[:1] in ("-", "_")
-                    is_mangled = is_for_bash and "\\" in name and text[-1:] not in ("'", '"')
-                    text += (name if inside or is_mangled else word) + part
+                text = _with_stand_in(text, name, stand_in, is_for_bash)
         return text
 
     def folder(self, cwd: str) -> str:
+        """A working folder, from the repository's root if it lies within."""
         if cwd not in self._folders:
             self._folders[cwd] = locate(self.portable(cwd), ".")
         return self._folders[cwd]
 
     def command(self, line: str, cwd: str = "", shell: str = "") -> Action:
+        """The action of running a command line."""
         text = self.portable(without_heredocs(line), is_for_bash=shell == "bash")
         action = Action(text, SHELL, self.folder(cwd))
         action.shell = shell
         return action
 
     def call(self, tool: str, arguments: Json, cwd: str = "") -> Action:
+        """The action of calling another tool than the shell."""
         folder = self.folder(cwd)
-        shown = {
-            key: self.portable(value) if isinstance(value, str) else value
-            for key, value in arguments.items()
-        }
+        shown = dict(arguments)
+        for key, value in arguments.items():
+            if isinstance(value, str):
+                shown[key] = self.portable(value)
         paths = [locate(self.portable(path), folder) for path in named_paths(tool, shown)]
         return Action(_as_json(shown), tool, folder, paths)

@@ -12,8 +12,8 @@ class Evidence:
     """An excerpt of a source. Its name depends on `at` and `body` alone."""
 
     body: str
-    source: str
-    lines: tuple[int, int]
+    source: str  # the name of the transcript or the file of notes
+    lines: tuple[int, int]  # the first and the last
     sha256: str
     client: str
     at: str
@@ -21,7 +21,7 @@ class Evidence:
 
 @dataclass(frozen=True, slots=True)
 class Failure:
-    """One sighting of a cause, by which a lesson that is there may know it."""
+    """One sighting of a cause. An existing lesson that fits it already covers that cause."""
 
     project: str
     action: Action

@@ -10,18 +10,13 @@ from memkb.shell.words import has_clusters, holds
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from memkb.lesson.action import Action
-    from memkb.lesson.model import Change, Trigger
+    from memkb.lesson.model import Change, ChangeKind, Trigger
     from memkb.shell.step import Step
 
-Word = tuple[str, int, int]  # as typed, and where it starts and ends in the line's bytes
-Edit = tuple[int, int, str]  # which bytes of a line go, and what takes their place
-
 WITH_VALUE = " …"  # ends the `old` of a flag that goes together with the word after it
-# Each kind: as the end of a title, and as a tip.
-KINDS = {
+# Each kind in words: as the end of a title, and as a tip.
+KINDS: dict[ChangeKind, tuple[str, str]] = {
     "replace": ("use {new}", "Use {new} instead of {old}."),
     "drop": ("leave it out", "Leave out {old}."),
     "add": ("add {new}", "Add {new}."),  # after the word `old`, or else at the end
@@ -38,119 +33,202 @@ KINDS = {
     "tool": ("use {new}", "Use {new} instead."),
 }
 _MAX_CHARS = 300  # of a changed line that is worth showing
+# A word in which the shell has more to do than to match files: `"a"*`, `$dir/*`, `{a,b}*` or `~/*`.
+_EXPANDS = r"""['"$`\\{]|^~"""
+_FLAG_AND_VALUE = r"(?s)(?P<flag>(?:--?[\w-]+=)?)(?P<value>.*)"
 
 
-def _fill(template: str, change: Change, mark: Callable[[str], str]) -> str:
-    old, new = change.get("old", "").removesuffix(WITH_VALUE), change.get("new", "")
-    if change["kind"] == "move" and new == ".":
-        return template.format(new="the repository's root")
-    return template.format(old=mark(old), new=new if change["kind"] == "value" else mark(new))
+def old_words(change: Change) -> str:
+    """What a change takes out of a call, without the sign that a value goes with it."""
+    return change.get("old", "").removesuffix(WITH_VALUE)
 
 
 def brief(change: Change) -> str:
-    return _fill(KINDS[change["kind"]][0], change, str)
+    """A change as the end of a title: "use -A"."""
+    template, _ = KINDS[change["kind"]]
+    return _fill(template, change, quote="")
 
 
 def tip(change: Change) -> str:
-    return _fill(KINDS[change["kind"]][1], change, lambda text: f"`{text}`")
+    """A change as a sentence of Markdown: "Use `-A` instead of `--all`."."""
+    _, template = KINDS[change["kind"]]
+    return _fill(template, change, quote="`")
 
 
-def _typed(step: Step) -> list[Word]:
-    """Each word of a command as typed, with the bytes of the line that it takes."""
-    words = [*step.prefix, *step.raw][-len(step.spans) :]
-    return [(word, *span) for word, span in zip(words, step.spans, strict=True)]
+def _fill(template: str, change: Change, quote: str) -> str:
+    new = change.get("new", "")
+    if change["kind"] == "move" and new == ".":
+        new = "the repository's root"
+    elif change["kind"] != "value":
+        new = quote + new + quote
+    return template.format(old=quote + old_words(change) + quote, new=new)
 
 
-def _swap(words: list[Word], first: int, last: int, new: str) -> list[Edit]:
-    """Put a text in place of some words. With none, a single space before them goes too."""
-    start, end = words[first][1], words[last][2]
+class Piece:
+    """A text, and the bytes of a line that it takes. As an edit, it replaces those bytes."""
+
+    __slots__ = ("end", "start", "text")
+
+    def __init__(self, start: int, end: int, text: str) -> None:
+        self.start = start
+        self.end = end
+        self.text = text
+
+
+def _insertion(at: int, text: str) -> list[Piece]:
+    return [Piece(at, at, text)]
+
+
+def _typed(step: Step) -> list[Piece]:
+    """The words of a command as typed."""
+    texts = [*step.prefix, *step.raw][-len(step.spans) :]
+    return [Piece(start, end, text) for text, (start, end) in zip(texts, step.spans, strict=True)]
+
+
+def _swap(words: list[Piece], first: int, last: int, new: str) -> list[Piece]:
+    """Put a text in place of some words. With no text, the space beside them goes too."""
+    start = words[first].start
+    end = words[last].end
     if new:
-        return [(start, end, new)]
-    if first:
-        return [(start - (words[first - 1][2] == start - 1), end, "")]
-    return [(start, words[last + 1][1], "")] if words[last + 1 :] else []
-
-
-def _replace(step: Step, old: str, new: str) -> list[Edit]:
-    """`old` may be a word, a flag that has a value, one of a cluster, or an item of a list."""
-    name, words = old.removesuffix(WITH_VALUE), _typed(step)
-    texts = [text for text, _, _ in words]
-    names = name.split(" ")  # several, for how a program is started: `npx jest`
-    is_flag = name.startswith("-")  # and so the program's, not that of a wrapper such as `sudo`
-    for at, word in list(enumerate(texts))[-len(step.raw) * is_flag :]:
-        if texts[at : at + len(names)] == names:
-            has_value = old != name and at + 1 < len(texts)
-            return _swap(words, at, at + len(names) - 1 + has_value, new)
-        if word.startswith(f"{name}="):
-            return _swap(words, at, at, new and new + word.removeprefix(name))
-        if name in word.split(","):
-            items = (new if item == name else item for item in word.split(","))
-            return _swap(words, at, at, ",".join(filter(None, items)))
-        if has_clusters(step.program) and holds([word], name):
-            return _swap(words, at, at, f"{word.replace(name[1], '')} {new}".rstrip())
+        return [Piece(start, end, new)]
+    if first > 0:
+        # A wider gap may hold a continued line or a redirection, which must stay.
+        if words[first - 1].end == start - 1:
+            start -= 1
+        return [Piece(start, end, "")]
+    if last + 1 < len(words):
+        return [Piece(start, words[last + 1].start, "")]
     return []
 
 
-def _add(step: Step, after: str, new: str) -> list[Edit]:
+def _replace(step: Step, change: Change) -> list[Piece]:
+    """Replace or drop the first place in a command that has the change's `old`."""
+    old = old_words(change)
+    new = change.get("new", "")
+    takes_value = change.get("old", "").endswith(WITH_VALUE)
+    wanted = old.split(" ")  # several, for how a program is started: `npx jest`
     words = _typed(step)
-    end = next((end for word, _, end in words if word == after), words[-1][2])
-    return [(end, end, f" {new}")]
+    texts = [word.text for word in words]
+    # A flag is the program's own, and not that of a wrapper such as `sudo`.
+    first = len(words) - len(step.raw) if old.startswith("-") else 0
+    for at in range(first, len(words)):
+        if texts[at : at + len(wanted)] == wanted:
+            last = at + len(wanted) - 1
+            if takes_value and at + 1 < len(words):
+                last += 1
+            return _swap(words, at, last, new)
+        changed = _replaced_within(texts[at], old, new, step.program)
+        if changed is not None:
+            return _swap(words, at, at, changed)
+    return []
 
 
-def _quote(step: Step) -> list[Edit]:
-    """A word in which the shell has more to do, such as a variable or braces, is left to the agent."""
+def _replaced_within(word: str, old: str, new: str, program: str) -> str | None:
+    """What is left of `--old=1`, of the list `a,old` or of a cluster. None for any other word."""
+    if word.startswith(f"{old}="):
+        # A flag that is dropped takes its value with it.
+        return new + word.removeprefix(old) if new else ""
+    if old in word.split(","):
+        items = []
+        for item in word.split(","):
+            if item == old:
+                item = new
+            if item:
+                items.append(item)
+        return ",".join(items)
+    if has_clusters(program) and holds([word], old):
+        letter = old[1]
+        return f"{word.replace(letter, '')} {new}".rstrip()
+    return None
+
+
+def _add(step: Step, change: Change) -> list[Piece]:
+    words = _typed(step)
+    after = next((word for word in words if word.text == change.get("old", "")), words[-1])
+    return _insertion(after.end, f" {change.get('new', '')}")
+
+
+def _quote(step: Step) -> list[Piece]:
     wanted = {*marks.literal_globs(step), *marks.equals_words(step)}
-    if any(re.search(r"""['"$`\\{]|^~""", word) for word in wanted):
+    # Quotes would stop the expansion that is meant too, so such a word is left to the agent.
+    if any(re.search(_EXPANDS, word) for word in wanted):
         return []
     found = []
-    for word, start, end in _typed(step):
-        if word in wanted:
-            flag = named[0] if (named := re.match(r"--?[\w-]+=", word)) else ""
-            found.append((start, end, f"{flag}'{word.removeprefix(flag)}'"))
+    for word in _typed(step):
+        if word.text in wanted:
+            quoted = re.sub(_FLAG_AND_VALUE, r"\g<flag>'\g<value>'", word.text, count=1)
+            found.append(Piece(word.start, word.end, quoted))
     return found
 
 
-def edits(change: Change, step: Step, action: Action) -> list[Edit]:
-    """What the change does to one command of the action's line. Nothing if that is not certain."""
-    if step.is_nested:
+def _set(step: Step, change: Change, action: Action) -> list[Piece]:
+    assignment = change.get("new", "")
+    name, has_value, value = assignment.partition("=")
+    if not has_value or change.get("old", "") not in ("", step.program):
         return []
-    old, new, start = change.get("old", ""), change.get("new", ""), step.spans[0][0]
-    is_powershell = action.shell == "powershell"
-    match change["kind"]:
-        case "replace" | "drop":
-            return _replace(step, old, new)
-        case "add":
-            return _add(step, old, new)
-        case "quote":
-            return _quote(step)
-        case "set" if "=" not in new:  # its value is not known
-            return []
-        case "set" if old in ("", step.program) and is_powershell:
-            name, _, value = new.partition("=")
-            is_alone = step.whole == step.text and step.text.startswith(step.raw[0])
-            return [(start, start, f"$env:{name} = '{value}'; ")] if is_alone else []
-        case "set" if old in ("", step.program):
-            return [(start, start, f"{new} ")]
-        case "move" if action.cwd == "." and step is action.steps[0] and step.whole == action.text:
-            return [(0, 0, f"cd {new}{';' if is_powershell else ' &&'} ")]
+    start, _ = step.spans[0]
+    if action.shell != "powershell":
+        return _insertion(start, f"{assignment} ")
+    # PowerShell needs a statement of its own, which cannot stand in a pipeline or after `&`.
+    if step.whole == step.text and step.text.startswith(step.raw[0]):
+        return _insertion(start, f"$env:{name} = '{value}'; ")
     return []
 
 
-def edited(line: str, wanted: list[Edit]) -> str:
-    """A line with some edits made, and every other byte as it was. Nothing if two overlap."""
+def _move(step: Step, change: Change, action: Action) -> list[Piece]:
+    # The folder is given from the root, and a `cd` would move the line's other commands too.
+    if action.cwd != "." or step is not action.steps[0] or step.whole != action.text:
+        return []
+    then = ";" if action.shell == "powershell" else " &&"
+    return _insertion(0, f"cd {change.get('new', '')}{then} ")
+
+
+def edits(change: Change, step: Step, action: Action) -> list[Piece]:
+    """What a change does to one command of the action's line. Nothing if that is not certain."""
+    # The offsets of a nested command are not those of the line.
+    if step.is_nested:
+        return []
+    match change["kind"]:
+        case "replace" | "drop":
+            return _replace(step, change)
+        case "add":
+            return _add(step, change)
+        case "quote":
+            return _quote(step)
+        case "set":
+            return _set(step, change, action)
+        case "move":
+            return _move(step, change, action)
+    return []
+
+
+def edited(line: str, wanted: list[Piece]) -> str:
+    """A line with some edits made, and every other byte as it was.
+
+    It is empty if there are no edits, or if two of them overlap.
+    """
+    if not wanted:
+        return ""
     source = line.encode("utf-8", "replace")
-    parts, done = [], 0
-    for start, end, text in sorted(wanted):
-        if start < done:
+    parts = []
+    done = 0
+    for edit in sorted(wanted, key=lambda edit: (edit.start, edit.end, edit.text)):
+        if edit.start < done:
             return ""
-        parts += [source[done:start], text.encode("utf-8", "replace")]
-        done = end
-    return b"".join([*parts, source[done:]]).decode("utf-8", "replace")
+        parts += [source[done : edit.start], edit.text.encode("utf-8", "replace")]
+        done = edit.end
+    parts.append(source[done:])
+    return b"".join(parts).decode("utf-8", "replace")
 
 
 def apply(change: Change, form: Trigger | None, action: Action) -> str:
     """The whole line, with each command that is at fault changed, if that is worth showing."""
-    at_fault = (step for step in action.steps if not form or trigger.is_about(form, step, action))
-    wanted = [edit for step in at_fault for edit in edits(change, step, action)]
-    line = edited(action.text, wanted) if wanted else ""
-    return line if len(line) <= _MAX_CHARS and "…" not in line else ""
+    wanted = []
+    for step in action.steps:
+        if not form or trigger.is_about(form, step, action):
+            wanted += edits(change, step, action)
+    line = edited(action.text, wanted)
+    # An ellipsis stands for a heredoc's body, without which the line cannot be run.
+    if len(line) > _MAX_CHARS or "…" in line:
+        return ""
+    return line

@@ -5,34 +5,54 @@ them but the `hidden_errors`, so a backtest sees nearly what a hook will see.
 """
 
 import re
+from collections import namedtuple
 
 from memkb.lesson.action import SHELL, Action, kind_of
+from memkb.shell.output import has_several_commands
 from memkb.shell.signature import CUES, sounds_wrong
 from memkb.shell.words import rough_words
 
 _CUES = (*CUES, "err_", "blocked")
-_SHORT = 400  # characters of an output that is a message, as against data
+_MESSAGE_CHARS = 400  # a longer output is data, and no message
+_SEARCHED_CHARS = 6000  # at the end of an output, for hidden errors
+_NOTHING_FOUND_CHARS = 100
+
 _PRINTS_FILES = re.compile(
-    r"(?:;|&|\n|\(|\|\|)\s*(?:\w+ )?"
-    r"(?:cat|bat|sed|head|tail|nl|awk|e?grep|rg|jq|yq|diff|type|Get-Content"
-    r"|Select-String|git (?:-C \S+ )?(?:show|diff|log|grep|blame)|gh (?:pr|issue|run) (?:diff|view))\s"
-    r"(?!<<|>|-i\b(?<=sed -i))"
+    r"(?:;|&|\n|\(|\|\|)\s*(?:\w+ )?"  # the start of a command that no pipe feeds, and any wrapper
+    r"(?:cat|bat|sed|head|tail|nl|awk|e?grep|rg|jq|yq|diff|type|Get-Content|Select-String"
+    r"|git (?:-C \S+ )?(?:show|diff|log|grep|blame)|gh (?:pr|issue|run) (?:diff|view))\s"
+    r"(?!<<|>|-i\b(?<=sed -i))"  # unless it writes: `cat <<EOF`, `cat > file` or `sed -i`
 )
+# How a shell starts its own errors: `/bin/bash: line 3: `, `zsh:cd:1: ` or `(eval):1: `.
 _SHELL = r"(?:\(eval\)|-?(?:/[\w/]*/)?(?:ba|z|da)?sh(?:\.exe)?):(?:\w+:)?(?: ?(?:line )?\d+:)? "
-_SPOKEN = re.compile(rf"\n(?:{_SHELL}|([A-Za-z][\w-]{{1,19}}) ?: )[^\n]*")
+_SPOKEN = re.compile(rf"\n(?:{_SHELL}|(?P<speaker>[A-Za-z][\w-]{{1,19}}) ?: )[^\n]*")
+# A line that declares itself an error.
 ANNOUNCED = re.compile(
-    r"^[\s✗✖×]{0,2}(?:(?i:error|fatal|usage)(?:\[\w+\])?:|[\w.]*(?:Error|Exception):|npm (?:ERR!|error) "
-    r"|ERR_[A-Z_]+|(?i:unknown|unrecognized|invalid) (?:flag|option|command|shorthand))"
-    r"|: (?:fatal )?error(?: [A-Z]+\d+)? ?:| is not recognized as "
+    r"^[\s✗✖×]{0,2}(?:"
+    r"(?i:error|fatal|usage)(?:\[\w+\])?:"  # error[E0425]:
+    r"|[\w.]*(?:Error|Exception):"  # json.JSONDecodeError:
+    r"|npm (?:ERR!|error) |ERR_[A-Z_]+"
+    r"|(?i:unknown|unrecognized|invalid) (?:flag|option|command|shorthand))"
+    r"|: (?:fatal )?error(?: [A-Z]+\d+)? ?:"  # app.ts(3,1): error TS2304:
+    r"| is not recognized as "
 )
 _REFUSES = re.compile(
-    r"(?i)\b(?:does not|do not exist|cannot|can't|could not|unable to|not found|not allowed|no such|blocked|denied"
-    r"|must be|failed to|invalid)\b|\"success\": ?false"
+    r"(?i)\b(?:does not|do not exist|cannot|can't|could not|unable to|not found|not allowed"
+    r"|no such|blocked|denied|must be|failed to|invalid)\b"
+    r"|\"success\": ?false"
 )
-_SEARCHED = 6000  # characters
 _RUNS_COMMANDS = re.compile(r"(?i)(?:^|_)(?:exec|execute|shell|terminal|command)$")
 _NOTHING_FOUND = re.compile(r"No files (?:found|matched)")
 _ASKS_FOR_HELP = re.compile(r"(?: --help| -h| help)\b")
+# Only a name with an underscore is unlike any word of prose.
+_PARAMETER = r'"([a-z]+_[a-z_]+)":'
+
+
+class Diagnosis(namedtuple("Diagnosis", "sure suspect")):
+    """The lines of an output that are surely errors, and the others that sound wrong."""
+
+    sure: list[str]
+    suspect: list[str]
 
 
 def prints_files(line: str) -> bool:
@@ -44,93 +64,123 @@ def spoken_errors(line: str, output: str) -> list[str]:
     """What the shell, or a program of the line, complained of under its own name."""
     found = []
     for said in _SPOKEN.finditer("\n" + output):
-        speaker, text = said[1], said[0].strip()
-        if "warning" in text:
-            continue
-        is_complaint = sounds_wrong(text) or text.endswith("?")  # nobody is there to answer
-        if (
-            not speaker
-            or speaker == "fatal"
-            or (speaker in line and is_complaint and speaker in rough_words(line))
-        ):
+        text = said[0].strip()
+        if "warning" not in text and _is_spoken_error(text, said["speaker"], line):
             found.append(text)
     return found
 
 
+def _is_spoken_error(text: str, speaker: str | None, line: str) -> bool:
+    """`speaker` is the word before the text's colon, or None for the shell."""
+    if speaker is None or speaker == "fatal":
+        return True
+    if speaker not in line:
+        return False
+    # A question is a failure too, as nobody is there to answer it.
+    is_complaint = sounds_wrong(text) or text.endswith("?")
+    return is_complaint and speaker in rough_words(line)
+
+
 def complaining_lines(text: str) -> list[str]:
-    """The lines that sound wrong, in order. Few do, so the cues are sought and not the lines."""
-    lower = text.encode("ascii", "replace").decode().lower()  # keeps every offset
+    """The lines that sound wrong, in order."""
+    # Some letters grow longer in lower case, but ASCII keeps every offset.
+    lower = text.encode("ascii", "replace").decode().lower()
     lines = {}
-    for cue in filter(lower.__contains__, _CUES):
+    # Few lines have a cue, so it is quicker to seek the cues than to try each line.
+    for cue in _CUES:
+        if cue not in lower:
+            continue
         at = lower.find(cue)
         while at >= 0:
-            start, end = lower.rfind("\n", 0, at) + 1, lower.find("\n", at)
-            lines[start] = text[start : end if end >= 0 else None].strip()
-            at = lower.find(cue, end) if end >= 0 else -1
+            start = lower.rfind("\n", 0, at) + 1
+            end = lower.find("\n", at)
+            if end < 0:
+                end = len(lower)
+            lines[start] = text[start:end].strip()
+            at = lower.find(cue, end)
     return [lines[start] for start in sorted(lines)]
 
 
 def _edges(line: str, output: str) -> str:
     """The first line of a long output, and the last few if the command may have hidden its status."""
-    if len(output) <= _SHORT:
+    if len(output) <= _MESSAGE_CHARS:
         return output
-    first = output[:_SHORT].partition("\n")[0]
-    if "|" in line or ";" in line or "\n" in line:
-        return first + "\n" + output[-_SHORT:].partition("\n")[2]
-    return first
+    first, _, _ = output[:_MESSAGE_CHARS].partition("\n")
+    if not has_several_commands(line):
+        return first
+    _, _, last_whole_lines = output[-_MESSAGE_CHARS:].partition("\n")
+    return f"{first}\n{last_whole_lines}"
 
 
 def ends_if_hidden(line: str, output: str) -> str:
     """The start and the end of an output whose command may have hidden its status."""
-    if not ("|" in line or ";" in line or "\n" in line) or _ASKS_FOR_HELP.search(line):
+    if not has_several_commands(line) or _ASKS_FOR_HELP.search(line):
         return ""
-    return output if len(output) <= 2 * _SHORT else f"{output[:_SHORT]}\n{output[-_SHORT:]}"
+    if len(output) <= 2 * _MESSAGE_CHARS:
+        return output
+    return f"{output[:_MESSAGE_CHARS]}\n{output[-_MESSAGE_CHARS:]}"
 
 
 def hidden_errors(action: Action, output: str) -> list[str]:
     """Every complaint of commands whose status is hidden: by a pipe, or by a tool that ran them."""
-    if action.tool != SHELL:
-        lines = output[-_SEARCHED:].replace("\\n", "\n")  # its reply may be JSON
-        return complaining_lines(lines) if _RUNS_COMMANDS.search(action.tool) else []
-    is_hidden = "|" in action.text and not prints_files(action.text)
-    return complaining_lines(output[-_SEARCHED:]) if is_hidden else []
+    end = output[-_SEARCHED_CHARS:]
+    if action.tool == SHELL:
+        if "|" in action.text and not prints_files(action.text):
+            return complaining_lines(end)
+    elif _RUNS_COMMANDS.search(action.tool):
+        # Its reply may be JSON, in which line breaks are escaped.
+        return complaining_lines(end.replace("\\n", "\n"))
+    return []
 
 
-def _of_command(line: str, output: str) -> tuple[list[str], list[str]]:
+def _of_command(line: str, output: str) -> Diagnosis:
     sure = spoken_errors(line, output) if ": " in output else []
     lines = complaining_lines(_edges(line, output))
     if not lines or _ASKS_FOR_HELP.search(line):
-        return sure, []
+        return Diagnosis(sure, [])
     if prints_files(line):
-        return sure, [text for text in lines if ANNOUNCED.search(text) and text not in sure]
-    is_message = len(output) <= _SHORT and output.count("\n") < 3
-    suspect: list[str] = []
+        announced = [text for text in lines if ANNOUNCED.search(text) and text not in sure]
+        return Diagnosis(sure, announced)
+    is_message = len(output) <= _MESSAGE_CHARS and output.count("\n") < 3
+    suspect = []
     for text in lines:
-        if text in sure or text in line:  # the second is what the command echoed
+        is_echoed = text in line
+        if is_echoed or text in sure:
             continue
-        is_sure = ANNOUNCED.search(text) or (is_message and _REFUSES.search(text))
-        (sure if is_sure else suspect).append(text)
-    return sure, suspect
+        if ANNOUNCED.search(text) or (is_message and _REFUSES.search(text)):
+            sure.append(text)
+        else:
+            suspect.append(text)
+    return Diagnosis(sure, suspect)
 
 
-def _of_tool(kind: str, arguments: str, output: str) -> tuple[list[str], list[str]]:
-    """Its client may record no status. Only a short reply can tell."""
+def _of_tool(action: Action, output: str) -> Diagnosis:
+    """A client may record no status for a tool, and then only a short reply can tell."""
+    kind = kind_of(action.tool)
     if kind in ("read", "search"):
-        return [output[:100]] if _NOTHING_FOUND.match(output) else [], []
+        if _NOTHING_FOUND.match(output):
+            return Diagnosis([output[:_NOTHING_FOUND_CHARS]], [])
+        return Diagnosis([], [])
     is_prose = output[:1] not in "{["
-    if len(output) > _SHORT or (is_prose and output.strip().count("\n") > 1):
-        return [], []
+    if len(output) > _MESSAGE_CHARS or (is_prose and output.strip().count("\n") > 1):
+        return Diagnosis([], [])
     reply = " ".join(output.split())
-    blames_parameter = is_prose and any(
-        name in reply for name in re.findall(r'"([a-z]+_[a-z_]+)":', arguments)
-    )
-    if blames_parameter or ANNOUNCED.search(reply) or (_REFUSES.search(reply) and not kind):
-        return [reply], []
-    return [], [reply] if sounds_wrong(reply) and not kind else []
+    if ANNOUNCED.search(reply) or (is_prose and _names_a_parameter(reply, action)):
+        return Diagnosis([reply], [])
+    # An edit's reply may quote the file, so its mere wording shows nothing.
+    if not kind and _REFUSES.search(reply):
+        return Diagnosis([reply], [])
+    if not kind and sounds_wrong(reply):
+        return Diagnosis([], [reply])
+    return Diagnosis([], [])
 
 
-def diagnose(action: Action, output: str) -> tuple[list[str], list[str]]:
-    """For a call that did not exit with an error: its sure errors, and its other suspect lines."""
+def _names_a_parameter(reply: str, action: Action) -> bool:
+    return any(name in reply for name in re.findall(_PARAMETER, action.text))
+
+
+def diagnose(action: Action, output: str) -> Diagnosis:
+    """What the output of a call that did not exit with an error says against it."""
     if action.tool == SHELL:
         return _of_command(action.text, output)
-    return _of_tool(kind_of(action.tool), action.text, output)
+    return _of_tool(action, output)

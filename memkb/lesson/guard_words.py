@@ -1,6 +1,6 @@
 """What a trigger stops, as a phrase for someone who has never seen one. Only `code` is markup."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 
 from memkb.lesson.action import SHELL
 from memkb.lesson.model import Trigger
@@ -24,10 +24,7 @@ _MARKS = {
     "heredoc": "a heredoc",
     "multiline": "an argument of several lines",
 }
-
-
-def _listed(words: Iterable[str], joint: str = " and ") -> str:
-    return joint.join(map(code, words))
+_FOLDERS = {".": "the root folder", "**": "a subfolder"}
 
 
 def _call(form: Trigger) -> str:
@@ -37,25 +34,44 @@ def _call(form: Trigger) -> str:
     return _TOOLS.get(tool) or f"a call of {code(tool)}"
 
 
-def _folder(glob: str) -> str:
-    return {"": "", ".": "the root folder", "**": "a subfolder"}.get(glob, code(glob))
+def _features(form: Trigger) -> list[str]:
+    """What the call has."""
+    features = [code(word) for word in form.get("has", ())]
+    for word in form.get("unquoted", ()):
+        features.append(f"an unquoted {code(word)}")
+    for mark in form.get("marks", ()):
+        features.append(_MARKS[mark])
+    return features
+
+
+def _any_of(words: list[str]) -> str:
+    return " or ".join(code(word) for word in words)
+
+
+def _of_the_call(form: Trigger) -> Iterator[str]:
+    if features := _features(form):
+        yield f"with {' and '.join(features)}"
+    if form.get("lacks"):
+        yield f"without {_any_of(form['lacks'])}"
+    if form.get("paths"):
+        yield f"on {_any_of(form['paths'])}"
+    if form.get("matches"):
+        yield f"that matches the pattern {code(form['matches'])}"
+
+
+def _of_the_surroundings(form: Trigger) -> Iterator[str]:
+    if folder := form.get("cwd"):
+        yield f"in {_FOLDERS.get(folder) or code(folder)}"
+    if form.get("inside"):
+        yield f"inside {code(form['inside'])}"
+    if form.get("shell"):
+        yield f"under {form['shell']}"
+    if form.get("sandboxed"):
+        yield "within the sandbox"
+    if form.get("missing"):
+        yield "while that is missing"
 
 
 def phrase(form: Trigger) -> str:
-    features = [
-        *map(code, form.get("has", ())),
-        *(f"an unquoted {code(word)}" for word in form.get("unquoted", ())),
-        *(_MARKS[mark] for mark in form.get("marks", ())),
-    ]
-    conditions = {
-        "with": " and ".join(features),
-        "without": _listed(form.get("lacks", ()), " or "),
-        "on": _listed(form.get("paths", ()), " or "),
-        "that matches the pattern": _listed(filter(None, [form.get("matches")])),
-        "in": _folder(form.get("cwd", "")),
-        "inside": _listed(filter(None, [form.get("inside")])),
-        "under": form.get("shell", ""),
-        "within": "the sandbox" if form.get("sandboxed") else "",
-        "while": "that is missing" if form.get("missing") else "",
-    }
-    return " ".join([_call(form), *(f"{word} {it}" for word, it in conditions.items() if it)])
+    """The calls that a trigger fits, such as "`go build` in the root folder"."""
+    return " ".join([_call(form), *_of_the_call(form), *_of_the_surroundings(form)])

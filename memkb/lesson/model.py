@@ -1,14 +1,15 @@
-"""A lesson, with its trigger and its change."""
+"""A lesson's values, with its trigger and its change."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, TypedDict, cast
+from typing import Literal, NamedTuple, TypedDict, cast
 
-SCOPES = ("global", "repo", "language", "runtime", "agent", "task-family", "hpc-domain")
+from memkb.lesson.scope import SCOPES as SCOPES
+from memkb.lesson.scope import place_of
+
 PLATFORMS = ("linux", "macos", "windows")
-CATEGORIES = (
-    *("build", "deploy", "config", "api", "permissions"),
-    *("data", "logic", "network", "dependency"),
-)
+ChangeKind = Literal[
+    "replace", "drop", "add", "quote", "move", "set", "value", "first", "escalate", "path", "tool"
+]
 
 
 class Trigger(TypedDict, total=False):
@@ -17,8 +18,8 @@ class Trigger(TypedDict, total=False):
     tool: str  # `shell` if left out; `edit`, `read`, `search`, or a tool's name, with `*`
     program: str
     args: list[str]  # leading arguments, flags aside
-    has: list[str]
-    lacks: list[str]
+    has: list[str]  # flags or other words, all of which it has
+    lacks: list[str]  # none of which it has
     unquoted: list[str]  # starts of words that the shell would expand
     marks: list[str]  # of syntax, as `shell.marks` names them
     shell: str  # fires only under this one
@@ -32,9 +33,9 @@ class Trigger(TypedDict, total=False):
 
 
 class Change(TypedDict, total=False):
-    """What the working call does differently. `lesson.change` has the kinds."""
+    """What the working call does differently. `lesson.change` says what each kind means."""
 
-    kind: str
+    kind: ChangeKind
     old: str
     new: str
 
@@ -42,7 +43,8 @@ class Change(TypedDict, total=False):
 class Card(TypedDict, total=False):
     """A lesson as hooks know it: a plain mapping of the fields of `Lesson` that are set.
 
-    Only the keys that some code reads are declared here.
+    Only the keys that some code reads are declared here. The card of a session's own fix keeps
+    its empty fields too, so ask whether a value is true, and not whether its key is there.
     """
 
     id: str  # missing from a session's own fix
@@ -79,6 +81,9 @@ class Card(TypedDict, total=False):
 class Lesson(NamedTuple):
     """A lesson file, read. `text` is the file itself, so that a rewrite loses nothing.
 
+    A field is read from the front matter's key of its name, as a text, a list, a number or a yes,
+    by the type of its default. Only a field that needs more than that is named in `formats`.
+
     Like all that a prompt's hook loads, it is no dataclass: those would be a tenth of its cost.
     """
 
@@ -92,12 +97,12 @@ class Lesson(NamedTuple):
     worked: str = ""
     cause: str = ""
     prevention: str = ""
-    tool: str = ""
-    query: str = ""
+    tool: str = ""  # the failed command's program; the store works it out
+    query: str = ""  # the standing query that it answers
     category: str = ""
     tags: Sequence[str] = ()
     scope: str = "global"
-    key: str = ""
+    key: str = ""  # within its scope: the project, or the language
     platform: Sequence[str] = ()
     applies_when: Sequence[str] = ()
     avoid_when: Sequence[str] = ()
@@ -111,7 +116,7 @@ class Lesson(NamedTuple):
     risk: str = ""
     origin: str = ""
     supersedes: Sequence[str] = ()
-    seen: int = 1
+    seen: int = 1  # in how many sessions
     version: int = 1
     created: str = ""
     verified: str = ""
@@ -125,21 +130,24 @@ class Lesson(NamedTuple):
     @property
     def place(self) -> str:
         """Scope and key as one word: `repo:github.com/acme/shop`, `language:go`, `global:`."""
-        return f"{self.scope}:{'' if self.scope == 'global' else self.key.lower()}"
+        return place_of(self.scope, self.key)
 
     @property
     def project(self) -> str:
         """The key of the one project that it belongs to, or nothing if its scope is wider."""
-        return self.key if self.scope == "repo" else ""
+        if self.scope == "repo":
+            return self.key
+        return ""
 
     def serves(self, project: str) -> bool:
         """Is it of that project, or of a wider scope? `Situation` tells whether it applies right now."""
-        return self.scope != "repo" or self.key.lower() == project.lower()
+        return self.scope != "repo" or self.place == place_of("repo", project)
 
     @property
     def card(self) -> Card:
         """Its fields that are set, but for the file's text. Hooks know a lesson in this form."""
-        return cast(Card, {name: value for name in _CARD if (value := getattr(self, name))})
-
-
-_CARD = [name for name in Lesson._fields if name != "text"]
+        card = {}
+        for name, value in zip(self._fields, self, strict=True):
+            if value and name != "text":
+                card[name] = value
+        return cast(Card, card)

@@ -1,4 +1,8 @@
-"""A lesson's regular expressions. Anyone may have written one, so each runs under a deadline."""
+"""A lesson's regular expressions. Hooks import this.
+
+Anyone may have written one, so each runs under a deadline. That takes the `regex` package, as `re`
+cannot be interrupted. It is slow to load, and so is loaded only for a pattern that has to run.
+"""
 
 from __future__ import annotations
 
@@ -12,6 +16,7 @@ if TYPE_CHECKING:
 DEADLINE = 0.1  # seconds for one search
 MAX_CHARS = 1000
 _MAX_COPIES = 10_000  # counted repeats are unrolled when compiled, which has no deadline
+_REPEAT_COUNT = r"\{(\d+)"
 _compiled: dict[str, Any] = {}
 
 
@@ -19,12 +24,13 @@ def problem(pattern: str) -> str:
     """Why a text cannot serve as a pattern, if it cannot."""
     if len(pattern) > MAX_CHARS:
         return f"it is longer than the limit of {MAX_CHARS} characters"
-    counts = (max(1, int(count)) for count in re.findall(r"\{(\d+)", pattern))
+    counts = (max(1, int(count)) for count in re.findall(_REPEAT_COUNT, pattern))
     if math.prod(counts) > _MAX_COPIES:
         return "its repeat counts are too large"
     import regex
 
     try:
+        # `needles` reads it with the parser of `re`, so both packages must accept it.
         _parsed(pattern)
         regex.compile(pattern)
     except (re.error, regex.error, RecursionError, OverflowError, ValueError) as error:
@@ -33,9 +39,9 @@ def problem(pattern: str) -> str:
 
 
 def search(pattern: str, text: str) -> tuple[int, int] | None:
-    """Where the pattern first matches. Raises TimeoutError past the deadline."""
+    """The span of a pattern's first match. Raises TimeoutError past the deadline."""
     if pattern not in _compiled:
-        import regex  # `re` cannot be interrupted
+        import regex
 
         _compiled[pattern] = regex.compile(pattern, regex.MULTILINE)
     found = _compiled[pattern].search(text, timeout=DEADLINE)
@@ -43,7 +49,7 @@ def search(pattern: str, text: str) -> tuple[int, int] | None:
 
 
 def matches(pattern: str, text: str) -> bool:
-    """`search`, with a no past the deadline."""
+    """Does a pattern match somewhere in a text? Past the deadline, the answer is no."""
     try:
         return search(pattern, text) is not None
     except TimeoutError:
@@ -55,24 +61,48 @@ def needles(pattern: str) -> list[str]:
     return _needles(_parsed(pattern))
 
 
+def most_telling(choices: list[list[str]]) -> list[str]:
+    """Of some lists of needles, the one that rules out the most: its shortest text is longest."""
+    return max(choices, key=lambda texts: min(map(len, texts)))
+
+
 def _parsed(pattern: str) -> Any:
     import warnings
     from re import _parser  # type: ignore[attr-defined]
 
-    with warnings.catch_warnings(action="ignore"):  # of syntax that may change its meaning
+    # The parser warns of syntax that may change its meaning in a later Python.
+    with warnings.catch_warnings(action="ignore"):
         return _parser.parse(pattern)
 
 
 def _needles(parts: Any) -> list[str]:
-    choices, run = [[""]], ""
+    """The needles of a parsed sequence. Every part must match, so any one part's needles serve."""
+    # Every text holds the empty needle, which serves when nothing better does.
+    choices = [[""]]
+    literal = ""
     for operator, value in parts:
         if operator.name == "LITERAL" and chr(value).isascii():
-            run += chr(value).lower()
-            choices.append([run])
-            continue
-        run = ""
-        if operator.name == "SUBPATTERN" or (operator.name.endswith("_REPEAT") and value[0]):
-            choices.append(_needles(value[-1]))
-        elif operator.name == "BRANCH":
-            choices.append([needle for branch in value[1] for needle in _needles(branch)])
-    return sorted(set(max(choices, key=lambda needles: min(map(len, needles)))))
+            literal += chr(value).lower()
+            choices.append([literal])
+        else:
+            literal = ""
+            choices.append(_needles_within(operator.name, value))
+    return sorted(set(most_telling(choices)))
+
+
+def _needles_within(operator: str, value: Any) -> list[str]:
+    """The needles of a group, a repeat or a choice."""
+    if operator == "SUBPATTERN":
+        *_, group = value
+        return _needles(group)
+    if operator.endswith("_REPEAT"):
+        least, _, repeated = value
+        if least > 0:
+            return _needles(repeated)
+    if operator == "BRANCH":
+        _, branches = value
+        found = []
+        for branch in branches:
+            found += _needles(branch)
+        return found
+    return [""]

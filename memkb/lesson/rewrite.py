@@ -12,11 +12,14 @@ from memkb.shell.words import has_clusters, holds, rough_words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from memkb.lesson.change import Edit
+    from memkb.lesson.change import Piece
     from memkb.lesson.model import Change, Trigger
     from memkb.shell.step import Step
+    from memkb.shell.words import Span
 
 KINDS = ("replace", "drop", "add", "quote")
+_WITH_NEW_WORDS = ("replace", "add")
+_LOSING_WORDS = ("replace", "drop")
 _PLAIN_WORD = r"''|[\w./~+-][\w@%+=:,./~-]*"  # in which no shell finds a command or a wildcard
 _TAKE_ANY_TEXT = ("-e", "-m", "--grep", "--regexp", "--message")  # even one that looks like a flag
 _DESTROYING = frozenset(
@@ -25,6 +28,8 @@ _DESTROYING = frozenset(
 
 
 class Rewrite:
+    """A line with a change made to it."""
+
     def __init__(self, line: str, steps: list[tuple[Step, Step]]) -> None:
         self.line = line
         self.steps = steps  # each command that has changed, before and after
@@ -32,92 +37,136 @@ class Rewrite:
 
 def is_mechanical(fix: Change) -> bool:
     """Does it change only plain words, and none that keeps a command from doing harm?"""
-    old, new = fix.get("old", "").removesuffix(change.WITH_VALUE), fix.get("new", "")
-    if fix["kind"] not in KINDS or bool(new) != (fix["kind"] in ("replace", "add")):
+    kind = fix["kind"]
+    if kind not in KINDS:
         return False
-    lost = old.split() if fix["kind"] in ("replace", "drop") else []
-    if any(programs.is_rehearsal(word) or risk.is_guarding(word) for word in lost):
+    if kind in _LOSING_WORDS:
+        for word in change.old_words(fix).split():
+            if programs.is_rehearsal(word) or risk.is_guarding(word):
+                return False
+    new = fix.get("new", "")
+    if kind not in _WITH_NEW_WORDS:
+        return not new
+    return all(re.fullmatch(_PLAIN_WORD, word, re.ASCII) for word in new.split(" "))
+
+
+def is_safe(line: str) -> bool:
+    """May memkb alter this line? One that does something risky is the agent's to run.
+
+    That holds whichever word makes it so, even in a heredoc, which a shell may be reading.
+    """
+    if len(line) > risk.MAX_CHARS:
         return False
-    return not new or all(re.fullmatch(_PLAIN_WORD, word, re.ASCII) for word in new.split(" "))
+    words = {word.lstrip("-") for word in rough_words(line.lower())}
+    return words.isdisjoint(_DESTROYING) and not risk.added("", line)
 
 
 def _is_ambiguous(fix: Change, step: Step) -> bool:
-    """`-n5` may be two flags or one with a value, and after `--` a flag is an operand."""
-    old = fix.get("old", "").removesuffix(change.WITH_VALUE)
+    """Could the words that the change touches mean something else in this command?"""
+    old = change.old_words(fix)
     if fix["kind"] == "add":
-        return old not in (*step.prefix, *step.raw) if old else "--" in step.words
+        if old:
+            return old not in (*step.prefix, *step.raw)
+        # After `--`, a flag at the end would be an operand.
+        return "--" in step.words
     if any(word == old and before in _TAKE_ANY_TEXT for before, word in pairwise(step.words)):
         return True
-    if old != fix.get("old", "") and old in step.raw:  # its value goes too, if that is one
-        at = step.raw.index(old)
-        return step.raw[at + 1 :] == [] or step.raw[at + 1].startswith("-") or "<<<" in step.text
+    if fix.get("old", "").endswith(change.WITH_VALUE) and old in step.raw:
+        # The next word goes too, so it must really be the flag's value.
+        rest = step.raw[step.raw.index(old) + 1 :]
+        return not rest or rest[0].startswith("-") or "<<<" in step.text
+    # `-nP` may be two flags, or one flag with a value.
     is_whole = holds(step.words, old, clusters=False)
     return not is_whole and has_clusters(step.program) and holds(step.words, old)
 
 
-def _is_still_named(fix: Change, old: Step, new: Step) -> bool:
-    """`--jq .merged` reads the field that `--json merged` fetched, so one cannot change alone."""
-    name = fix.get("old", "")
-    is_operand = fix["kind"] in ("replace", "drop") and name in ",".join(old.operands).split(",")
-    return is_operand and re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", new.whole) is not None
+def _is_still_named(fix: Change, before: Step, after: Step) -> bool:
+    """Does the pipeline still name an operand that the change has taken out?
+
+    `--jq .merged` reads the field that `--json merged` fetched, so one cannot change alone.
+    """
+    old = fix.get("old", "")
+    items = ",".join(before.operands).split(",")
+    if fix["kind"] not in _LOSING_WORDS or old not in items:
+        return False
+    return re.search(rf"(?<![\w-]){re.escape(old)}(?![\w-])", after.whole) is not None
 
 
-def _others(steps: list[Step], changed: list[tuple[int, int]]) -> list[list[tuple[int, int]]]:
-    """Where each command's words lie, but for those within the changed bytes."""
-    return [
-        [(a, b) for a, b in step.spans if not any(s <= a and b <= e for s, e in changed)]
-        for step in steps
-        if not step.is_nested
-    ]
+def _moved(span: Span, edits: list[Piece]) -> Span:
+    """Where some bytes of a line lie once the edits are made."""
+    start, end = span
+    new_start, new_end = span
+    for edit in edits:
+        growth = len(edit.text.encode()) - (edit.end - edit.start)
+        if edit.start < end:
+            new_end += growth
+            if edit.end <= start:
+                new_start += growth
+    return new_start, new_end
 
 
-def _keeps_the_rest(before: list[Step], after: list[Step], edits: list[Edit]) -> bool:
+def _is_within(span: Span, others: list[Span]) -> bool:
+    start, end = span
+    return any(first <= start and end <= last for first, last in others)
+
+
+def _untouched(steps: list[Step], touched: list[Span]) -> list[list[Span]]:
+    """Where the words of each command lie, but for those within the touched bytes."""
+    found = []
+    for step in steps:
+        if not step.is_nested:
+            found.append([span for span in step.spans if not _is_within(span, touched)])
+    return found
+
+
+def _keeps_the_rest(before: list[Step], after: list[Step], edits: list[Piece]) -> bool:
     """Does the grammar read every other word as it did, in the same command?"""
+    removed = []
+    inserted = []
+    for edit in edits:
+        removed.append((edit.start, edit.end))
+        start, _ = _moved((edit.start, edit.start), edits)
+        inserted.append((start, start + len(edit.text.encode())))
+    expected = []
+    for spans in _untouched(before, removed):
+        expected.append([_moved(span, edits) for span in spans])
+    return len(after) == len(before) and expected == _untouched(after, inserted)
 
-    def moved(start: int, end: int) -> tuple[int, int]:
-        growths = [(s, e, len(text.encode()) - (e - s)) for s, e, text in edits]
-        return (
-            start + sum(growth for s, e, growth in growths if e <= start and s < end),
-            end + sum(growth for s, _, growth in growths if s < end),
-        )
 
-    expected = [
-        [moved(*span) for span in spans] for spans in _others(before, [e[:2] for e in edits])
-    ]
-    starts = [(moved(start, start)[0], len(text.encode())) for start, _, text in edits]
-    return expected == _others(after, [(start, start + size) for start, size in starts])
+def _sure_edits(fix: Change, at_fault: list[Step], typed: Action) -> list[Piece]:
+    """The edits to all the commands at fault, or none if any one of them is in doubt."""
+    found = []
+    for step in at_fault:
+        edits = change.edits(fix, step, typed)
+        if not edits or _is_ambiguous(fix, step):
+            return []
+        found += edits
+    return found
 
 
 def rewrite(fix: Change, form: Trigger, line: str, action: Action) -> Rewrite | None:
-    """`action` is the call as triggers see it, and `line` is its command as typed."""
+    """A line with a fix applied, if nothing about that is in doubt.
+
+    `action` is the call as triggers see it, and `line` is its command as typed.
+    """
     if not (is_mechanical(fix) and parse.is_understood(line, action.shell)):
         return None
     typed = Action(line, cwd=action.cwd)
     typed.shell = action.shell
-    if len(typed.steps) != len(action.steps):
+    before = typed.steps
+    # The trigger picks commands of the action, and those in the same places of the line are edited.
+    if len(before) != len(action.steps):
         return None
-    at_fault = {
-        number: change.edits(fix, step, typed)
-        for number, step in enumerate(typed.steps)
-        if trigger.is_about(form, action.steps[number], action)
-    }
-    if not all(edits and not _is_ambiguous(fix, typed.steps[n]) for n, edits in at_fault.items()):
-        return None
-    edits = [edit for each in at_fault.values() for edit in each]
-    new = change.edited(line, edits) if edits else ""
-    if not (new and parse.is_understood(new, action.shell)):
-        return None
-    after = parse.split(new, action.shell)
-    if len(after) != len(typed.steps) or not _keeps_the_rest(typed.steps, after, edits):
-        return None
-    steps = [(typed.steps[number], after[number]) for number in at_fault]
-    return None if any(_is_still_named(fix, *pair) for pair in steps) else Rewrite(new, steps)
+    at_fault = [at for at, step in enumerate(action.steps) if trigger.is_about(form, step, action)]
+    edits = _sure_edits(fix, [before[at] for at in at_fault], typed)
 
-
-def is_safe(line: str) -> bool:
-    """A line that does something risky is the agent's to run, whichever word makes it so.
-
-    That includes its heredocs, which a shell may be reading.
-    """
-    destroys = not _DESTROYING.isdisjoint(word.lstrip("-") for word in rough_words(line.lower()))
-    return len(line) <= risk.MAX_CHARS and not (destroys or risk.risk("", line))
+    new_line = change.edited(line, edits)
+    if not (new_line and parse.is_understood(new_line, action.shell)):
+        return None
+    after = parse.split(new_line, action.shell)
+    if not _keeps_the_rest(before, after, edits):
+        return None
+    changed = [(before[at], after[at]) for at in at_fault]
+    if any(_is_still_named(fix, old, new) for old, new in changed):
+        return None
+    return Rewrite(new_line, changed)

@@ -1,31 +1,53 @@
 """A lesson's risk, from all of its text, whoever wrote it."""
 
-from memkb.lesson import formats
-from memkb.shell.risk import in_advice, risk
+from memkb.lesson.front_matter import stated_risk
+from memkb.lesson.parts import part, sections
+from memkb.shell.risk import added, in_advice
 from memkb.util.types import Json
 
 
+def _without_quoted(body: str, blocks: list[str]) -> str:
+    # The longest goes first, as a short block may also be a line of a longer one.
+    for block in sorted(blocks, key=len, reverse=True):
+        body = body.replace(f"\n{block}\n", "\n", 1)
+    return body
+
+
+def _advice_in_front_matter(meta: Json) -> list[str]:
+    values = [meta.get("title"), meta.get("tip")]
+    if isinstance(meta.get("change"), dict):
+        values.append(meta["change"].get("new"))
+    return [value for value in values if isinstance(value, str)]
+
+
 def _found(meta: Json, body: str) -> list[str]:
-    """The failed call and its error are quoted as data, and so advise nothing."""
-    parts = formats.sections(body)
-    failed, error, worked = (parts.get(name, ("", []))[1] for name in ("Failed", "Error", "Worked"))
-    prose, error = body, [text for text in error if f"sh\n{text}\n" not in body]  # that is a script
-    for quoted in sorted([*failed, *error, *worked], key=len, reverse=True):
-        prose = prose.replace(f"\n{quoted}\n", "\n", 1)
-    change = meta.get("change") if isinstance(meta.get("change"), dict) else {}
-    said = [meta.get("title"), meta.get("tip"), (change or {}).get("new"), prose]
-    said += [f"`{text.replace('`', ' ')}`" for text in worked]
+    """The risks in all that a lesson advises."""
+    parts = sections(body)
+    failed = part(parts, "Failed").code
+    worked = part(parts, "Worked").code
+    # The failed call and its error are quoted as data, and so advise nothing. A block that is
+    # fenced as a script is no error, wherever it stands.
+    errors = [block for block in part(parts, "Error").code if f"sh\n{block}\n" not in body]
+    advice = _advice_in_front_matter(meta)
+    advice.append(_without_quoted(body, [*failed, *errors, *worked]))
+    for block in worked:
+        advice.append(f"`{block.replace('`', ' ')}`")
+
     before = "\n".join(failed)
-    named = (name for text in said if isinstance(text, str) for name in in_advice(text, before))
-    return [*risk(before, "\n".join(worked)).split(", "), *named]
+    found = added(before, "\n".join(worked))
+    for text in advice:
+        found += in_advice(text, before)
+    return found
 
 
 def of(meta: Json, body: str) -> str:
-    """With whatever its `risk` says already. A source cannot deny a risk; see `unstated`."""
-    stated = formats.stated_risk(meta).split(", ")
-    return ", ".join(dict.fromkeys(filter(None, [*stated, *_found(meta, body)])))
+    """The risks that a lesson states, and those that its text shows. A source cannot deny one."""
+    stated = [name for name in stated_risk(meta).split(", ") if name]
+    return ", ".join(dict.fromkeys(stated + _found(meta, body)))
 
 
 def unstated(meta: Json, body: str) -> str:
-    """For a file that a person has reviewed, and in which any `risk`, even `none`, is their word."""
-    return "" if meta.get("risk") else of(meta, body)
+    """The risks of a reviewed file that states none. Any `risk`, even `none`, is a person's word."""
+    if meta.get("risk"):
+        return ""
+    return of(meta, body)

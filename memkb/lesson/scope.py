@@ -1,4 +1,7 @@
-"""Which lessons apply here: the project, its languages and runtimes, the agent and the platform."""
+"""Which lessons apply here: the project, its languages and runtimes, the agent and the platform.
+
+Hooks import this.
+"""
 
 from __future__ import annotations
 
@@ -13,11 +16,12 @@ if TYPE_CHECKING:
 
     from memkb.lesson.model import Card
 
+SCOPES = ("global", "repo", "language", "runtime", "agent", "task-family", "hpc-domain")
 # For a base's table: the approved lessons that supersede the one with an id.
 SUPERSEDING = (
     "select card from watch join lessons using (path) where role = 'supersedes' and word = ?"
 )
-# A file in the project's root or the current folder (or its ending), and the languages it shows.
+# Names and endings of files in the project's root or the current folder, and what they show.
 _LANGUAGES = {
     "pyproject.toml setup.py requirements.txt Pipfile .py": "python",
     "package.json .js .mjs": "javascript",
@@ -53,27 +57,39 @@ _RUNTIMES = {
 
 
 def detect(cwd: str) -> dict[str, list[str]]:
-    """The languages and runtimes of the project around a folder."""
-    repo, names = paths.find_repo(cwd), set[str]()
-    for folder in {cwd, repo.root if repo else cwd}:
+    """The languages and runtimes of the project around a folder, by their scopes."""
+    folders = {cwd}
+    if repo := paths.find_repo(cwd):
+        folders.add(repo.root)
+    signs = set()
+    for folder in folders:
         if os.path.isdir(folder) and os.access(folder, os.R_OK):
-            names.update(
-                part for name in os.listdir(folder) for part in (name, os.path.splitext(name)[1])
-            )
-    return {
-        scope: [
-            key
-            for signs, keys in table.items()
-            if not names.isdisjoint(signs.split())
-            for key in keys.split()
-        ]
-        for scope, table in (("language", _LANGUAGES), ("runtime", _RUNTIMES))
-    }
+            for name in os.listdir(folder):
+                signs.add(name)
+                signs.add(os.path.splitext(name)[1])
+    return {"language": _shown_by(signs, _LANGUAGES), "runtime": _shown_by(signs, _RUNTIMES)}
+
+
+def _shown_by(signs: set[str], table: dict[str, str]) -> list[str]:
+    found = []
+    for names, keys in table.items():
+        if not signs.isdisjoint(names.split()):
+            found += keys.split()
+    return found
 
 
 def usual_shell() -> str:
-    """Nothing on Windows, where one client may have two."""
-    return "" if paths.platform() == "windows" else shell_name(os.environ.get("SHELL", ""))
+    """The user's shell. It is unknown on Windows, where one client may have two."""
+    if paths.platform() == "windows":
+        return ""
+    return shell_name(os.environ.get("SHELL", ""))
+
+
+def place_of(scope: str, key: str) -> str:
+    """A scope and its key as one word: `repo:github.com/acme/shop`, `language:go`, `global:`."""
+    if scope == "global":
+        return "global:"
+    return f"{scope}:{key.lower()}"
 
 
 class Situation:
@@ -83,38 +99,49 @@ class Situation:
         self.project = project
         self.platform = platform.lower() or paths.platform()
         self.shell = ""  # the one that runs commands, if that is known
-        self.places = {
-            "global:",
-            *(f"{scope}:{key.lower()}" for scope in keys for key in keys[scope]),
-        }
+        self.places = {place_of("global", "")}
+        for scope, values in keys.items():
+            self.places.update(place_of(scope, key) for key in values)
         if project:
-            self.places.add(f"repo:{project.lower()}")
+            self.places.add(place_of("repo", project))
 
     def rules_out(self, card: Card) -> str:
         """Why a lesson does not apply here, if it does not."""
-        scope, key = card.get("scope", "global"), card.get("key", "")
-        if scope != "global" and f"{scope}:{key.lower()}" not in self.places:
+        scope = card.get("scope", "global")
+        key = card.get("key", "")
+        if place_of(scope, key) not in self.places:
             return f"it is for {scope} {key}"
         if card.get("platform") and self.platform not in card["platform"]:
             return f"it is for {' and '.join(card['platform'])}, and this is {self.platform}"
         if self.shell and card.get("shell") and card["shell"] != self.shell:
             return f"it is for {card['shell']}, and the shell is {self.shell}"
-        stated = [self.meets(each) for each in card.get("applies_when", ())]
-        if stated and all(met is False for met in stated):
+        # A condition in words cannot be judged here, so it never rules a lesson out.
+        conditions = card.get("applies_when", ())
+        if conditions and all(self.meets(condition) is False for condition in conditions):
             return "none of its applies_when conditions holds"
-        avoided = next((each for each in card.get("avoid_when", ()) if self.meets(each)), "")
-        return f"its avoid_when says {avoided}" if avoided else ""
+        for condition in card.get("avoid_when", ()):
+            if self.meets(condition):
+                return f"its avoid_when says {condition}"
+        return ""
 
     def superseding(self, cards: Iterable[Card]) -> str:
         """Of the lessons that `SUPERSEDING` gives, the id of one that applies here."""
-        return next((str(card["id"]) for card in cards if not self.rules_out(card)), "")
+        for card in cards:
+            if not self.rules_out(card):
+                return card["id"]
+        return ""
 
     def meets(self, condition: str) -> bool | None:
         """Does `language:go` or `platform:linux` hold? None for a condition in words."""
-        scope, _, key = (
-            part.strip() for part in condition.lower().replace("=", ":").partition(":")
-        )
+        scope, key = split_place(condition.lower().replace("=", ":"))
         if scope == "platform":
             return key == self.platform
-        scoped = scope in ("repo", "language", "runtime", "agent", "task-family", "hpc-domain")
-        return f"{scope}:{key}" in self.places if scoped and key else None
+        if key and scope in SCOPES and scope != "global":
+            return place_of(scope, key) in self.places
+        return None
+
+
+def split_place(text: str) -> tuple[str, str]:
+    """The scope and the key in a text such as `Language: go`."""
+    scope, _, key = text.partition(":")
+    return scope.strip().lower(), key.strip()
