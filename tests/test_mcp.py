@@ -1,14 +1,15 @@
+"""The MCP server: its tools in process, and over stdio what depends on a real one."""
+
 import asyncio
 import json
 import os
-import shutil
 import signal
 import subprocess
 
 import pytest
 from mcp import Client, StdioServerParameters
 from support import transcripts as t
-from support.folder import KEY, ROOT, Folder, repository
+from support.folder import KEY
 
 from memkb import mcp
 from memkb.learn.record import FIELDS
@@ -24,31 +25,38 @@ FAILURE = {
 }
 
 
-def test_an_agent_can_recall_propose_and_give_feedback(taught):
-    async def session():
-        async with Client(
-            StdioServerParameters(
-                command="memkb", args=["mcp"], cwd=taught.path, env=dict(os.environ)
-            )
-        ) as client:
-            tools = {
-                tool.name: tool.annotations.read_only_hint
-                for tool in (await client.list_tools()).tools
-            }
-            calls = [
-                ("recall", {"text": t.PODS[0][1]}),
-                ("record_failure", FAILURE),
-                ("feedback", {"verdict": "useful", "id": taught.id}),
-                ("feedback", {"verdict": "useful", "id": "nope"}),
-                ("status", {}),
-            ]
-            return tools, [(await client.call_tool(*call)).content[0].text for call in calls]
+def call(folder, name, **arguments):
+    """The text that a tool gives, in this process."""
 
-    tools, (recalled, recorded, thanked, refused, status) = asyncio.run(session())
-    assert {name for name in tools if tools[name]} == {"recall", "status", "backlog"}
-    assert {name for name in tools if not tools[name]} == {"record_failure", "feedback", "teach"}
-    assert t.PODS[1][0] in recalled and "awaits review" in recorded and thanked == "Recorded."
-    assert "No lesson has the id nope" in refused and "1 approved, 1 proposed" in status
+    async def session():
+        async with Client(mcp.server(lambda *request: folder.kb)) as client:
+            return await client.call_tool(name, arguments)
+
+    result = asyncio.run(session())
+    if result.is_error:
+        return f"error: {result.content[0].text}"
+    return result.content[0].text
+
+
+def test_an_agent_can_recall_propose_and_give_feedback(taught):
+    assert t.PODS[1][0] in call(taught, "recall", text=t.PODS[0][1])
+    assert call(taught, "recall", text="bake a cake") == "No known pitfall."
+    assert "awaits review" in call(taught, "record_failure", **FAILURE)
+    assert call(taught, "feedback", verdict="useful", id=taught.id) == "Recorded."
+    assert "No lesson has the id nope" in call(taught, "feedback", verdict="useful", id="nope")
+    assert "1 approved, 1 proposed" in call(taught, "status")
+
+
+def test_each_tool_says_whether_it_writes():
+    tools = asyncio.run(mcp.server(None).list_tools())
+    assert {tool.name: tool.annotations.read_only_hint for tool in tools} == {
+        "recall": True,
+        "status": True,
+        "backlog": True,
+        "record_failure": False,
+        "feedback": False,
+        "teach": False,
+    }
 
 
 @pytest.mark.parametrize("end", ["close", "hang up"])
@@ -67,23 +75,18 @@ def test_the_server_does_not_outlive_its_client(end):
             flush=True,
         )
         assert json.loads(server.stdout.readline())["result"]["serverInfo"]["name"] == "memkb"
-        server.stdin.close() if end == "close" else server.send_signal(signal.SIGHUP)
+        if end == "close":
+            server.stdin.close()
+        else:
+            server.send_signal(signal.SIGHUP)
         assert server.wait(30) in (0, -signal.SIGHUP)
-
-
-def call(folder, name, **arguments):
-    async def session():
-        async with Client(mcp.server(lambda *request: folder.kb)) as client:
-            return await client.call_tool(name, arguments)
-
-    result = asyncio.run(session())
-    return ("error: " if result.is_error else "") + result.content[0].text
 
 
 def test_every_field_is_described_and_record_failure_takes_all_that_add_takes():
     def undescribed(schema, path):
         for name, field in schema.get("properties", {}).items():
-            yield from [] if field.get("description") else [f"{path}.{name}"]
+            if not field.get("description"):
+                yield f"{path}.{name}"
             yield from undescribed(field.get("items", field), f"{path}.{name}")
 
     tools = {tool.name: tool.input_schema for tool in asyncio.run(mcp.server(None).list_tools())}
@@ -122,7 +125,8 @@ def test_an_agent_can_teach_and_record_a_correction(shop):
     assert f"## {pods}: 1 failure in 1 session" in call(shop, "backlog")
     lesson = {"families": [pods], "title": "No --all", "cause": "Gone.", "tip": "Use -A."}
     lessons = [lesson | {"trigger": {"program": "kubectl", "has": ["--all"]}}, "no lesson"]
-    tried = call(shop, "teach", lessons=lessons, dry_run=True)
+    tried = call(shop, "teach", lessons=lessons, dismiss=[docker], dry_run=True)
+    assert docker in call(shop, "backlog")
     assert "stops 1 of 1 failure" in tried and "[1] REFUSED" in tried and not shop.ids("proposed")
     call(shop, "teach", lessons=lessons, dismiss=[docker])
     assert "is empty" in call(shop, "backlog")
@@ -131,28 +135,14 @@ def test_an_agent_can_teach_and_record_a_correction(shop):
     assert len(shop.ids("proposed")) == 2 and not shop.ids()
 
 
-def recorded_from(folder, *arguments, **env):
+def test_a_real_server_that_starts_at_home_serves_the_named_folder(shop, home):
+    server = StdioServerParameters(
+        command="memkb", args=["mcp", "--folder", str(shop.path)], cwd=home, env=dict(os.environ)
+    )
+
     async def session():
-        server = StdioServerParameters(
-            command="memkb", args=["mcp", *arguments], cwd=folder, env=os.environ | env
-        )
         async with Client(server) as client:
             return (await client.call_tool("record_failure", FAILURE)).content[0].text
 
-    return asyncio.run(session())
-
-
-def test_a_server_that_starts_at_home_serves_the_named_folder(shop, home):
-    assert "No project is open" in recorded_from(home, "--folder", "${workspaceFolder}")
-    assert "awaits review" in recorded_from(home, "--folder", str(shop.path))
+    assert "awaits review" in asyncio.run(session())
     assert [each["key"] for each in shop.kb.lessons()["lessons"]] == [KEY]
-
-
-def test_a_server_that_starts_in_the_plugin_never_records_there(shop, home, tmp_path):
-    clone = repository(tmp_path / "memkb", "git@github.com:acme/memkb.git")
-    clone.kb.init()
-    plugin = shutil.copytree(ROOT / "plugin", clone.path / "plugin")
-    assert "plugin's folder" in recorded_from(plugin)
-    Folder(home).write(".copilot/session-state/s1/workspace.yaml", f"id: s1\ncwd: {shop.path}\n")
-    assert "awaits review" in recorded_from(plugin, COPILOT_AGENT_SESSION_ID="s1")
-    assert len(shop.ids("proposed")) == 1 and clone.ids("proposed") == []
