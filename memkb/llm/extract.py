@@ -73,7 +73,7 @@ class _Reader:
         self._redactor = forgotten.redactor()
         self._items: OrderedDict[int, Event] = OrderedDict()
         # A claim is kept from the moment of its check, as its items may be gone by the end.
-        self._claims: dict[str, Claim] = {}
+        self._claims: list[tuple[Json, Claim]] = []
 
     def chunks(self) -> Iterator[str]:
         parts = []
@@ -110,12 +110,13 @@ class _Reader:
     def is_grounded(self, entry: Json) -> bool:
         claim = grounding.in_transcript(entry, self._items)
         if claim:
-            self._claims[str(entry)] = claim
+            self._claims.append((entry, claim))
         return claim is not None
 
     def claim_of(self, entry: Json) -> Claim:
         """The claim of an entry that has been found to be grounded."""
-        return self._claims[str(entry)]
+        # The model may have sent it again with its keys in another order, which is still equal.
+        return next(claim for known, claim in self._claims if known == entry)
 
 
 def _whole_line(error: str, output: str) -> str:

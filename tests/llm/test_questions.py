@@ -171,3 +171,10 @@ def test_a_digest_that_lacks_a_chunk_is_not_proposed(shop, broader):
     with Model(in_turn(yes(broader), "Sorry!", NO)) as model:
         report = model.serving(shop, chunk=10).json("synthesize", "--query", "digest", status=1)
     assert (report["lessons"], report["unjudged"]) == ([], 1)
+
+
+def test_a_kept_entry_may_come_back_with_its_keys_in_another_order(shop):
+    entry = {"title": "Say it twice", "items": [1], "quote": "echo 0 word"}
+    with Model(in_turn(yes(entry), yes(dict(reversed(entry.items()))))) as model:
+        report = ingest(model.serving(shop, chunk=10), shop.transcript(*CHUNK_EACH))
+    assert [each["title"] for each in report["lessons"]] == ["Say it twice"]
