@@ -204,7 +204,7 @@ def _show_ending(result: _Started) -> None:
         _show_notes(result["notes"])
     if left := result["proposed"] - len(result["approved"]):
         say(f"\n{count(left, 'proposal')} still to review: `memkb review --all-projects`.")
-    if result["changes"]:
+    if result["changes"] or any(install.is_installed(name, None) for name in install.detect()):
         say("\nYour agents now learn as they work. `memkb review` shows what they propose.")
     else:
         say("\nNext: `memkb install` adds the hooks.")

@@ -58,3 +58,9 @@ def test_it_offers_teaching_and_yes_does_not_agree(app):
     assert len(mine.requests) == len(app.ids("proposed")) == 1
     app.memkb("start", "--yes")
     assert app.ids() == []  # a model wrote it
+
+
+def test_it_does_not_ask_for_hooks_that_are_there(app):
+    past_sessions(app, t.PODS)
+    app.memkb("install", "claude-code")
+    assert "Your agents now learn as they work" in app.memkb("start")
