@@ -152,7 +152,9 @@ def run(arguments: list[str] | None = None) -> None:
     except (MemkbError, OSError, MemoryError) as error:
         from memkb.util.text import visible
 
-        click.echo(f"Error: {visible(_explanation(error))}", err=True)
+        # A message may quote ssh, which ends its lines with a carriage return too.
+        message = _explanation(error).replace("\r\n", "\n")
+        click.echo(f"Error: {visible(message)}", err=True)
         sys.exit(1)
 
 

@@ -54,6 +54,7 @@ def test_the_base_may_be_named_before_or_after_the_command(taught, tmp_path):
     [
         (MemkbError("No \x1b[2J."), "No <U+001B>[2J."),
         (OSError(13, "Permission denied", "a.md"), "a.md: Permission denied. Put that right"),
+        (MemkbError("ssh: no route\r\nfatal: no remote"), "ssh: no route\nfatal: no remote"),
         (MemoryError(), "There is not enough memory"),
     ],
 )
