@@ -79,7 +79,7 @@ EVERYDAY = {
     "ingest": "Propose lessons from agent transcripts.",
     "import": "Propose lessons from the notes that this project has.",
     "teach": "Have your own agent explain the failures that rules could not.",
-    "review": "Decide on proposals, a key for each.",
+    "review": "Approve or reject each proposal, with one key.",
     "pr": "Publish proposals as a pull request.",
     "search": "List the lessons that match some words or an error.",
     "show": "Print a lesson and its evidence.",
@@ -119,12 +119,16 @@ class _LazyGroup(click.Group):
         with formatter.section("More commands, each with its own --help"):
             formatter.write_text(", ".join(sorted(_modules().keys() - EVERYDAY.keys())))
 
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        # Click would indent an epilog, which then reads as one more of the commands above it.
+        with formatter.section("Example"):
+            formatter.write_text("memkb start")
+
 
 @click.group(
     "memkb",
     cls=_LazyGroup,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    epilog="\b\nExample:\n  memkb start",
 )
 @click.version_option(__version__, prog_name="memkb")
 @click.option("--kb", metavar="DIR", help="Use this base and no other.  [env: MEMKB_KB]")

@@ -16,7 +16,7 @@ Commands:
   ingest   Propose lessons from agent transcripts.
   import   Propose lessons from the notes that this project has.
   teach    Have your own agent explain the failures that rules could not.
-  review   Decide on proposals, a key for each.
+  review   Approve or reject each proposal, with one key.
   pr       Publish proposals as a pull request.
   search   List the lessons that match some words or an error.
   show     Print a lesson and its evidence.
@@ -30,7 +30,8 @@ More commands, each with its own --help:
 def test_the_help_explains_a_dozen_commands_in_the_order_of_use_and_names_the_rest(tmp_path):
     _, found, rest = Folder(tmp_path).memkb("--help").partition(HELP)
     assert found
-    more, _, _ = rest.partition("\n\n")
+    more, _, ending = rest.partition("\n\n")
+    assert ending == "Example:\n  memkb start\n"
     assert sorted([*cli.EVERYDAY, *more.replace(",", " ").split()]) == sorted(
         cli.cli.list_commands(None)
     )
