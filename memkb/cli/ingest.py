@@ -17,16 +17,12 @@ from memkb.util.text import count, find_date, one_line
 if TYPE_CHECKING:
     from memkb.results.learning import ExplainedFailure, FileCounts, IngestResult, QueryRate
 
-_HIGH_RATE = 0.30
+_HIGH_RATE = 0.30  # of chunks that give a lesson or evidence
+_ENOUGH_CHUNKS = 20  # for a rate to say anything
 _COMMAND_CHARS = 100
 _ERROR_CHARS = 120
 _AGE = r"(?P<number>\d{1,4}) ?(?P<unit>[hdw])[a-z]*"
 _UNITS = {"h": timedelta(hours=1), "d": timedelta(days=1), "w": timedelta(weeks=1)}
-# These are given after the gate, which words all the other reasons.
-_LATER_REASONS = {
-    "rejected_before": "a reviewer has turned this lesson down",
-    "ungrounded": "the model quoted what the transcript does not hold",
-}
 
 _explain_option = flag("--explain", "Show each failure, the decision and the reason.")
 
@@ -50,7 +46,10 @@ class _Since(click.ParamType[datetime]):
 def _in_words(reason: str) -> str:
     from memkb.gate import REASONS
 
-    return _LATER_REASONS.get(reason) or REASONS.get(reason, "")
+    # This one is given after the gate, which words all the others.
+    if reason == "rejected_before":
+        return "a reviewer has turned this lesson down"
+    return REASONS.get(reason, "")
 
 
 def _show_decision(failure: ExplainedFailure) -> None:
@@ -78,24 +77,42 @@ def _show_files(files: FileCounts) -> None:
 
 
 def _show_rejected(rejected: dict[str, int]) -> None:
-    if rejected:
-        say(f"Rejected {count(sum(rejected.values()), 'failure')}:", bold=True)
-    for reason, number in rejected.items():
+    # What is ungrounded is a model's entry and no failure, and is shown with the model's run.
+    reasons = {reason: number for reason, number in rejected.items() if reason != "ungrounded"}
+    if not reasons:
+        return
+    failures = count(sum(reasons.values()), "failure")
+    if not given("explain"):
+        say(f"{failures} gave no lesson; `--dry-run --explain` says why.")
+        return
+    say(f"{failures} gave no lesson:", bold=True)
+    for reason, number in reasons.items():
         say(f"  {number:>4} {reason:<11} {_in_words(reason)}".rstrip())
 
 
+def _share(query: QueryRate) -> str:
+    return f"{query['updates']} of {count(query['chunks'], 'chunk')}"
+
+
 def _show_rate(query: QueryRate) -> None:
-    if not query["chunks"]:
-        return
     name = query["id"]
     if query["tier"] == "llm":
         name += " by the model"
-    share = f"{query['updates']} of {count(query['chunks'], 'chunk')}"
-    say(f"Update rate of {name}: {query['update_rate']:.2f} ({share})")
-    if query["tier"] == "llm" and query["update_rate"] > _HIGH_RATE:
+    say(f"Update rate of {name}: {query['update_rate']:.2f} ({_share(query)})")
+
+
+def _warn_of_high_rate(query: QueryRate) -> None:
+    part = f"over {_HIGH_RATE:.0%} of what was read ({_share(query)})"
+    if query["tier"] == "llm":
         warn(
-            f"{query['id']} is too loose: over {_HIGH_RATE:.0%} of chunks changed its memory. "
-            "Narrow its question."
+            f"{query['id']} is too loose: the model took something from {part}. "
+            "Narrow its question in the base's queries/ folder."
+        )
+    else:
+        warn(
+            f"Lessons or their repeats were found in {part}. "
+            "Either your agents repeat many failures, or some lessons are noise. "
+            "`memkb report` shows the repeats, and `memkb review` lets you reject the noise."
         )
 
 
@@ -107,7 +124,10 @@ def _show_learned(result: IngestResult) -> None:
         say(f"Saw a known failure again {count(result['evidence'], 'time')}.")
     _show_rejected(result["rejected"])
     for query in result["queries"]:
-        _show_rate(query)
+        if query["chunks"] and given("explain"):
+            _show_rate(query)
+        if query["chunks"] >= _ENOUGH_CHUNKS and query["update_rate"] > _HIGH_RATE:
+            _warn_of_high_rate(query)
     if "cost" in result:
         spending.show_model_run(result)
     learned.show_next_step(result["lessons"])

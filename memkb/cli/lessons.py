@@ -64,8 +64,7 @@ def _show_evidence(evidence: ShownEvidence) -> None:
     say(f"\nEvidence {evidence['path']}: {evidence['source']}, lines {first}–{last}", bold=True)
     original = evidence.get("original")
     if not original:
-        if given("evidence"):
-            say(evidence["body"])
+        say(evidence["body"])
         return
     if original["file"] is None:
         say("The source is no longer here (--in names a folder to look in). The evidence says:")
@@ -85,8 +84,14 @@ def _show_lesson(result: ShowResult) -> None:
     if result["edited"]:
         say(f"Its working command was {EDITED}.", fg="yellow")
     say(result["text"].rstrip())
-    for evidence in result["evidence"]:
-        _show_evidence(evidence)
+    if given("evidence") or given("source") or given("folders"):
+        for evidence in result["evidence"]:
+            _show_evidence(evidence)
+    elif result["evidence"]:
+        say(
+            f"\nIts evidence is {count(len(result['evidence']), 'excerpt')}, which --evidence prints.",
+            dim=True,
+        )
 
 
 @command("show", "memkb show kubectl-get-all --evidence", _show_lesson)

@@ -12,8 +12,6 @@ from memkb.results.models import Score, ScoredCase, SynthesizeResult
 def _show_synthesis(result: SynthesizeResult) -> None:
     if not spending.is_estimate(result):
         learned.show_new(result)
-    if dropped := result["rejected"].get("ungrounded"):
-        say(f"Dropped {dropped} as ungrounded.")
     spending.show_model_run(result)
 
 

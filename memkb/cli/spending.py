@@ -69,7 +69,9 @@ def agreed_run(run: Callable[..., Run], yes: bool, **options: Any) -> Run:
 
 
 def show_model_run(result: IngestResult) -> None:
-    """Print what the model cost or would cost, and the chunks on which it gave no answer."""
+    """Print what the model cost or would cost, and which of its answers were of no use."""
+    if dropped := result["rejected"].get("ungrounded"):
+        say(f"Dropped {dropped} as ungrounded: the model quoted what its source does not hold.")
     cost = result["cost"]
     if is_estimate(result):
         say(_estimate_text(cost))

@@ -17,3 +17,11 @@ def test_list_log_and_stats_keep_to_this_project_unless_asked(tmp_path):
         stats = shop.json("stats", *options)
         assert {each["id"] for each in stats["failures"]} == ids
         assert (stats["denied"], stats["team"]["lessons"]) == (len(ids) - 1, len(ids))
+
+
+def test_show_prints_the_evidence_only_if_asked(taught):
+    usage = "See 'kubectl get --help' for usage."  # is in the evidence, and not in the lesson
+    said = taught.memkb("show", taught.id)
+    assert said.endswith("Its evidence is 1 excerpt, which --evidence prints.\n")
+    assert usage not in said
+    assert usage in taught.memkb("show", taught.id, "--evidence")
