@@ -3,13 +3,15 @@
 import os
 import shlex
 
-from memkb.clients.protocol import Client, HookLines, Moment
+from memkb.clients.moment import FAILURE_EVENT
+from memkb.clients.protocol import Client, HookLines
 
 # sh reads this as /dev/null, and PowerShell as a variable that is not set, which is its null.
 _NOWHERE = "${unset-/dev/null}"
 
 
 def front_of(hook: str) -> str:
+    """The `memkb-front` that is installed beside a `memkb-hook`."""
     return os.path.join(os.path.dirname(hook), "memkb-front")
 
 
@@ -18,15 +20,24 @@ def _quoted_for_powershell(text: str) -> str:
 
 
 def _posix(hook: str, client: Client, event: str) -> str:
-    programs, kind = [shlex.quote(hook)], Moment(client.name, event, client.name).kind
-    if kind in ("before", "after") and not event.endswith("Failure"):
+    """A line that tries the front, then the hook, and at last says nothing."""
+    programs = [shlex.quote(hook)]
+    kind = client.kind_of(event)
+    # The front would start the hook for every failure anyway.
+    if kind in ("before", "after") and event.lower() != FAILURE_EVENT:
         programs.insert(0, f"{shlex.quote(front_of(hook))} {kind}")
     tries = [f"{program} {client.hook_arguments(event)} 2>/dev/null" for program in programs]
-    return " || ".join([*tries, f"echo {client.silence}" if client.silence else "true"])
+    if client.silence:
+        tries.append(f"echo {client.silence}")
+    else:
+        tries.append("true")
+    return " || ".join(tries)
 
 
 def _powershell_call(hook: str, client: Client, event: str) -> str:
-    program = f"& {_quoted_for_powershell(hook)}" if os.path.dirname(hook) or " " in hook else hook
+    program = hook
+    if os.path.dirname(hook) or " " in hook:
+        program = f"& {_quoted_for_powershell(hook)}"
     return f"{program} {client.hook_arguments(event)}"
 
 
@@ -43,11 +54,13 @@ def _for_any_shell(posix: str, call: str) -> str:
 
 
 def hook_lines(hook: str, client: Client, event: str, is_posix_only: bool) -> HookLines:
-    """`is_posix_only` holds for a user's own settings, on any system but Windows."""
-    posix, call = _posix(hook, client, event), _powershell_call(hook, client, event)
+    """One event's lines. `is_posix_only` holds for a user's own settings, except on Windows."""
+    posix = _posix(hook, client, event)
+    call = _powershell_call(hook, client, event)
     if not is_posix_only:
         usual = _for_any_shell(posix, call)
     elif client.hook_may_get_here_document:
+        # Without the braces, a here-document would reach only the last of the tries.
         usual = f"{{ {posix}; }}"
     else:
         usual = posix

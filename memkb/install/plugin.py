@@ -40,16 +40,14 @@ def is_its_folder(folder: str) -> bool:
 
 
 def _hooks(client: Client) -> Json:
-    entries = targets.hook_entries(client.name, "memkb-hook")
-    for event in client.plugin_events:
-        entries["hooks", event] = entries["hooks", client.events[-1]]
     file = SettingsFile(Path("hooks.json"), b"")
-    file.add(entries)
+    file.add(targets.hook_entries(client.name, "memkb-hook", more_events=client.plugin_events))
     return file.snapshot()
 
 
 def _documents(client: Client, is_first: bool) -> dict[str, Json]:
-    """The first client's files have the usual names, under which a client with no manifest finds them."""
+    """One client's JSON files, by their paths from the repository's root."""
+    # The first client's files have the usual names, under which one with no manifest finds them.
     hooks = "hooks/hooks.json"
     servers = ".mcp.json"
     manifest = dict(_MANIFEST)
@@ -68,6 +66,7 @@ def _documents(client: Client, is_first: bool) -> dict[str, Json]:
 
 
 def files() -> dict[str, str]:
+    """The text of each generated file, by its path from the repository's root."""
     skills = targets.skill_files(Path("plugin/skills"))
     found = {path.as_posix(): text for path, text in skills.items()}
     for number, client in enumerate(_with_plugins()):

@@ -1,18 +1,18 @@
 """What each client needs: hooks, an MCP entry and skills, and the files that they go in."""
 
-import json
 import os
 import shutil
 import sys
 import sysconfig
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from memkb import clients
 from memkb.clients.protocol import Client
+from memkb.clients.scripted import ScriptedClient
 from memkb.install.lines import front_of, hook_lines
-from memkb.install.settings import Keys
+from memkb.install.settings import Entries
 from memkb.store.setup import template
 
 SKILLS = ("memkb-recall", "memkb-record", "memkb-learn")
@@ -20,23 +20,35 @@ SKILLS = ("memkb-recall", "memkb-record", "memkb-learn")
 
 @dataclass
 class Target:
-    settings: dict[Path, dict[Keys, Any]] = field(default_factory=dict)  # entries among the user's
-    files: dict[Path, str] = field(default_factory=dict)  # all memkb's
+    """All that memkb puts into one client."""
+
+    settings: dict[Path, Entries] = field(default_factory=dict)  # these go among the user's own
+    files: dict[Path, str] = field(default_factory=dict)  # these are memkb's alone
 
 
 def program(name: str, portable: bool) -> str:
-    """This installation's script, or for a tracked file just its name."""
-    folders = os.pathsep.join(
-        [os.path.dirname(sys.argv[0]), sysconfig.get_path("scripts"), os.environ.get("PATH", "")]
-    )
-    found = None if portable else shutil.which(name, path=folders.lstrip(os.pathsep))
-    return os.path.abspath(found) if found else name
+    """This installation's script, or just its name for a file that other machines will get."""
+    if portable:
+        return name
+    folders = [
+        os.path.dirname(sys.argv[0]),
+        sysconfig.get_path("scripts"),
+        os.environ.get("PATH", ""),
+    ]
+    # An empty first entry would stand for the current folder.
+    found = shutil.which(name, path=os.pathsep.join(folders).lstrip(os.pathsep))
+    if not found:
+        return name
+    return os.path.abspath(found)
 
 
-def hook_entries(name: str, hook: str, is_posix_only: bool = False) -> dict[Keys, Any]:
+def hook_entries(
+    name: str, hook: str, is_posix_only: bool = False, more_events: Iterable[str] = ()
+) -> Entries:
+    """What a client's hooks file needs."""
     client = clients.get(name)
-    entries: dict[Keys, Any] = {(key,): value for key, value in client.settings().items()}
-    for event in client.events:
+    entries: Entries = {(key,): value for key, value in client.settings().items()}
+    for event in (*client.events, *more_events):
         lines = hook_lines(hook, client, event, is_posix_only)
         entries["hooks", event] = [client.hook_entry(lines)]
     return entries
@@ -47,7 +59,9 @@ def skill_files(folder: Path) -> dict[Path, str]:
 
 
 def _home(client: Client, root: Path | None) -> Path:
-    return root / client.project_folder if root else Path(client.home())
+    if root:
+        return root / client.project_folder
+    return Path(client.home())
 
 
 def hooks_file(client: Client, root: Path | None) -> Path:
@@ -55,18 +69,19 @@ def hooks_file(client: Client, root: Path | None) -> Path:
 
 
 def target(name: str, root: Path | None) -> Target:
-    """For the project at `root`, or for the user."""
+    """What a client needs in the project at `root`, or for the user."""
     client = clients.get(name)
-    hook, server = program("memkb-hook", bool(root)), program("memkb", bool(root))
     home = _home(client, root)
+    is_tracked = root is not None
+    hook = program("memkb-hook", portable=is_tracked)
     found = Target(files=skill_files(home / "skills"))
-    if client.script:
-        asking = template("ask.js").replace("@CLIENT@", name).replace("@HOOK@", json.dumps(hook))
-        asking = asking.replace("@FRONT@", json.dumps(front_of(hook)))
-        found.files[hooks_file(client, root)] = asking + template(client.script)
+    if isinstance(client, ScriptedClient):
+        found.files[hooks_file(client, root)] = client.extension(hook, front_of(hook))
     else:
-        is_posix_only = os.name == "posix" and not root
+        is_posix_only = os.name == "posix" and not is_tracked
         found.settings[hooks_file(client, root)] = hook_entries(name, hook, is_posix_only)
+    # A client may keep its servers in the same file as its hooks.
     mcp_file = Path(client.mcp_file(str(home), str(root or "")))
-    found.settings.setdefault(mcp_file, {})[client.mcp_section, "memkb"] = client.mcp_entry(server)
+    entries = found.settings.setdefault(mcp_file, {})
+    entries[client.mcp_section, "memkb"] = client.mcp_entry(program("memkb", portable=is_tracked))
     return found
