@@ -1,51 +1,15 @@
 """Claude Code: `tool_use` and `tool_result` blocks in `assistant` and `user` rows."""
 
-import re
 from collections.abc import Iterator
 
-from memkb.clients import long_output
-from memkb.clients.protocol import is_elevated
-from memkb.transcripts.adapter import Adapter, PendingCall, by_code, dig, text_of
-from memkb.transcripts.events import Event, Status, Turn
+from memkb.clients.payloads import is_elevated
+from memkb.transcripts import worded_results
+from memkb.transcripts.adapter import Adapter, PendingCall, dig, text_of
+from memkb.transcripts.events import Event, Turn
 from memkb.util.types import Json
 
-_NEVER_RAN = re.compile(
-    r"<tool_use_error>|The user doesn't want to|Sibling tool call errored|Cancelled: "
-    r"|requires? (?:explicit )?approval|Permission (?:to use|for this)|^Blocked|^BLOCKED"
-    r"|hook (?:error|blocked)|was blocked|\[Request interrupted|temporarily unavailable, so"
-    r"|requested permissions"
-)
-_CLIENT_NOTES = re.compile(
-    r"^(?:\(\w+ completed with no output\)|Shell cwd was reset to .*|\[(?:rerun|result-id): \w+\]"
-    r"|</?persisted-output>|\[error\] tool reported failure)$\n?",
-    re.MULTILINE,
-)
-_TIMED_OUT = re.compile(
-    r"Command (?:did not|timed out|exceeded|was).{0,120}(?:moved to the background|backgrounded)"
-)
-_COUNTS = ("input_tokens", "cache_creation_input_tokens", "output_tokens")
-_EXIT = re.compile(r"(?:Error: )?Exit code (-?\d+)\n?")
-
-
-def read_result(text: str, is_error: bool) -> tuple[str, Status]:
-    """The output and the status in a shell result."""
-    if any(cue in text for cue in ("no output)", "cwd was reset", "[re", "<persisted", "[error]")):
-        text = _CLIENT_NOTES.sub("", text)
-    if code := _EXIT.match(text):
-        text = long_output.restored(text[code.end() :])
-        once = text[: len(text) // 2].strip()
-        text = once if once == text[len(text) // 2 :].strip() else text
-        return text, "timeout" if "Command timed out" in text[:200] else by_code(code[1])
-    if text.startswith("Command running in background"):
-        return "", "refused"  # it shows neither failure nor success
-    if _TIMED_OUT.match(text):
-        return text.partition("\n")[0], "timeout"
-    text = long_output.restored(text)
-    if not is_error:
-        return text, "ok"
-    if _NEVER_RAN.search(text[:400]):
-        return text, "refused"
-    return text, "timeout" if "Command timed out" in text[:200] else "failed"
+_SHELL_TOOLS = ("Bash", "PowerShell")
+_TOKEN_COUNTS = ("input_tokens", "cache_creation_input_tokens", "output_tokens")
 
 
 class ClaudeCodeAdapter(Adapter):
@@ -53,57 +17,85 @@ class ClaudeCodeAdapter(Adapter):
 
     def __init__(self) -> None:
         super().__init__()
-        self.chains: dict[object, str] = {}  # the last row of each inline sub-agent
+        self.chains: dict[object, str] = {}  # each nameless sub-agent, by the id of its last row
         self.turns: dict[str, tuple[object, Turn]] = {}  # each agent's last, with its message's id
 
     @staticmethod
     def knows(record: Json) -> bool:
         kind = record.get("type")
-        talks = kind in ("user", "assistant") and isinstance(record.get("message"), dict)
-        return talks or (isinstance(kind, str) and ("sessionId" in record or "leafUuid" in record))
-
-    def _turn(self, agent: str, message: Json) -> Turn:
-        """A message takes a row for each of its calls, and the last has the whole count."""
-        name, turn = self.turns.get(agent, (None, None))
-        if turn is None or name is None or name != message.get("id"):
-            turn = Turn()
-            self.turns[agent] = message.get("id"), turn
-        if isinstance(usage := message.get("usage"), dict):
-            turn.count(*map(usage.get, _COUNTS))
-        return turn
+        if kind in ("user", "assistant") and isinstance(record.get("message"), dict):
+            return True
+        return isinstance(kind, str) and ("sessionId" in record or "leafUuid" in record)
 
     def row(self, row: Json, line: int) -> Iterator[Event]:
-        kind, agent = row.get("type"), ""
+        kind = row.get("type")
+        agent = ""
         if row.get("isSidechain"):
-            agent = row.get("agentId") or self.chains.pop(row.get("parentUuid"), None) or str(line)
-            self.chains[None if "agentId" in row else row.get("uuid")] = agent
-            self.chains.pop(None, None)
-        if kind == "progress" and dig(row, "data", "type") == "agent_progress":
+            agent = self._sub_agent(row, line)
+        if kind in ("user", "assistant"):
+            message = row["message"]
+        elif kind == "progress" and dig(row, "data", "type") == "agent_progress":
             agent = str(dig(row, "data", "agentId") or row.get("parentToolUseID"))
             message = dig(row, "data", "message", "message") or {}
-        elif kind in ("user", "assistant"):
-            message = row["message"]
         else:
             return
-        at, content = row.get("timestamp"), message.get("content")
+        at = row.get("timestamp")
+        content = message.get("content")
         if not self.session.cwd:
-            self.describe(id=row.get("sessionId"), cwd=row.get("cwd"), started=at)
-            self.describe(branch=row.get("gitBranch"))
+            self.describe(
+                id=row.get("sessionId"), cwd=row.get("cwd"), started=at, branch=row.get("gitBranch")
+            )
+        # Only the main conversation has the user in it, and the client writes some of its rows itself.
         if not (agent or row.get("isMeta") or row.get("isCompactSummary")):
             yield from self.message(kind, content, line, at)
-        for block in content if isinstance(content, list) else ():
+        if isinstance(content, list):
+            yield from self._blocks(row, message, agent, line)
+
+    def _sub_agent(self, row: Json, line: int) -> str:
+        """The name of a row's sub-agent. One that has none is named after the line it starts on."""
+        agent: str = row.get("agentId") or self.chains.pop(row.get("parentUuid"), None) or str(line)
+        if "agentId" not in row and row.get("uuid") is not None:
+            self.chains[row["uuid"]] = agent
+        return agent
+
+    def _blocks(self, row: Json, message: Json, agent: str, line: int) -> Iterator[Event]:
+        for block in message["content"]:
             if block.get("type") == "tool_use":
-                shell = block["name"] in ("Bash", "PowerShell")
-                command = dig(block, "input", "command") if shell else None
-                call = PendingCall(
-                    block["name"], command, line, at, row.get("cwd"), block.get("input")
-                )
-                call.agent, call.turn = agent, self._turn(agent, message)
-                call.elevated = is_elevated(block.get("input"))
+                call = _call(block, row, line)
+                call.agent = agent
+                call.turn = self._turn(agent, message)
                 self.waiting[block["id"]] = call
-            elif done := self.waiting.pop(block.get("tool_use_id"), None):
-                text, failed = text_of(block.get("content")), bool(block.get("is_error"))
-                if done.kind == "shell":
-                    yield self.finish(done, line, *read_result(text, failed))
-                else:
-                    yield self.finish(done, line, text, "failed" if failed else "ok")
+            elif ended := self.waiting.pop(block.get("tool_use_id"), None):
+                yield self._result(ended, block, line)
+
+    def _turn(self, agent: str, message: Json) -> Turn:
+        """A message's turn. It takes a row for each of its calls, and the last has the whole count."""
+        last_id, turn = self.turns.get(agent, (None, None))
+        if turn is None or last_id is None or last_id != message.get("id"):
+            turn = Turn()
+            self.turns[agent] = message.get("id"), turn
+        usage = message.get("usage")
+        if isinstance(usage, dict):
+            turn.count(*map(usage.get, _TOKEN_COUNTS))
+        return turn
+
+    def _result(self, call: PendingCall, block: Json, line: int) -> Event:
+        text = text_of(block.get("content"))
+        is_error = bool(block.get("is_error"))
+        if call.kind == "shell":
+            return self.finish(call, line, *worded_results.with_exit_line(text, is_error))
+        return self.finish(call, line, text, "failed" if is_error else "ok")
+
+
+def _call(block: Json, row: Json, line: int) -> PendingCall:
+    arguments = block.get("input")
+    command = None
+    if block["name"] in _SHELL_TOOLS:
+        command = dig(arguments, "command")
+    at = row.get("timestamp")
+    call = PendingCall(block["name"], command, line, at, row.get("cwd"), arguments)
+    call.elevated = is_elevated(arguments)
+    return call
+
+
+ADAPTER = ClaudeCodeAdapter

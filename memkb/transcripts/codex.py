@@ -4,66 +4,101 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from memkb.clients.protocol import is_elevated
+from memkb.clients.payloads import is_elevated
 from memkb.errors import FormatError
 from memkb.shell.words import is_absolute, program_name
-from memkb.transcripts.adapter import Adapter, PendingCall, by_code, cached, dig, text_of
+from memkb.transcripts.adapter import Adapter, PendingCall, by_code, dig, less_cached, text_of
 from memkb.transcripts.events import Event, Status, Turn
 from memkb.util import jsonio
 from memkb.util.types import Json
 
+_WRAPPED_ROWS = ("session_meta", "response_item", "event_msg", "turn_context")
+_CALLS = ("function_call", "custom_tool_call", "local_shell_call")
+_RESULTS = ("function_call_output", "custom_tool_call_output")
 _SHELL_TOOLS = ("shell", "shell_command", "exec_command", "container.exec", "local_shell")
+_POLL_TOOL = "write_stdin"  # it asks for more output of a command that still runs
+_SHELL_ENDINGS = ("sh", "powershell", "cmd")
+_SCRIPT_FLAGS = ("-c", "-lc", "-command", "/c")
+_PATCH_COMMAND = re.compile(r"apply_?patch\b")
+
+# A result opens with the client's own words, and what comes later is the command's.
 _HEADER = re.compile(
-    r"(?:Exit code: |Process exited with code )(-?\d+)|Process running with session ID (\d+)"
+    r"(?:Exit code: |Process exited with code )(?P<code>-?\d+)"
+    r"|Process running with session ID (?P<process>\d+)"
 )
-_SANDBOX = re.compile(r"failed in sandbox.{0,200}?exit code: (-?\d+), stdout: ")
+_HEADER_CHARS = 600
+_SANDBOX = re.compile(r"failed in sandbox.{0,200}?exit code: (?P<code>-?\d+), stdout: ")
+_TIMEOUT_WITHIN = 200
+
+# The client tells the model of its surroundings in messages that pass for the user's.
+_PREAMBLES = ("<", "# AGENTS.md")
+_CWD = re.compile(r"<cwd>(.+?)</cwd>|Current working directory: (.+)")
+_CWD_WITHIN = 400
+_SHELL = re.compile(r"<shell>(.+?)</shell>")
+_SHELL_WITHIN = 1000
 
 
-def command_text(command: Any) -> str | None:
-    """`X` for `bash -lc X`; the quoted words for a plain argv."""
+class _Result(NamedTuple):
+    output: str
+    status: Status
+    process: str | None = None  # its id, if it still runs
+
+
+def _command_text(command: Any) -> str | None:
+    """`X` for `bash -lc X`, and the quoted words for a plain argv."""
+    if isinstance(command, str):
+        return command
     if not isinstance(command, list):
-        return command if isinstance(command, str) else None
+        return None
     words = [str(word) for word in command]
-    shell = len(words) > 2 and program_name(words[0]).lower().endswith(("sh", "powershell", "cmd"))
-    if shell and words[-2].lower() in ("-c", "-lc", "-command", "/c"):
-        return words[-1]
+    match words:
+        case [program, *_, flag, script] if flag.lower() in _SCRIPT_FLAGS:
+            if program_name(program).lower().endswith(_SHELL_ENDINGS):
+                return script
     return shlex.join(words)
 
 
 def _tool_name(item: Json) -> str:
-    """As hooks see it: an MCP tool has its server's name before its own."""
-    name, server = item.get("name", "local_shell"), str(item.get("namespace"))
-    return f"{server.rstrip('_')}__{name}" if server.startswith("mcp__") else str(name)
+    """A tool's name as hooks see it, in which an MCP tool has its server's before its own."""
+    name = str(item.get("name", "local_shell"))
+    server = str(item.get("namespace"))
+    if server.startswith("mcp__"):
+        return f"{server.rstrip('_')}__{name}"
+    return name
 
 
-def _arguments(text: str, is_shell: bool) -> Json:
-    """A model may send another tool broken JSON, and that is a failure like any other."""
+def _arguments(item: Json, tool: str) -> Any:
+    if "arguments" not in item:
+        return item.get("action") or {}
+    if tool in _SHELL_TOOLS or tool == _POLL_TOOL:
+        return jsonio.loads(item["arguments"])
+    # A model may send another tool broken JSON, and that is a failure like any other.
     try:
-        arguments = jsonio.loads(text)
+        arguments = jsonio.loads(item["arguments"])
     except FormatError:
-        if is_shell:
-            raise
         return {}
-    return arguments if is_shell or isinstance(arguments, dict) else {}
+    return arguments if isinstance(arguments, dict) else {}
 
 
-def _read_result(text: str) -> tuple[str, Status, str | None]:
-    """Output, status, and the id of the process if it still runs."""
+def _read_result(text: str) -> _Result:
     if text.startswith('{"output"'):
         try:
             result = jsonio.loads(text)
         except FormatError:
-            return text, "unknown", None
-        return result["output"], by_code(dig(result, "metadata", "exit_code")), None
-    head, found, output = text.partition("Output:\n")
-    if len(head) < 600 and (header := _HEADER.search(head)):
-        return output if found else "", by_code(header[1]), header[2]
+            return _Result(text, "unknown")
+        return _Result(result["output"], by_code(dig(result, "metadata", "exit_code")))
+    head, _, output = text.partition("Output:\n")
+    if len(head) < _HEADER_CHARS and (header := _HEADER.search(head)):
+        return _Result(output, by_code(header["code"]), header["process"])
     if sandbox := _SANDBOX.match(text):
-        return text[sandbox.end() :].replace(", stderr: ", "\n", 1), by_code(sandbox[1]), None
-    return text, "timeout" if "timed out" in text[:200] else "refused", None
+        output = text[sandbox.end() :].replace(", stderr: ", "\n", 1)
+        return _Result(output, by_code(sandbox["code"]))
+    if "timed out" in text[:_TIMEOUT_WITHIN]:
+        return _Result(text, "timeout")
+    return _Result(text, "refused")
 
 
 class CodexAdapter(Adapter):
@@ -71,91 +106,123 @@ class CodexAdapter(Adapter):
 
     def __init__(self) -> None:
         super().__init__()
-        self.polls: dict[object, object] = {}  # the process that each `write_stdin` call asks about
-        self.cwd = ""
-        self.turn, self.total = Turn(), None  # the turn that is not counted yet; the last sum
+        self.polls: dict[object, str] = {}  # the process that each poll asks about
+        self.cwd = ""  # of the current turn
+        self.turn = Turn()  # the one that is not counted yet
+        self.total_usage = None  # at the last count
 
     @staticmethod
     def knows(record: Json) -> bool:
-        if record.get("type") in ("session_meta", "response_item", "event_msg", "turn_context"):
+        if record.get("type") in _WRAPPED_ROWS:
             return isinstance(record.get("payload"), dict)
+        # Early rollouts hold their items bare.
         return "record_type" in record or {"call_id", "type"} <= record.keys()
 
     def row(self, row: Json, line: int) -> Iterator[Event]:
-        item, at = row.get("payload", row), row.get("timestamp")
+        item = row.get("payload", row)
         kind = item.get("type") or row.get("type")
-        if kind == "session_meta" or (kind is None and "id" in item):
-            remote = dig(item, "git", "repository_url")
-            self.describe(id=item.get("id"), cwd=item.get("cwd"), remote=remote, started=at)
-        elif kind == "turn_context":
-            self.cwd = item.get("cwd") or ""
-        elif kind == "token_count":
-            self._count(item.get("info"))
-        elif kind == "message":
-            text = text_of(item.get("content"))
-            if found := re.search(r"<cwd>(.+?)</cwd>|Current working directory: (.+)", text[:400]):
-                shell = re.search(r"<shell>(.+?)</shell>", text[:1000])
-                self.describe(cwd=found[1] or found[2], shell=shell and shell[1])
-            elif not text.startswith(("<", "# AGENTS.md")):  # the client's own preambles
-                yield from self.message(item.get("role"), text, line, at)
-        elif kind in ("function_call", "custom_tool_call", "local_shell_call"):
+        at = row.get("timestamp")
+        if kind in _CALLS:
             self._start(item, line, at)
-        elif kind in ("function_call_output", "custom_tool_call_output"):
+        elif kind in _RESULTS:
             yield from self._result(item, line)
         elif kind == "item_completed" and dig(item, "item", "type") == "CommandExecution":
             yield self._execution(item["item"], line, at)
+        elif kind == "message":
+            yield from self._message(item, line, at)
+        elif kind == "token_count":
+            self._count(item.get("info"))
+        elif kind == "turn_context":
+            self.cwd = item.get("cwd") or ""
+        elif kind == "session_meta" or (kind is None and "id" in item):
+            remote = dig(item, "git", "repository_url")
+            self.describe(id=item.get("id"), cwd=item.get("cwd"), remote=remote, started=at)
+
+    def _message(self, item: Json, line: int, at: object) -> Iterator[Event]:
+        text = text_of(item.get("content"))
+        if cwd := _CWD.search(text[:_CWD_WITHIN]):
+            self.describe(cwd=cwd[1] or cwd[2])
+            if shell := _SHELL.search(text[:_SHELL_WITHIN]):
+                self.describe(shell=shell[1])
+        elif not text.startswith(_PREAMBLES):
+            yield from self.message(item.get("role"), text, line, at)
 
     def _count(self, info: Any) -> None:
-        """The same count is recorded again whenever the rate limits are."""
-        total, last = dig(info, "total_token_usage"), dig(info, "last_token_usage")
-        if last and (total is None or total != self.total):
-            read = last.get("input_tokens"), cached(last.get("cached_input_tokens"))
-            self.turn.count(*read, last.get("output_tokens"))
-            self.turn, self.total = Turn(), total
+        """Give the current turn its tokens, and begin the next."""
+        total = dig(info, "total_token_usage")
+        last = dig(info, "last_token_usage")
+        # The same count is recorded again whenever the rate limits are.
+        is_repeated = total is not None and total == self.total_usage
+        if not last or is_repeated:
+            return
+        cached = less_cached(last.get("cached_input_tokens"))
+        self.turn.count(last.get("input_tokens"), cached, last.get("output_tokens"))
+        self.turn = Turn()
+        self.total_usage = total
 
     def _start(self, item: Json, line: int, at: object) -> None:
-        name, arguments = _tool_name(item), item.get("action") or {}
-        if "arguments" in item:
-            arguments = _arguments(item["arguments"], name in (*_SHELL_TOOLS, "write_stdin"))
-        if name == "write_stdin":
+        tool = _tool_name(item)
+        arguments = _arguments(item, tool)
+        if tool == _POLL_TOOL:
             self.polls[item["call_id"]] = str(arguments.get("session_id"))
             return
         given = arguments.get("command", arguments.get("cmd"))
-        command = command_text(given) if name in _SHELL_TOOLS else None
-        if name == "apply_patch" or (command and re.match(r"apply_?patch\b", command)):
-            patch = command or item.get("input") or arguments.get("input")
-            name, command, arguments = "apply_patch", None, arguments | {"input": patch}
-        folder, home = arguments.get("workdir") or ".", self.cwd or self.session.cwd
-        if not is_absolute(folder):
-            folder = posixpath.normpath(posixpath.join(home, folder)) if home else ""
-        call = self.waiting[item["call_id"]] = PendingCall(
-            name, command, line, at, folder, arguments
-        )
-        if isinstance(given, list) and given and command == given[-1] != given[0]:
+        command = _command_text(given) if tool in _SHELL_TOOLS else None
+        # A model may send its edits to the shell tool.
+        if tool == "apply_patch" or _PATCH_COMMAND.match(command or ""):
+            tool = "apply_patch"
+            arguments = arguments | {
+                "input": command or item.get("input") or arguments.get("input")
+            }
+            command = None
+        call = PendingCall(tool, command, line, at, self._folder(arguments), arguments)
+        was_unwrapped = isinstance(given, list) and given and command == given[-1] != given[0]
+        if was_unwrapped:
             call.shell = str(given[0])
         elif command:
             call.shell = text_of(arguments.get("shell"))
-        call.elevated, call.turn = is_elevated(arguments), self.turn
+        call.elevated = is_elevated(arguments)
+        call.turn = self.turn
+        self.waiting[item["call_id"]] = call
+
+    def _folder(self, arguments: Json) -> str:
+        folder: str = arguments.get("workdir") or "."
+        if is_absolute(folder):
+            return folder
+        if cwd := self.cwd or self.session.cwd:
+            return posixpath.normpath(posixpath.join(cwd, folder))
+        return ""
 
     def _result(self, item: Json, line: int) -> Iterator[Event]:
-        key = self.polls.pop(item.get("call_id"), item.get("call_id"))
-        if call := self.waiting.pop(key, None):
-            output, status, process = _read_result(text_of(item.get("output")))
-            if process:
-                call.output = (call.output + output)[-100_000:]
-                self.waiting[process] = call
-            elif call.kind == "shell" or status in ("ok", "failed"):
-                yield self.finish(call, line, output, status)
-            else:  # Codex records no status for other tools
-                yield self.finish(call, line, output.rpartition("seconds\nOutput:\n")[2], "unknown")
+        # A command that runs on waits under its process's id, where the result of a poll finds it.
+        call_id = item.get("call_id")
+        call = self.waiting.pop(self.polls.pop(call_id, call_id), None)
+        if not call:
+            return
+        result = _read_result(text_of(item.get("output")))
+        if result.process:
+            call.gather(result.output)
+            self.waiting[result.process] = call
+        elif call.kind == "shell" or result.status in ("ok", "failed"):
+            yield self.finish(call, line, result.output, result.status)
+        else:
+            # Codex records no status for other tools, only how long they took.
+            output = result.output.rpartition("seconds\nOutput:\n")[2]
+            yield self.finish(call, line, output, "unknown")
 
     def _execution(self, item: Json, line: int, at: object) -> Event:
-        """It holds all of the output, so it replaces the function call that it belongs to."""
-        call = self.waiting.pop(item.get("id"), None) or self.waiting.pop(
-            item.get("process_id"), None
-        )
-        cwd = unquote(item.get("cwd") or "").removeprefix("file://")
-        call = call or PendingCall("shell", command_text(item["command"]), line, at, cwd)
+        """The event of an item that holds all of the output, and so ends its function call."""
+        call = self.waiting.pop(item.get("id"), None)
+        if not call:
+            call = self.waiting.pop(item.get("process_id"), None)
+        if not call:
+            cwd = unquote(item.get("cwd") or "").removeprefix("file://")
+            call = PendingCall("shell", _command_text(item["command"]), line, at, cwd)
         call.output = ""
-        status = "refused" if item.get("status") == "declined" else by_code(item.get("exit_code"))
+        status = by_code(item.get("exit_code"))
+        if item.get("status") == "declined":
+            status = "refused"
         return self.finish(call, line, text_of(item.get("aggregated_output")), status)
+
+
+ADAPTER = CodexAdapter

@@ -8,8 +8,11 @@ from memkb.transcripts.adapter import Adapter, PendingCall, by_code, cut, dig, t
 from memkb.transcripts.events import Event, Turn
 from memkb.util.types import Json
 
-_EXIT = re.compile(r"<(?:exited|[^<>\n]{0,60} completed) with exit code (-?\d+)>")
-_RUNNING = re.compile(r"<[^<>\n]{0,60}(?:shellId|sessionId): ([\w-]+)[^<>]*>")
+_SHELL_TOOLS = ("bash", "powershell")
+_POLL_PREFIXES = ("read_", "write_")  # of the tools that ask a running shell for more output
+_ROLES = {"user.message": "user", "assistant.message": "assistant"}
+_EXIT_NOTE = re.compile(r"<(?:exited|[^<>\n]{0,60} completed) with exit code (?P<code>-?\d+)>")
+_RUNNING_NOTE = re.compile(r"<[^<>\n]{0,60}(?:shellId|sessionId): (?P<shell>[\w-]+)[^<>]*>")
 
 
 class CopilotAdapter(Adapter):
@@ -17,7 +20,7 @@ class CopilotAdapter(Adapter):
 
     def __init__(self) -> None:
         super().__init__()
-        self.polls: dict[object, object] = {}  # the shell that each read call asks about
+        self.polls: dict[object, str] = {}  # the shell that each poll asks about
         self.turn = Turn()
 
     @staticmethod
@@ -26,47 +29,59 @@ class CopilotAdapter(Adapter):
         return kind.startswith(("session.", "tool.execution_", "user.")) and "data" in record
 
     def row(self, row: Json, line: int) -> Iterator[Event]:
-        kind, data, at = row.get("type"), row.get("data") or {}, row.get("timestamp")
+        kind = str(row.get("type"))
+        data = row.get("data") or {}
+        at = row.get("timestamp")
         if kind == "session.start":
-            context = data.get("context") or {}
-            self.describe(id=data.get("sessionId"), cwd=context.get("cwd"), started=at)
-            if context.get("repository") and context.get("hostType") == "github":
-                host = context.get("repositoryHost", "github.com")
-                self.describe(remote=f"https://{host}/{context['repository']}")
-        elif kind in ("user.message", "assistant.message"):
+            self._describe_session(data, at)
+        elif kind in _ROLES:
             self.turn = Turn(data.get("outputTokens"))
-            yield from self.message(kind.split(".")[0], data.get("content"), line, at)
+            yield from self.message(_ROLES[kind], data.get("content"), line, at)
         elif kind == "tool.execution_start":
-            tool, key = data["toolName"], data["toolCallId"]
-            if tool.startswith(("read_", "write_")) and (
-                shell := dig(data, "arguments", "shellId")
-            ):
-                self.polls[key] = str(shell)
-            else:
-                command = (
-                    dig(data, "arguments", "command") if tool in ("bash", "powershell") else None
-                )
-                self.waiting[key] = PendingCall(
-                    tool, command, line, at, arguments=data.get("arguments")
-                )
-                self.waiting[key].agent = data.get("parentToolCallId") or ""
-                self.waiting[key].turn = self.turn
+            self._start(data, line, at)
         elif kind == "tool.execution_complete":
             yield from self._result(data, line)
 
+    def _describe_session(self, data: Json, at: object) -> None:
+        context = data.get("context") or {}
+        self.describe(id=data.get("sessionId"), cwd=context.get("cwd"), started=at)
+        if context.get("repository") and context.get("hostType") == "github":
+            host = context.get("repositoryHost", "github.com")
+            self.describe(remote=f"https://{host}/{context['repository']}")
+
+    def _start(self, data: Json, line: int, at: object) -> None:
+        tool = data["toolName"]
+        arguments = data.get("arguments")
+        if tool.startswith(_POLL_PREFIXES) and dig(arguments, "shellId"):
+            self.polls[data["toolCallId"]] = str(dig(arguments, "shellId"))
+            return
+        command = None
+        if tool in _SHELL_TOOLS:
+            command = dig(arguments, "command")
+        call = PendingCall(tool, command, line, at, arguments=arguments)
+        call.agent = data.get("parentToolCallId") or ""
+        call.turn = self.turn
+        self.waiting[data["toolCallId"]] = call
+
     def _result(self, data: Json, line: int) -> Iterator[Event]:
-        key = self.polls.pop(data.get("toolCallId"), data.get("toolCallId"))
-        if not (call := self.waiting.pop(key, None)):
+        # A command that runs on waits under its shell's id, where the result of a poll finds it.
+        call_id = data.get("toolCallId")
+        call = self.waiting.pop(self.polls.pop(call_id, call_id), None)
+        if not call:
             return
         text = text_of(dig(data, "result", "content") or dig(data, "error", "message"))
+        # `success` says that the tool ran, whatever its command's exit code was.
         if call.kind != "shell" or not data.get("success", True):
             yield self.finish(call, line, text, "ok" if data.get("success") else "refused")
             return
-        found, output = cut(_EXIT, text)
-        code = found[1] if found else dig(data, "shellExecution", "exitCode")
-        running, so_far = cut(_RUNNING, text)
-        if code is None and running:
-            call.output = (call.output + long_output.restored(so_far))[-100_000:]
-            self.waiting[running[1]] = call
+        exit_note, output = cut(_EXIT_NOTE, text)
+        code = exit_note["code"] if exit_note else dig(data, "shellExecution", "exitCode")
+        running_note, so_far = cut(_RUNNING_NOTE, text)
+        if code is None and running_note:
+            call.gather(long_output.restored(so_far))
+            self.waiting[running_note["shell"]] = call
         else:
             yield self.finish(call, line, long_output.restored(output), by_code(code))
+
+
+ADAPTER = CopilotAdapter

@@ -14,11 +14,13 @@ class CursorAdapter(Adapter):
 
     def __init__(self) -> None:
         super().__init__()
-        self.call_ids: set[object] = set()  # two installations of the hook both record a call
+        # If the hook is installed twice, both record each call.
+        self.call_ids: set[object] = set()
 
     @staticmethod
     def knows(record: Json) -> bool:
-        if record.keys() == {"role", "message"} and dig(record, "message", "content"):
+        is_cursors_own = record.keys() == {"role", "message"} and dig(record, "message", "content")
+        if is_cursors_own:
             raise FormatError(
                 "Cursor's own transcripts hold no results. Run `memkb install cursor`, "
                 "and its hooks record them"
@@ -28,10 +30,14 @@ class CursorAdapter(Adapter):
     def row(self, row: Json, line: int) -> Iterator[Event]:
         if row.get("type") != recorded.ROW or row["id"] in self.call_ids:
             return
-        self.call_ids.add(row["id"] or line)
+        if row["id"]:
+            self.call_ids.add(row["id"])
         self.describe(id=row["session"], cwd=row["root"], started=row["at"])
         call = PendingCall(
             row["tool"], row["command"], line, row["at"], row["cwd"], row["arguments"]
         )
         call.shell = row["shell"]
         yield self.finish(call, line, text_of(row["output"]), row["status"])
+
+
+ADAPTER = CursorAdapter

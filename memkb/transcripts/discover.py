@@ -12,37 +12,52 @@ from memkb.errors import FormatError
 
 PACKED = ".zst"
 SUFFIXES = (".jsonl", ".json", ".traj", ".ndjson", f".jsonl{PACKED}")
+_SKIPPED_FOLDERS = (".git", "node_modules")
+_SIDE_FILE = ".meta.json"  # it describes the transcript beside it, and holds no calls
 _EXPORT_SECONDS = 120
 _LOOKS = 8
 _SECONDS_BETWEEN_LOOKS = 0.3
 
 
+def _files_under(top: Path, suffixes: tuple[str, ...]) -> Iterator[Path]:
+    for folder, folders, names in os.walk(top):
+        folders[:] = sorted(name for name in folders if name not in _SKIPPED_FOLDERS)
+        for name in sorted(names):
+            if name.lower().endswith(suffixes) and not name.endswith(_SIDE_FILE):
+                yield Path(folder, name)
+
+
 def walk(paths: Iterable[Path], suffixes: tuple[str, ...] = SUFFIXES) -> Iterator[Path]:
     """Each named file, and under each named folder the files of some types, in a fixed order."""
     for path in paths:
-        if not path.is_dir():
+        if path.is_dir():
+            yield from _files_under(path, suffixes)
+        else:
             yield path
-        for folder, folders, names in os.walk(path):
-            folders[:] = sorted(name for name in folders if name not in (".git", "node_modules"))
-            wanted = (name for name in sorted(names) if name.lower().endswith(suffixes))
-            yield from (Path(folder, name) for name in wanted if not name.endswith(".meta.json"))
 
 
 def files_of(client: Client, cwd: str) -> list[Path]:
-    """Its transcripts, sub-agents' included. A project's settings may add a place."""
-    places = client.transcript_places(cwd)
-    return sorted({path for folder, pattern in places for path in Path(folder).glob(pattern)})
+    """A client's transcripts, sub-agents' included. The project at `cwd` may add a place."""
+    found: set[Path] = set()
+    for folder, pattern in client.transcript_places(cwd):
+        found.update(Path(folder).glob(pattern))
+    return sorted(found)
 
 
 def usual_files(cwd: str = ".") -> list[Path]:
-    return [path for client in clients.everyone() for path in files_of(client, cwd)]
+    """The transcripts of every client."""
+    found = []
+    for client in clients.everyone():
+        found += files_of(client, cwd)
+    return found
 
 
 def export(client: Client, session: str, folder: Path) -> Path:
     """Have a client write out a session from its database. Raises FormatError if it cannot."""
     import subprocess
 
-    command, path = client.export_command(session), folder / f"{file_name(session)}.json"
+    command = client.export_command(session)
+    path = folder / f"{file_name(session)}.json"
     try:
         with path.open("wb") as file:
             subprocess.run(
@@ -61,7 +76,7 @@ def export(client: Client, session: str, folder: Path) -> Path:
 
 
 def _wait_until_written(transcript: str) -> None:
-    """Some clients write their transcript a moment after the turn has ended."""
+    """Wait for a file to stop changing, as some clients write it just after the turn has ended."""
     before = ""
     for _ in range(_LOOKS):
         now = fingerprint([transcript])

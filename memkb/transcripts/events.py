@@ -2,11 +2,14 @@
 
 from typing import Any, Literal, NamedTuple
 
+CallKind = Literal["shell", "edit", "tool"]
+Role = Literal["user", "assistant"]
+# A call is "refused" if it never ran or never ended, and so shows neither failure nor success.
 Status = Literal["ok", "failed", "unknown", "refused", "timeout"]
 
 
 class Turn:
-    """One reply of the model. Its count may be recorded only after its calls have ended."""
+    """One reply of the model. Its tokens may be recorded only after its calls have ended."""
 
     __slots__ = ("tokens",)
 
@@ -14,16 +17,16 @@ class Turn:
         self.count(*counts)
 
     def count(self, *counts: object) -> None:
-        """What it wrote, and what it read that was not cached."""
+        """Set its tokens to the sum of what it wrote, and what it read that was not cached."""
         self.tokens = max(0, sum(each for each in counts if type(each) is int))
 
 
 class Event(NamedTuple):
     """One thing that happened in a session: a call with its result, or a message."""
 
-    kind: Literal["shell", "edit", "tool", "user", "assistant"]
+    kind: CallKind | Role
     text: str  # the command line, the tool's name or the message
-    lines: tuple[int, int]
+    lines: tuple[int, int]  # the first and the last, in the transcript
     output: str = ""
     status: Status = "unknown"
     cwd: str = ""
@@ -34,9 +37,16 @@ class Event(NamedTuple):
     shell: str = ""  # the one that ran it, if the transcript tells
     turn: Turn | None = None  # in which the call was made
 
+    @property
+    def is_call(self) -> bool:
+        return self.kind not in ("user", "assistant")
+
 
 class Session:
-    """What a transcript says of itself. An adapter fills it in as it reads."""
+    """What a transcript says of itself. An adapter fills it in as it reads.
+
+    It is no dataclass, as an ingest that finds nothing new has no time to load that module.
+    """
 
     def __init__(
         self,
@@ -48,5 +58,10 @@ class Session:
         started: str = "",
         shell: str = "",
     ) -> None:
-        self.client, self.id, self.started, self.shell = client, id, started, shell
-        self.cwd, self.remote, self.branch = cwd, remote, branch
+        self.client = client
+        self.id = id
+        self.started = started
+        self.shell = shell
+        self.cwd = cwd
+        self.remote = remote
+        self.branch = branch

@@ -17,6 +17,7 @@ _USUAL_LINE = 16 * MIB
 
 
 def _scratch_copy(blocks: Iterable[bytes]) -> IO[bytes]:
+    """A temporary file, as the readers seek and a stream cannot."""
     copy = tempfile.TemporaryFile()  # noqa: SIM115 (the caller closes it)
     copy.writelines(blocks)
     copy.seek(0)
@@ -36,31 +37,43 @@ def _unpacked(file: IO[bytes]) -> Iterator[bytes]:
         raise FormatError(f"it cannot be unpacked ({error}); restore it from a copy") from None
 
 
+def _as_utf8(file: IO[bytes], encoding: str) -> Iterator[bytes]:
+    blocks = iter(lambda: file.read(MIB), b"")
+    for text in codecs.iterdecode(blocks, encoding, "replace"):
+        yield text.encode()
+
+
 def open_plain(path: Path) -> IO[bytes]:
-    """The file unpacked, and as UTF-8. JSON is always Unicode, and its first bytes say which form."""
+    """A transcript's file, unpacked and in UTF-8."""
     file: IO[bytes] = path.open("rb", buffering=MIB)
     if path.suffix.lower() == PACKED:
         with file as packed:
             file = _scratch_copy(_unpacked(packed))
+    # JSON is always Unicode, and its first four bytes say in which form.
     encoding = json.detect_encoding(file.read(4))
     file.seek(0)
     if encoding.startswith("utf-8"):
         return file
     with file:
-        texts = codecs.iterdecode(iter(lambda: file.read(MIB), b""), encoding, "replace")
-        return _scratch_copy(text.encode() for text in texts)
+        return _scratch_copy(_as_utf8(file, encoding))
+
+
+def _long_line(file: IO[bytes], start: int) -> bytes | None:
+    """The line that is being read, or None if it is too long. It is measured before it is held."""
+    while part := file.readline(MIB):
+        if part.endswith(b"\n"):
+            break
+    size = file.tell() - start
+    if size > MAX_BYTES:
+        return None
+    file.seek(start)
+    return file.read(size)
 
 
 def lines_of(file: IO[bytes]) -> Iterator[bytes | None]:
-    """Each line, or None for one past the limit, which is never held whole."""
+    """Each line, or None for one past the limit."""
     while line := file.readline(_USUAL_LINE):
-        if len(line) == _USUAL_LINE and not line.endswith(b"\n"):
-            start = file.tell() - len(line)
-            while (line := file.readline(MIB)) and not line.endswith(b"\n"):
-                pass
-            if (size := file.tell() - start) > MAX_BYTES:
-                yield None
-                continue
-            file.seek(start)
-            line = file.read(size)
-        yield line
+        if len(line) < _USUAL_LINE or line.endswith(b"\n"):
+            yield line
+        else:
+            yield _long_line(file, start=file.tell() - len(line))

@@ -7,11 +7,27 @@ from memkb.transcripts.adapter import Adapter, Locate, PendingCall, by_code, dig
 from memkb.transcripts.events import Event, Status, Turn
 from memkb.util.types import Json
 
-_METADATA = r"<(?:bash|shell)_metadata>"
+_SHELL_TOOLS = ("bash", "shell")
+_ENDED = ("completed", "error")
+_METADATA_TAG = r"<(?:bash|shell)_metadata>"
 _CLIENT_NOTES = (
     r"\A\(no output\)|\A\.\.\.output truncated\.\.\.\s+Full output saved to: .*"
     r"|\n\[showing lines [^\n]*\]|(?:\A|\n)(?:Exited with code -?\d+|Timed out before completion)\Z"
 )
+
+
+def _read_result(text: str, metadata: object) -> tuple[str, Status]:
+    output, *notes = re.split(_METADATA_TAG, re.sub(_CLIENT_NOTES, "", text))
+    code = dig(metadata, "exit")
+    # Version 1 tells of a timeout in a note, and version 2 in the metadata.
+    if code is None and (notes or dig(metadata, "timeout")):
+        return output, "timeout"
+    return output, by_code(code)
+
+
+def _turn(tokens: object) -> Turn:
+    counts = [dig(tokens, name) for name in ("input", "output", "reasoning")]
+    return Turn(*counts, dig(tokens, "cache", "write"))
 
 
 class OpenCodeAdapter(Adapter):
@@ -29,28 +45,30 @@ class OpenCodeAdapter(Adapter):
             yield from self._message(message, locate)
 
     def _message(self, message: Json, locate: Locate) -> Iterator[Event]:
-        """Version 1 has `info` and `parts`. Version 2 has no `info`, and `content` or one `text`."""
-        facts = message.get("info") or message
-        role, at = facts.get("role") or facts.get("type"), dig(facts, "time", "created")
-        counts = [dig(facts, "tokens", name) for name in ("input", "output", "reasoning")]
-        turn = Turn(*counts, dig(facts, "tokens", "cache", "write"))
+        # Version 1 has `info` and `parts`. Version 2 has no `info`, and `content` or one `text`.
+        info = message.get("info") or message
         parts = message.get("parts") or message.get("content")
-        for part in parts or [{"type": "text", "text": message.get("text")}]:
-            has_ended = dig(part, "state", "status") in ("completed", "error")
+        if not parts:
+            parts = [{"type": "text", "text": message.get("text")}]
+        role = info.get("role") or info.get("type")
+        turn = _turn(info.get("tokens"))
+        for part in parts:
             if part.get("type") == "text" and not part.get("synthetic"):
                 text = text_of(part.get("text"))
-                yield from self.message(role, text, locate(text), at)
-            elif part.get("type") == "tool" and has_ended:
+                yield from self.message(role, text, locate(text), dig(info, "time", "created"))
+            elif part.get("type") == "tool" and dig(part, "state", "status") in _ENDED:
                 yield self._call(part, turn, locate)
 
     def _call(self, part: Json, turn: Turn, locate: Locate) -> Event:
-        state, tool = part["state"], part.get("tool") or part["name"]
-        command = dig(state, "input", "command") if tool in ("bash", "shell") else None
+        state = part["state"]
+        tool = part.get("tool") or part["name"]
+        arguments = state.get("input")
+        command = None
+        if tool in _SHELL_TOOLS:
+            command = dig(arguments, "command")
         line = locate(str(part.get("callID") or part.get("id")))
         at = dig(state, "time", "start") or dig(part, "time", "created")
-        call = PendingCall(
-            tool, command, line, at, dig(state, "input", "workdir"), state.get("input")
-        )
+        call = PendingCall(tool, command, line, at, dig(arguments, "workdir"), arguments)
         call.turn = turn
         if state["status"] == "error":
             error = text_of(dig(state, "error", "message") or state.get("error"))
@@ -58,9 +76,8 @@ class OpenCodeAdapter(Adapter):
         text = text_of(state.get("output") or state.get("content"))
         if call.kind != "shell":
             return self.finish(call, locate(text), text, "ok")
-        output, *metadata = re.split(_METADATA, re.sub(_CLIENT_NOTES, "", text))
-        code = dig(state, "metadata", "exit")
-        status: Status = by_code(code)
-        if code is None and (metadata or dig(state, "metadata", "timeout")):
-            status = "timeout"
-        return self.finish(call, locate(text.partition("\n")[0]), output, status)
+        first_line = text.partition("\n")[0]
+        return self.finish(call, locate(first_line), *_read_result(text, state.get("metadata")))
+
+
+ADAPTER = OpenCodeAdapter
