@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from memkb.lesson import formats
 from memkb.lesson.candidate import Candidate, Evidence
@@ -10,10 +11,21 @@ from memkb.util import markdown
 from memkb.util.redact import redact
 from memkb.util.types import Json
 
+# Ids and sessions are made with these two, so a change would import every entry anew.
+_IDENTITY_CHARS = 400  # after the title
+_SESSION_DIGITS = 12
+
+
+class Draft(NamedTuple):
+    """The front matter and the body of a lesson, as one entry gives them."""
+
+    meta: Json
+    body: str
+
 
 @dataclass
 class Imported:
-    """What one file gave."""
+    """What one file gave. Each warning, and each section that was left, comes with its line."""
 
     candidates: list[Candidate] = field(default_factory=list)
     derived: int = 0  # exports and recalled text, which are never learned again
@@ -21,27 +33,30 @@ class Imported:
     left: list[tuple[int, str]] = field(default_factory=list)  # sections that hold no pitfalls
 
 
+def _identity(draft: Draft, created: str) -> str:
+    """What an entry is known again by. It is only its opening, so a later addition makes no twin."""
+    sections = formats.sections(draft.body)
+    text = "\n".join(text for part, (text, _) in sections.items() if part) or draft.body
+    title = draft.meta["title"]
+    return redact(f"{title}\n{created}\n{' '.join(text.split())}")[: len(title) + _IDENTITY_CHARS]
+
+
 @dataclass(frozen=True)
 class NotesFile:
-    """A file being imported. `origin` is its path from the folder that the user named."""
+    """A file that is being imported."""
 
-    origin: str
+    origin: str  # its path from the folder that the user named
     lines: list[str]
-    kind: str
+    kind: str  # stands in the evidence where a transcript's client would
 
-    def candidate(
-        self, meta: Json, body: str, span: tuple[int, int], excerpt: str = ""
-    ) -> Candidate:
-        """An entry is known again by its title, date and opening, so a later addition makes no twin."""
-        lines = self.lines[span[0] - 1 : span[1]]
-        quoted = markdown.fenced(excerpt or "\n".join(lines), "json" if excerpt else "markdown")
-        name, created = self.origin.rpartition("/")[2], str(meta.get("created", ""))
-        evidence = Evidence(quoted, name, span, span_hash(map(redact, lines)), self.kind, created)
-        parts = formats.sections(body)
-        opening = "\n".join(text for part, (text, _) in parts.items() if part) or body
-        identity = redact(f"{meta['title']}\n{created}\n{' '.join(opening.split())}")[
-            : len(meta["title"]) + 400
-        ]
-        session = hashlib.sha256(name.encode()).hexdigest()[:12]
-        meta = meta | {"origin": self.origin}
-        return Candidate(meta, body, evidence, session, identity)
+    def candidate(self, draft: Draft, span: tuple[int, int], json_text: str = "") -> Candidate:
+        """The candidate of the entry on some lines. Its evidence quotes them, or else `json_text`."""
+        first, last = span
+        lines = self.lines[first - 1 : last]
+        quote = markdown.fenced(json_text or "\n".join(lines), "json" if json_text else "markdown")
+        name = self.origin.rpartition("/")[2]
+        created = str(draft.meta.get("created", ""))
+        evidence = Evidence(quote, name, span, span_hash(map(redact, lines)), self.kind, created)
+        session = hashlib.sha256(name.encode()).hexdigest()[:_SESSION_DIGITS]
+        meta = draft.meta | {"origin": self.origin}
+        return Candidate(meta, draft.body, evidence, session, _identity(draft, created))
