@@ -32,16 +32,16 @@ class Note(NamedTuple):
         return line
 
 
-class Signature(NamedTuple):
+class WhoAndWhen(NamedTuple):
     who: str
     at: str
 
 
-def signed_when(author: str) -> Signature:
+def signed_when(author: str) -> WhoAndWhen:
     """`Name <mail> 1700000000 +0100` as who and when."""
     who, seconds, _zone = author.rsplit(" ", 2)
     moment = datetime.fromtimestamp(int(seconds), UTC)
-    return Signature(who, moment.strftime("%Y-%m-%dT%H:%M:%SZ"))
+    return WhoAndWhen(who, moment.strftime("%Y-%m-%dT%H:%M:%SZ"))
 
 
 def reason(message: str) -> str:

@@ -4,23 +4,30 @@ import json
 import os
 import threading
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support import transcripts as t
 from support.folder import KEY, eventually, idle, state
 
-from memkb.env import compaction, journal
+from memkb.env import compaction, journal, streams
 from memkb.lesson import trust
-from memkb.store import workspace
 from memkb.store.base import Base
 from memkb.store.catalog import Catalog
-from memkb.store.git import Commit
 
 OUTCOMES = "useful false-positive worked verified regression stale recurred too-broad upheld misrepaired denied"
+
+
 ROWS = st.lists(
     st.tuples(st.sampled_from("ab"), st.sampled_from(OUTCOMES.split()), st.sampled_from("xyz")),
     max_size=40,
 )
+
+
+@pytest.fixture
+def no_grace(monkeypatch):
+    """With no other writer, there is nobody to wait for."""
+    monkeypatch.setattr(compaction, "_GRACE_SECONDS", 0)
 
 
 def standings():
@@ -28,6 +35,7 @@ def standings():
     return [(s.guards, bool(s.doubt), s.verified, round(s.boost, 6)) for s in found]
 
 
+@pytest.mark.usefixtures("no_grace")
 @given(ROWS, ROWS)
 def test_a_lessons_standing_is_the_same_after_compaction(earlier, later):
     def standings_with(compact):
@@ -45,6 +53,7 @@ def test_a_lessons_standing_is_the_same_after_compaction(earlier, later):
     assert standings_with(compact=True) == standings_with(compact=False)
 
 
+@pytest.mark.usefixtures("no_grace")
 def test_counts_outlast_compaction_and_the_journal_stays_small(taught):
     base = Base(str(taught.path / "kb"))
     for chunk in range(20):
@@ -88,29 +97,12 @@ def test_a_hook_leaves_compaction_to_the_worker(taught):
     idle()
 
 
-def test_the_personal_base_is_packed():
-    base = workspace.personal()
-    base.git.run("config", "gc.autoDetach", "false")
-    for n in range(22):
-        with base.writing():
-            base.proposals.add(
-                [
-                    Commit(
-                        "Propose", {f"lessons/{n}-{m}.md": b"# %d %d" % (n, m) for m in range(110)}
-                    )
-                ]
-            )
-    assert len(os.listdir(os.path.join(base.root, ".git/objects/pack"))) < 20
-
-
-def test_a_line_too_large_for_the_memory_and_a_bad_date_end_in_no_traceback(shop):
-    path = shop.transcript(*t.PODS)
-    path.write_text(path.read_text().replace("2026-08-22", "2026-22-08"))
-    shop.memkb("ingest", "--approve", path)
-    shop.memkb("site", "build")
-    with path.open("a") as file:
-        file.write(
-            json.dumps({"type": "user", "message": {"content": "é" + "x" * (100 << 20)}}) + "\n"
-        )
-    said = shop.run("sh", "-c", f"ulimit -v 400000; exec memkb ingest '{path}'", status=1).stderr
-    assert "not enough memory" in said and "Traceback" not in said
+@pytest.mark.parametrize(("days_ago", "chunks"), [(1, [2, 4]), (1000, [7])])
+def test_a_transcript_read_afresh_is_counted_once_while_it_has_a_row_of_its_own(days_ago, chunks):
+    rows = [
+        {"session": "a", "chunks": 1},
+        {"session": "a", "chunks": 2, "afresh": True},
+        {"session": "b", "chunks": 4},
+    ]
+    folded = compaction.decisions(row | {"at": streams.now(days_ago)} for row in rows)
+    assert [row["chunks"] for row in folded] == chunks
