@@ -100,6 +100,12 @@ def adopt(base: Base, files: Iterable[str]) -> None:
     _save_adopted(base, _adopted(base).union(files))
 
 
+def follow_move(base: Base, old_path: str, new_path: str) -> None:
+    """Keep a waiting file in use under its new name, if it was in use under the old one."""
+    if old_path in _adopted(base):
+        adopt(base, [new_path])
+
+
 def _deciding_commits(base: Base) -> set[str]:
     commits = {base.proposals.default_commit()}
     # With local review this clone's own branch counts too. An approval that is amended away

@@ -8,6 +8,7 @@ from memkb.lesson import formats
 from memkb.lesson.model import Lesson
 from memkb.review import decide, layout, messages, revisions, scrub
 from memkb.review.deeds import REMOVED_IN_REVIEW
+from memkb.review.settle import follow_move
 from memkb.store.base import Base
 from memkb.store.catalog import Entry, owners
 from memkb.store.git import Commit, Logged
@@ -59,6 +60,7 @@ class _Review:
         self.dropped: set[str] = set()
         self.edited: dict[str, str] = {}  # the reviewers' blob, by the path that they gave it
         self._joined: dict[str, bytes] = {}  # those among them that also have an edit of ours
+        self._moved: dict[str, str] = {}  # the new path of each old one
         self._removed: list[Lesson] = []
         for path, blob in sent.items():
             if blob:
@@ -93,6 +95,7 @@ class _Review:
     def _take_edit(self, path: str, blob: str, now: str) -> None:
         if now != path:
             self.dropped.add(path)
+            self._moved[path] = now
         self.edited[now] = self._verdict[now]
         # An edit that we have made since the push is not in the reviewers' text.
         origin = self._origins.get(self._ids[path])
@@ -130,6 +133,9 @@ class _Review:
         for lesson in self._removed:
             decide.reject(Entry(base, lesson, "proposed", "new"), REMOVED_IN_REVIEW)
             self._taken.rejected.append(lesson.id)
+        # If only its evidence stayed in use, a lesson would look as if a reviewer had deleted it.
+        for old_path, new_path in self._moved.items():
+            follow_move(base, old_path, new_path)
         if self.edited:
             commit = Commit("Take in the edits made in review", self.edited | self._joined)
             base.proposals.rewrite(self.dropped, [commit, *self._credits(pushed)])

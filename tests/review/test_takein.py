@@ -55,3 +55,15 @@ def test_a_renamed_lesson_keeps_its_id(requested, syncs_first):
         assert each.ids("all") == each.ids() == [pods]
     assert reviewer.json("check")["problems"] == []
     assert ("approved", "Reviewer") in author.deeds(pods)
+
+
+def test_a_lesson_in_early_use_stays_in_use_when_a_reviewer_renames_it(requested):
+    author = requested.author
+    reviewer = requested.reviewer
+    author.memkb("approve", requested.pods)
+    reviewer.check_out(requested.branch)
+    reviewer.git("mv", reviewer.file_of(requested.pods), reviewer.file_of("pods"))
+    reviewer.push("Rename")
+    author.sync()
+    assert author.ids() == [requested.pods]
+    assert author.denial(t.PODS[0][0])
