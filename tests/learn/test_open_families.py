@@ -2,6 +2,12 @@
 
 from support.teaching import PODS
 
+from memkb.history.backtest import Backtest
+from memkb.history.calls import Call, Source
+from memkb.history.families import Family
+from memkb.learn import open_families
+from memkb.learn.coverage import Coverage
+
 
 def test_failing_tests_and_compile_errors_do_not_crowd_it(shop):
     work = [
@@ -23,3 +29,16 @@ def test_a_dismissed_family_stays_away_until_it_grows(shop):
     assert shop.kb.backlog()["families"] == []
     shop.live(PODS, day=3)
     assert shop.family("kubectl") == family
+
+
+def test_a_search_that_finds_nothing_is_listed_once_another_session_repeats_it():
+    def listed(*sessions):
+        family = Family("id", "search", is_vague=False)
+        for session in sessions:
+            source = Source("path", "claude-code", session, "shop", "linux")
+            family.sightings.append(Call(source, "failed", "search", "x", ".", (), "", 1, 2, ""))
+        known = Coverage(Backtest([]), [], [])
+        known.backtest.families[family.id] = family
+        return len(open_families.ranked(known, {}))
+
+    assert (listed("one", "one"), listed("one", "two")) == (0, 1)

@@ -56,3 +56,23 @@ def test_a_rejected_lesson_is_not_taught_again(shop):
         "turned down"
         in shop.kb.teach([lesson(family, title="kubectl again")])["refused"][0]["reason"]
     )
+
+
+def test_beyond_the_closest_a_lesson_with_a_cause_of_its_own_is_not_replaced(shop):
+    other = [("kubectl top pods --all", t.PODS[0][1], 1), ("kubectl top pods -A", "ok", 0)]
+    shop.live(t.PODS, other, approve=True)
+    shop.live(PODS, PODS, day=3)
+    second = shop.ids()[-1]
+    text = shop.kb.show(second)["text"]
+    shop.write(f"kb/lessons/{second}.md", text.replace("\nrule:", "\ntier: llm\nrule:"))
+    taught = teach(shop, trigger=ANY_ALL)
+    assert taught["id"] != second and taught["supersedes"] == []
+
+
+def test_a_lesson_whose_own_fix_the_new_trigger_would_block_is_superseded(shop):
+    sections = {"Failed": PODS[0][0], "Error": PODS[0][1], "Worked": "kubectl delete pods --all"}
+    body = "".join(f"## {name}\n\n```\n{text}\n```\n\n" for name, text in sections.items())
+    shop.write("kb/lessons/old.md", f"# Old\n\n{body}")
+    shop.live(PODS)
+    taught = teach(shop, trigger=ANY_ALL)
+    assert (taught["change"], taught["supersedes"]) == ("new", ["old"])

@@ -3,6 +3,8 @@
 from support import transcripts as t
 from support.folder import KEY, Folder
 
+from memkb.learn import propose
+
 
 def test_two_fresh_bases_get_identical_files_in_any_order(shop, tmp_path):
     files = [shop.transcript(*t.PODS, *t.YAML), shop.transcript(*t.PODS, name="two", day=23)]
@@ -46,3 +48,24 @@ def test_a_recurrence_adds_evidence_up_to_five_and_never_edits_an_approved_lesso
     after = shop.json("show", lesson["id"])
     assert (after["text"], after["seen"], len(after["evidence"])) == (before["text"], 7, 5)
     assert shop.ids("proposed") == [] and shop.git("rev-parse", "HEAD") == head
+
+
+def test_a_failure_is_counted_once_though_its_fix_is_seen_later(shop):
+    shop.live(t.PODS, t.PODS[:1])
+    assert shop.live(t.PODS, day=2)["evidence"] == 0
+    [lesson_id] = shop.ids("proposed")
+    assert len(shop.kb.show(lesson_id)["evidence"]) == 2
+
+
+def test_many_lessons_share_one_commit_that_names_each(shop, monkeypatch):
+    monkeypatch.setattr(propose, "_MAX_COMMITS", 1)
+    lessons = shop.learn(*t.PODS, *t.DIFF)["lessons"]
+    message = shop.git("log", "-1", "--format=%B", "memkb/proposals")
+    assert message.startswith("Propose or add to 2 lessons\n")
+    assert [f"Lesson: {each['id']}\n" in message for each in lessons] == [True, True]
+
+
+def test_risks_are_joined_and_a_way_round_counts_only_after_a_refusal():
+    assert propose.join_risks("a, b", "", "b, c") == "a, b, c"
+    assert propose.risk_of_taught("Bypass it.") == ""
+    assert propose.risk_of_taught("Bypass it.", was_refused=True) == "gets round a refusal"

@@ -42,3 +42,10 @@ def test_a_flagged_call_that_works_has_the_backtest_done_again(shop):
     assert not shop.denial(t.PODS[0][0], session="3")
     assert shop.after(*t.PODS[0][:2], failed=True, session="4")
     assert shop.kb.backlog()["families"][0]["needs"] == "narrowing"
+
+
+def test_a_fix_is_verified_only_on_a_later_day_than_it_was_learned(taught):
+    taught.live(t.PODS[1:], day=22)
+    assert taught.kb.show(taught.id)["verified"] == ""
+    taught.live(t.PODS[1:], day=23)
+    assert taught.kb.show(taught.id)["verified"] == "2026-08-23"

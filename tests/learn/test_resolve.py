@@ -2,6 +2,9 @@
 
 from support import transcripts as t
 
+from memkb.learn import resolve
+from memkb.store.workspace import Workspace
+
 
 def test_run_passes_through_and_resolve_learns(shop):
     done = shop.run("memkb", "run", "--", "git", "log", "--one-line", status=128)
@@ -15,3 +18,12 @@ def test_run_passes_through_and_resolve_learns(shop):
     shop.memkb("capture", "--cmd", "true", "--exit", 0)
     assert shop.json("resolve")["lessons"] == [] and path.read_text() == edited
     shop.run("memkb", "run", "--", "no-such-program", status=127)
+
+
+def test_resolve_reports_what_was_proposed_unasked_but_not_what_was_rejected_since(shop):
+    for command, output, status in (*t.PODS, *t.DIFF):
+        shop.kb.capture(command, status, output)
+    kept, rejected = resolve.unasked(Workspace(str(shop.path)))
+    shop.kb.reject(rejected["id"], "Not for us")
+    assert [each["id"] for each in shop.kb.resolve()["lessons"]] == [kept["id"]]
+    assert shop.kb.resolve()["lessons"] == []
