@@ -33,3 +33,9 @@ def test_a_change_is_shown_only_where_it_is_certain(kind, old, new, line, change
 def test_only_the_command_at_fault_is_changed():
     fix = {"kind": "drop", "old": "-v"}
     assert change.apply(fix, {"program": "make"}, sh("ls -v; make -v")) == "ls -v; make"
+
+
+def test_edits_that_overlap_are_not_made():
+    first = change.Piece(0, 2, "cat")
+    assert change.edited("ls -l", [change.Piece(3, 5, "-n"), first]) == "cat -n"
+    assert change.edited("ls -l", [change.Piece(1, 5, "-n"), first]) == ""

@@ -25,6 +25,7 @@ def test_every_other_byte_stays_as_it_was():
         ("grep -nP x", "-P", "-E"),
         ("git pull --depth -q", "--depth …", ""),
         ("gh pr view --json merged --jq .merged", "merged", "state"),
+        ("run 'ls; pwd'", "run", "bash -c"),
         ("grep -P 'x", "-P", "-E"),
     ],
 )

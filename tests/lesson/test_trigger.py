@@ -45,6 +45,9 @@ ISSUE = {"tool": "mcp__tracker__create_issue", "matches": '"note":'}
         ({"program": "./gradlew clean"}, sh("./gradlew clean"), True),
         ({"program": "npm install"}, sh("npm test"), False),
         ({"marks": ["root-path"]}, sh("git -C .. add web/a.js", "web"), False),
+        ({"tool": "edit", "marks": ["and-or"]}, tool("Edit", file_path="a && b"), False),
+        ({"matches": "main", "outside_quotes": True}, sh("git push origin main"), True),
+        ({"matches": "main", "outside_quotes": True}, sh("git commit -m 'main'"), False),
         ({"tool": "Read"}, tool("Grep", pattern="x"), False),
         ({"matches": "npm ", "cwd": "."}, sh("npm test"), True),
         ({"matches": "npm ", "cwd": "."}, sh("cd web && npm test"), False),
@@ -104,6 +107,7 @@ def test_a_trigger_leaves_other_commands_alone(line):
         ("uv run python a.py", False),
         (".venv/bin/python a.py", False),
         ("source .venv/bin/activate && python a.py", False),
+        ("conda activate shop && python a.py", False),
         ("which python && python a.py", False),
     ],
 )

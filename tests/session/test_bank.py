@@ -44,3 +44,12 @@ def test_polling_is_a_loop_but_needs_no_reminder():
     assert bank.triggers(log.calls) == ["loop_signal"]
     assert bank.step(log, ["loop_signal"]) == ""
     assert list(log.bank) == ["loop"]
+
+
+def test_a_reminder_is_not_spent_on_an_agent_that_has_stopped():
+    log = SessionLog("s1")
+    for _ in range(3):
+        log.add_call(hash=1, failed=True)
+    assert bank.step(log, ["turn_end"]) == ""
+    assert steps() == [(["turn_end"], "dropped", "no_consumer")]
+    assert "[loop]" in bank.step(log, ["loop_signal"])

@@ -83,3 +83,15 @@ def test_the_command_line_takes_a_models_step_and_the_next_hook_delivers_it(shop
     with Model(in_turn(json.dumps({"operations": [ADD], "reminder": REMIND}))) as model:
         assert shop.json("bank", "--step", **with_model(model))["step"]["reason"] == "intervened"
     assert "Connect first. [vpn]" in shop.after("ls")
+
+
+def test_what_hooks_have_said_in_the_meantime_is_not_said_again(log, step):
+    SessionLog(log.id).mark("warned", id="vpn")
+    assert step({"operations": [ADD], "reminder": REMIND}) == "duplicate_reminder"
+
+
+def test_a_secret_in_a_models_entry_is_not_kept(log, step):
+    token = "ghp_" + "a1B2" * 9
+    step({"operations": [ADD | {"text": f"Log in with {token}."}], "reminder": None})
+    assert log.bank["vpn"]["text"].startswith("Log in with")
+    assert token not in log.bank["vpn"]["text"]

@@ -60,3 +60,9 @@ def test_commands_sent_to_a_host_or_a_container_are_found():
     steps = parse.split("ssh -p 22 me@box 'make; ls' && kubectl exec web -- env && ssh")
     sent = [(each.inside, each.program) for each in parse.elsewhere(steps)]
     assert sent == [("box", "make"), ("box", "ls"), ("web", "env")]
+
+
+def test_the_line_given_to_a_shell_is_split_too():
+    _, make, ls = parse.split("cd web && sudo bash -lc 'make; ls'")
+    assert (make.program, make.cd, make.prefix, make.is_nested) == ("make", "web", ["sudo"], True)
+    assert ls.program == "ls"
