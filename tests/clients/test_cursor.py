@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from support import transcripts as t
-from support.folder import KEY, Folder, eventually, idle, repository
+from support.folder import KEY, Folder, eventually, idle, repository, state
 
 from memkb.env import recorded
 from memkb.history.archive import History
@@ -125,6 +125,7 @@ def test_no_secret_file_text_or_prompt_is_recorded(shop):
 
 def test_no_other_clients_calls_are_recorded(shop):
     shop.after(BAD, ERROR, failed=True)
+    assert state("hooks", "claude-code.after").exists()
     assert not Path(recorded.folder()).exists()
 
 

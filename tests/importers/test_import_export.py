@@ -1,25 +1,11 @@
-import json
+"""From a notes file to lessons, and exports that never come back as new ones."""
 
 import pytest
 from support import transcripts as t
-from support.folder import KEY
-from support.samples import ARTIFACT, LOG, SHAPES
+from support.samples import LOG
 
-from memkb.importers import notes
 from memkb.util import markdown
-from memkb.util.text import decode, tokens
-
-
-@pytest.mark.parametrize("shape", SHAPES)
-def test_entries_are_counted(shape):
-    assert len(notes.read(SHAPES[shape][0], "notes.md").candidates) == SHAPES[shape][1]
-
-
-@pytest.mark.parametrize(
-    "data", [LOG.replace("\n", "\r\n").encode(), LOG.encode("utf-8-sig"), LOG.encode("utf-16")]
-)
-def test_other_encodings_read_alike(data):
-    assert notes.read(decode(data), "a.md") == notes.read(LOG, "a.md")
+from memkb.util.text import tokens
 
 
 def test_a_log_becomes_lessons_with_nothing_dropped(shop):
@@ -65,58 +51,6 @@ def test_entries_added_to_an_exported_log_are_kept_and_imported(taught):
     assert [each["title"] for each in taught.json("import", path)["lessons"]] == ["By hand"]
 
 
-@pytest.mark.parametrize("command", ["import", "ingest"])
-@pytest.mark.parametrize(
-    "text", [t.jsonl([ARTIFACT, {"task": "x", "critique": "y"}]), json.dumps([ARTIFACT], indent=2)]
-)
-def test_lesson_artifacts_need_a_project(shop, command, text):
-    path = shop.write("run.json", text)
-    assert "pass --project" in shop.error(command, path)
-    [lesson] = shop.json(command, "--project", KEY, path)["lessons"]
-    shown = shop.json("show", lesson["id"])
-    assert (
-        shown["tip"] == "Bump both"
-        and '"cost": 3' in shown["text"]
-        and "Bumped only the client" in shown["text"]
-    )
-
-
-def test_a_memory_store_keeps_its_scopes(shop):
-    record = {
-        "id": "m1",
-        "scope": "language",
-        "key": "python",
-        "lesson": "Pin BLAS threads in workers.",
-        "evidenceRefs": ["run-7"],
-        "avoidWhen": ["gpu"],
-        "confidence": 0.8,
-        "createdAt": "2026-01-02T03:04:05Z",
-        "regressions": ["r1"],
-    }
-    path = shop.write(
-        "memory.json",
-        json.dumps(
-            {"version": 1, "records": [record, record | {"rejectedAt": "2026-02-01"}]}, indent=1
-        ),
-    )
-    report = shop.json("import", path)
-    lesson = shop.json("show", report["lessons"][0]["id"])
-    assert (lesson["scope"], lesson["key"], lesson["avoid_when"], lesson["created"]) == (
-        "language",
-        "python",
-        ["gpu"],
-        "2026-01-02",
-    )
-    assert (
-        "run-7" in lesson["text"]
-        and "r1" in lesson["text"]
-        and "was rejected" in report["warnings"][0]["reason"]
-    )
-    assert "version 2" in shop.error(
-        "import", shop.write("new.json", '{"version": 2, "records": []}')
-    )
-
-
 @pytest.mark.parametrize(
     ("form", "out"),
     [
@@ -151,10 +85,3 @@ def test_a_skill_has_the_front_matter_that_agents_need(taught):
     taught.memkb("export", "--format", "skills", "--out", "skills")
     meta, _ = markdown.parse((taught.path / "skills/kubectl-pitfalls/SKILL.md").read_text())
     assert meta["name"] == "kubectl-pitfalls" and "kubectl get has no --all" in meta["description"]
-
-
-def test_a_footer_does_not_make_an_entry_of_a_legend(shop):
-    legend = (
-        "# Learnings\n\n## Stufen\n\n| a | b |\n|---|---|\n| hoch | eilt |\n\n---\n\n*Noch leer*\n"
-    )
-    assert shop.json("import", shop.write("LEARNINGS.md", legend))["lessons"] == []

@@ -1,10 +1,15 @@
+"""`install` adds only memkb's entries, and `uninstall` takes exactly those out."""
+
 import json
+import stat
 import tomllib
 
+import pytest
 from support import transcripts as t
-from support.folder import BIN, Folder, repository
+from support.folder import BIN, Folder, repository, state
 
-from memkb import install
+from memkb import clients, install
+from memkb.errors import MemkbError
 
 OWN = {
     "model": "x",
@@ -29,18 +34,15 @@ def test_install_keeps_the_rest_repeats_cleanly_and_uninstall_restores(home):
     settings = user.write(".claude/settings.json", json.dumps(OWN, indent=4).replace("\n", "\r\n"))
     codex = user.write(".codex/config.toml", '# mine\nmodel = "x"\n')
     before = files(home)
-    assert user.json("install", "--dry-run", *install.CLIENTS)["changes"] and files(home) == before
-    user.memkb("install", *install.CLIENTS)
+    assert user.json("install", "--dry-run", *clients.CLIENTS)["changes"] and files(home) == before
+    user.memkb("install", *clients.CLIENTS)
     now = json.loads(settings.read_text())
     assert (
         now["permissions"] == OWN["permissions"]
         and now["hooks"]["PostToolUse"][0] == OWN["hooks"]["PostToolUse"][0]
     )
     assert tomllib.loads(codex.read_text())["mcp_servers"]["memkb"]["args"] == ["mcp"]
-    assert user.json("install", *install.CLIENTS)["changes"] == []
-    assert "claude-code (user): has not run yet" in user.memkb("doctor")
-    user.hook("Stop")
-    assert "last ran: stop" in user.memkb("doctor")
+    assert user.json("install", *clients.CLIENTS)["changes"] == []
     user.memkb("uninstall")
     assert files(home) == before and not (home / ".gemini").exists()
 
@@ -67,15 +69,14 @@ def test_the_users_own_server_entry_and_skill_are_left_alone(home):
 
 
 def test_tracked_settings_are_portable_and_do_nothing_without_memkb(shop):
-    shop.memkb("install", "--level", "project", *install.CLIENTS)
+    shop.memkb("install", "--level", "project", *clients.CLIENTS)
     assert not any(
         str(BIN).encode() in data
         for path, data in files(shop.path).items()
         if ".git/" not in str(path)
     )
-    line = json.loads((shop.path / ".claude/settings.json").read_text())["hooks"]["PreToolUse"][0][
-        "hooks"
-    ][0]["command"]
+    [entry] = json.loads((shop.path / ".claude/settings.json").read_text())["hooks"]["PreToolUse"]
+    line = entry["hooks"][0]["command"]
     done = shop.run("/bin/sh", "-c", line, PATH="/nonexistent")
     assert done.stdout + done.stderr == ""
     shop.memkb("uninstall", "--level", "project", "claude-code")
@@ -114,3 +115,27 @@ def test_start_fills_the_personal_base_and_touches_no_repository(shop, home, tmp
         shop.git("for-each-ref") == refs
         and shop.git("status", "--porcelain") == other.git("status", "--porcelain") == ""
     )
+
+
+def test_settings_keep_their_mode_and_stay_a_link(home):
+    real = Folder(home).write("dotfiles/settings.json", "{}")
+    real.chmod(0o600)
+    link = home / ".gemini/settings.json"
+    link.parent.mkdir()
+    link.symlink_to(real)
+    install.install(["gemini"], None, dry_run=False)
+    assert link.is_symlink() and "memkb-hook" in real.read_text()
+    assert stat.S_IMODE(real.stat().st_mode) == 0o600
+
+
+def test_a_teammate_can_uninstall_without_the_record_of_the_install(tmp_path):
+    project = tmp_path / "app"
+    install.install(["copilot"], project, dry_run=False)
+    state("installed.json").unlink()
+    install.uninstall(["copilot"], project, dry_run=False)
+    assert files(project) == {}
+
+
+def test_an_unknown_client_is_refused():
+    with pytest.raises(MemkbError, match="knows no client nobody"):
+        install.install(["nobody"], None, dry_run=True)

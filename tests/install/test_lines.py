@@ -11,10 +11,11 @@ from support import transcripts as t
 from support.folder import ROOT, Folder
 
 from memkb import clients
+from memkb.clients.scripted import ScriptedClient
 from memkb.install import targets
 
 PAYLOAD = json.dumps({"command": "echo $HOME `é` \\ 商"}, ensure_ascii=False)
-WITH_COMMANDS = [each.name for each in clients.everyone() if each.events]
+WITH_COMMANDS = [each.name for each in clients.everyone() if not isinstance(each, ScriptedClient)]
 PLUGIN_FILES = {"hooks.json": "claude-code", "codex.json": "codex", "cursor.json": "cursor"}
 POSIX_KEYS, POWERSHELL_KEYS = ("bash", "command"), ("powershell", "commandWindows", "command")
 
@@ -67,6 +68,7 @@ def powershell_here_string(line, shell):
 
 def check(lines, transport, shell, name, path, is_there):
     assert lines
+    expected = [f"{name} {PAYLOAD}"] if is_there else ["", clients.get(name).silence]
     for line in lines:
         command, stdin = transport(line, shell)
         env = os.environ | {
@@ -74,9 +76,8 @@ def check(lines, transport, shell, name, path, is_there):
             "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1",
         }
         done = subprocess.run(command, input=stdin, env=env, capture_output=True, encoding="utf-8")
-        silent = ("", clients.get(name).silence)
         assert (done.returncode, done.stderr) == (0, ""), line
-        assert done.stdout.strip() in ([f"{name} {PAYLOAD}"] if is_there else silent), line
+        assert done.stdout.strip() in expected, line
 
 
 def check_everywhere(name, transport, shell, keys, folder):
