@@ -106,3 +106,13 @@ def test_a_transcript_read_afresh_is_counted_once_while_it_has_a_row_of_its_own(
     ]
     folded = compaction.decisions(row | {"at": streams.now(days_ago)} for row in rows)
     assert [row["chunks"] for row in folded] == chunks
+
+
+@pytest.mark.usefixtures("no_grace")
+def test_a_session_with_sightings_both_dropped_and_kept_is_not_counted_as_earlier():
+    sessions = ["short", *["long"] * 150]
+    rows = ({"session": name, "happened": f"{n:03}"} for n, name in enumerate(sessions))
+    journal.append("sightings", rows)
+    compaction.compact("sightings")
+    [row] = journal.read("sightings")
+    assert compaction.Earlier(*row["earlier"]) == (1, 0, "050")

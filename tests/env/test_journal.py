@@ -34,3 +34,12 @@ def test_a_large_stream_is_folded_unless_its_lines_are_cited(stream, left):
 def test_a_note_that_cannot_be_written_is_no_error(home):
     (home / ".local").write_text("a file in place of the folder")
     assert not journal.note("problems", n=1)
+
+
+def test_a_stream_that_stays_large_is_folded_again_only_when_it_has_doubled():
+    row = {"text": "x" * 2000}
+    journal.append("problems", [row] * 201)
+    journal.append("problems", [row] * 150)
+    assert len(journal.read("problems")) == 350
+    journal.append("problems", [row] * 51)
+    assert len(journal.read("problems")) == 200

@@ -70,3 +70,11 @@ def test_a_newer_format_is_refused_and_left_as_it_is(taught):
         taught.git("for-each-ref") == refs
         and taught.git("status", "--porcelain") == "M kb/memkb.toml"
     )
+
+
+def test_of_the_proposals_only_the_adopted_count_and_not_for_the_team(app):
+    base = Base(str(app.write("kb/memkb.toml", 'review = "pr"').parent))
+    base.proposals.add([Commit("Propose", {"lessons/a.md": b"# A", "lessons/b.md": b"# B"})])
+    app.write(base.adopted_path, "lessons/a.md")
+    assert base.approved().stamps("lessons").keys() == {"lessons/a.md"}
+    assert base.approved(landed=True).stamps("lessons") == {}

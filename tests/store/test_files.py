@@ -2,7 +2,7 @@
 
 import os
 
-from support.folder import Folder
+from support.folder import Folder, eventually
 from support.soundness import assert_sound, pitfall
 
 from memkb.store.files import WorkTree
@@ -36,3 +36,15 @@ def test_links_out_of_the_base_are_neither_read_nor_written(shop, tmp_path):
     ]
     link.unlink()
     assert_sound(shop, 2, status="")
+
+
+def test_an_edit_shows_even_if_the_size_and_the_time_are_as_before(tmp_path):
+    tree = WorkTree(str(tmp_path))
+
+    def stamps_after_writing(text):
+        os.utime(Folder(tmp_path).write("lessons/a.md", text), (0, 0))
+        return tree.stamps("lessons")
+
+    before = stamps_after_writing("one")
+    # A file system's clock ticks only now and then.
+    eventually(lambda: stamps_after_writing("two") != before, seconds=5)

@@ -77,3 +77,9 @@ def test_another_users_repository_is_refused_and_not_taken_for_empty(git, monkey
     monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
     with pytest.raises(UntrustedRepositoryError, match=r"safe\.directory"):
         git.resolve("HEAD")
+
+
+def test_a_path_is_never_taken_for_a_pattern(git):
+    tip = git.build("", [Commit("Add", {"kb*/a": b"a", "kb2/a": b"a"})])
+    [commit] = git.log(tip, "--", "kb*")
+    assert commit.changes.keys() == {"kb*/a"}

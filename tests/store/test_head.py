@@ -179,3 +179,20 @@ def test_a_killed_commit_gives_way_to_an_edit_of_its_file(app, git):
     head.recover(git)
     assert file.read_text() == "Mine\n"
     assert not (app.path / ".git/memkb/intent").exists()
+
+
+def test_other_line_endings_are_no_edit(app, git):
+    head.commit(git, ADD)
+    file = app.write("kb/a.md", "# A\r\n")
+    head.commit(git, Commit("Revise", {"kb/a.md": b"# B\n"}))
+    assert file.read_text() == "# B\n"
+
+
+def test_a_killed_commit_waits_until_the_users_merge_is_over(app, git):
+    crash_at(git, head, "_write_files")
+    marker = app.write(".git/MERGE_HEAD", git.resolve("HEAD"))
+    head.recover(git)
+    assert not (app.path / "kb").exists()
+    marker.unlink()
+    head.recover(git)
+    assert app.git("show", "HEAD:kb/a.md") == "# A"

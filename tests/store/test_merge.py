@@ -56,3 +56,17 @@ def test_what_a_forced_move_has_dropped_is_known(git):
     assert merge.lost_tips(git, ref) == {dropped}
     assert merge.abandoned(git, ref, dropped) == sorted([dropped, new])
     assert merge.abandoned(git, ref, start) == []
+
+
+def test_a_file_that_we_made_executable_stays_so_with_their_edit(app, git):
+    def commit(text, mode):
+        app.write("run", text).chmod(mode)
+        app.git("add", "run")
+        app.git("commit", "-qm", "Edit")
+        return git.resolve("HEAD")
+
+    start = commit(TEXT, 0o644)
+    ours = commit(OURS, 0o755)
+    theirs = git.build(start, [Commit("Edit", {"run": THEIRS})])
+    merged = merge.merge(git, start, ours, theirs)
+    assert app.git("ls-tree", merged.sha, "run").startswith("100755")

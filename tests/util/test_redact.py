@@ -45,3 +45,8 @@ def test_no_secret_reaches_anything_that_memkb_writes(shop, home):
     assert not [
         leak for leak in (b"x7kp2", key.lower().encode(), b"/home/ann") if leak in written.lower()
     ]
+
+
+def test_a_secret_that_holds_another_goes_whole():
+    given = f"TOKEN={VALUE} PASSWORD={VALUE}-and-more"
+    assert redact_together(given, f"{VALUE}-and-more")[1] == "[REDACTED:secret]"
