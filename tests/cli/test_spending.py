@@ -24,5 +24,5 @@ def test_ingest_asks_at_a_terminal_and_needs_no_key(shop):
     result = shop.json("ingest", path, "--approve", "--with", "mine", "--query", "conventions")
     assert (result["unjudged"], result["cost"]["requests"]) == (0, 1)
     assert "kubectl" in mine.requests[0].prompt
-    assert shop.json("synthesize", "--with", "mine", "--query", "digest")["unjudged"] == 0
+    typing(shop, "", "synthesize", "--with", "mine", "--query", "digest", "--yes")
     assert len(mine.requests) == 2

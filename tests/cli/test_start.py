@@ -8,6 +8,8 @@ from support.folder import Folder, repository
 from support.models import Program
 from support.terminal import answering, typing
 
+from memkb.review import replay
+
 
 @pytest.fixture
 def app(tmp_path):
@@ -64,3 +66,10 @@ def test_it_does_not_ask_for_hooks_that_are_there(app):
     past_sessions(app, t.PODS)
     app.memkb("install", "claude-code")
     assert "Your agents now learn as they work" in app.memkb("start")
+
+
+def test_enter_approves_no_guard_that_would_have_blocked_good_calls(app, monkeypatch):
+    past_sessions(app, t.PODS, t.PODS)
+    monkeypatch.setattr(replay.Past, "counts", lambda *lesson: {"stopped": 2, "blocked": 1})
+    assert "would have blocked good calls" in typing(app, "\nn\nn\n", "start").stdout
+    assert app.ids() == []

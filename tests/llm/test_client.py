@@ -8,8 +8,9 @@ import pytest
 from support.models import HANG, Model, in_turn
 
 from memkb import MemkbError
-from memkb.llm import client
+from memkb.llm import client, sdk
 from memkb.llm.client import Endpoint, ModelClient, NoAnswer
+from memkb.util.text import tokens
 
 both_apis = pytest.mark.parametrize("api", ["openai", "anthropic"])
 
@@ -145,3 +146,18 @@ def test_another_refusal_is_not_taken_for_a_reasoning_model(endpoint):
     with Model(in_turn({"refuse": "max_tokens is too large"})) as model, pytest.raises(NoAnswer):
         ask(ModelClient(endpoint(model)))
     assert len(model.requests) == 1
+
+
+def test_a_failed_request_is_not_charged_for_its_answer(endpoint):
+    with Model(in_turn(500)) as model:
+        asker = ModelClient(endpoint(model), retries=0)
+        with pytest.raises(NoAnswer):
+            ask(asker)
+    assert asker.spent == tokens("systemuser")
+
+
+@pytest.mark.parametrize("ending", ["refusal", "content_filter"])
+def test_a_refusal_is_no_answer(endpoint, monkeypatch, ending):
+    monkeypatch.setattr(sdk.Connection, "send", lambda *request: sdk.Reply("I cannot.", ending))
+    with Model(in_turn("")) as model, pytest.raises(NoAnswer, match="the model refused"):
+        ask(ModelClient(endpoint(model)))

@@ -1,6 +1,9 @@
 """The gated loop by itself: what it takes for a reply, and how its memory changes."""
 
+from types import SimpleNamespace
+
 import pytest
+from support.folder import state
 from support.models import NO
 from support.samples import yes
 
@@ -89,3 +92,24 @@ def test_a_chunk_cannot_close_its_tag_or_pass_for_a_reply():
     [prompt] = judge.prompts
     assert prompt.count("</chunk>") == 1
     assert "<check>" not in prompt
+
+
+def judge_that_hears(reply):
+    """A real judge, whose model always gives one reply."""
+    client = SimpleNamespace(ask=lambda *request: reply)
+    return loop.ChunkJudge(SimpleNamespace(model="mock"), client)
+
+
+def test_a_stopped_judge_asks_nothing():
+    judge = judge_that_hears(NO)
+    judge.stopped = True
+    with pytest.raises(NoAnswer, match="stopped"):
+        judge.decide("system", "user", 100)
+
+
+def test_a_reply_is_saved_without_its_secrets():
+    token = "ghp_" + "a1B2" * 9
+    judge_that_hears(yes({"title": f"Use {token}"})).decide("system", "user", 100)
+    [saved] = state("decisions").glob("*/*")
+    assert "Use " in saved.read_text()
+    assert token not in saved.read_text()

@@ -57,6 +57,7 @@ def test_the_models_lesson_merges_with_the_rules_own(shop):
     with Model(in_turn(yes(attempt, FIX | {"items": [1, 4]}))) as model:
         report = ingest(model.serving(shop), path)
     assert len(report["lessons"]) == len(shop.ids("proposed")) == 1
+    assert len(report["incidents"]) == 1
     assert report["rejected"] == {"ungrounded": 1}
 
 
@@ -178,3 +179,11 @@ def test_a_kept_entry_may_come_back_with_its_keys_in_another_order(shop):
     with Model(in_turn(yes(entry), yes(dict(reversed(entry.items()))))) as model:
         report = ingest(model.serving(shop, chunk=10), shop.transcript(*CHUNK_EACH))
     assert [each["title"] for each in report["lessons"]] == ["Say it twice"]
+
+
+def test_a_broader_lesson_has_the_risk_of_those_under_it(shop):
+    shop.learn(*t.PODS, *t.SUDO, approve=True)
+    entry = {"title": "Read the error", "note": "It names the fix.", "lessons": shop.ids()}
+    with Model(in_turn(yes(entry))) as model:
+        lessons = model.serving(shop).json("synthesize")["lessons"]
+    assert [each["risk"] for each in lessons] == ["raises privileges"] * 2
