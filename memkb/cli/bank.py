@@ -11,7 +11,6 @@ from memkb.errors import MemkbError
 from memkb.kb import KnowledgeBase
 from memkb.session import bank, model_step, telemetry
 from memkb.session.log import SessionLog, latest
-from memkb.util.types import Json
 
 # `class` is a keyword, so a class statement cannot declare it.
 _Entry = TypedDict("_Entry", {"id": str, "class": str, "text": str})
@@ -20,12 +19,13 @@ _Entry = TypedDict("_Entry", {"id": str, "class": str, "text": str})
 class _Bank(TypedDict):
     session: str
     entries: list[_Entry]
-    step: NotRequired[Json | None]  # its row of telemetry
+    step: NotRequired[telemetry.StepRow | None]
 
 
 def _take_step(log: SessionLog) -> None:
     if not model_step.is_wanted():
         if reminder := bank.step(log, ["manual"]):
+            # Only a hook can speak to the agent, so the reminder waits for the next one.
             log.mark("owed", id=str(len(log.marks)), text=reminder)
     elif jobs.claim(log.path(".step")):
         model_step.run(log.id, ["manual"])

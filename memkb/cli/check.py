@@ -49,6 +49,7 @@ def _show(result: CheckResult) -> None:
 
 def _write_summary(text: str, destination: str) -> None:
     if destination != "-":
+        # GitHub's summary file may hold other text of the same step, so this is added to it.
         with open(destination, "a", encoding="utf-8") as page:
             page.write(text)
     elif not wants_json():

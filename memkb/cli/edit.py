@@ -68,6 +68,7 @@ def in_editor(kb: KnowledgeBase, lesson_id: str) -> EditResult:
     while True:
         text = click.edit(text, extension=".md", require_save=False) or text
         result = kb.edit(entry.lesson.id, text)
+        # With no terminal there is nobody to ask, and the text is kept for the next run.
         if not (result["problems"] and sys.stdin.isatty()):
             return result
         _show_problems(result)

@@ -66,6 +66,7 @@ def forget(kb: KnowledgeBase, lesson_id: str, secret: str | None) -> ForgetResul
 
     It then says which files and commits still hold it, and what to do about those.
     """
+    # A secret on the command line would stay in the shell's history.
     if secret == "-":
         secret = _read_secret()
     return kb.forget(lesson_id, secret=(secret or "").strip())

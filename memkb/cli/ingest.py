@@ -44,6 +44,7 @@ class _Since(click.ParamType[datetime]):
 
 
 def _in_words(reason: str) -> str:
+    # An ingest that finds nothing new never loads the gate.
     from memkb.gate import REASONS
 
     # This one is given after the gate, which words all the others.
@@ -134,6 +135,7 @@ def _show_learned(result: IngestResult) -> None:
 
 
 def _show_ingest(result: IngestResult) -> None:
+    # A server learns later, so its client has no lessons to print.
     if "jobs" in result:
         uploaded = count(len(result["jobs"]), "transcript")
         say(f"Uploaded {uploaded} to the server, which proposes their lessons.")

@@ -45,6 +45,7 @@ def _key(prompt: str, keys: str) -> str:
 def _reject(entry: Entry) -> _Fate | None:
     menu = " ".join(f"[{key}] {reason}" for key, reason in _REASONS.items())
     key = _key(f"{menu} [o]ther, or Esc:", "".join(_REASONS) + "o" + _ESCAPE)
+    # A rejection is for good, so there is a way back from a slip of the finger.
     if key == _ESCAPE:
         return None
     decide.reject(entry, _REASONS.get(key) or click.prompt("Reason"))

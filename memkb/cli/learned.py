@@ -70,6 +70,7 @@ def show_next_step(lessons: list[NewLesson]) -> None:
         say(f"{went}.")
     if any(lesson["status"] == "proposed" for lesson in lessons):
         review = "memkb review"
+        # By itself, `review` offers the proposals of the current project alone.
         if len(projects) > 1:
             review += " --all-projects"
         say(f"Next: `{review}`, or `memkb show ID` and `memkb approve ID`.")

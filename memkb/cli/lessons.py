@@ -38,6 +38,7 @@ def _row(lesson: LessonSummary, id_width: int, with_project: bool) -> str:
 def _show_list(result: LessonsResult) -> None:
     lessons = result["lessons"]
     id_width = max((len(lesson["id"]) for lesson in lessons), default=0)
+    # A lesson's project is worth its room only if the list has more than one.
     projects = {lesson["key"].lower() for lesson in lessons if lesson["scope"] == "repo"}
     for lesson in lessons:
         click.echo(_row(lesson, id_width, with_project=len(projects) > 1))
@@ -115,6 +116,7 @@ def show(
 
 
 def _show_event(event: LogEvent) -> None:
+    # A shallow clone may not know the date.
     when = event["at"][:_TIME_WIDTH].replace("T", " ") or "date unknown"
     action = paint(event["action"].ljust(_WORD_WIDTH), bold=True)
     name = paint(event["id"], fg="cyan")

@@ -97,6 +97,7 @@ def _confirm(plan: PrResult, yes: bool, dry_run: bool) -> bool | list[str]:
         click.echo(_table(plan))
         if dry_run:
             click.echo_via_pager(f"\n{_diff(plan)}")
+    # A dry run counts for more than --yes.
     if dry_run:
         return False
     if yes:

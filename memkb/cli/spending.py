@@ -62,6 +62,7 @@ def agreed_run(run: Callable[..., Run], yes: bool, **options: Any) -> Run:
     # A program spends the user's own allowance with their agent.
     if options["program"] and not options["estimate"]:
         cost = run(**options | {"estimate": True})["cost"]
+        # This goes to stderr, so that with --json stdout holds JSON alone.
         click.echo(paint(_estimate_text(cost)), err=True)
         if cost["requests"] and not yes and sys.stdin.isatty():
             click.confirm("Go ahead?", abort=True, err=True)

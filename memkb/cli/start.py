@@ -128,6 +128,7 @@ def _approve_one_by_one(home: Workspace, lessons: list[Proposal]) -> list[str]:
 
 def _approve_the_safe(home: Workspace, lessons: list[Proposal]) -> list[str]:
     safe = [lesson["id"] for lesson in lessons if _is_safe(lesson)]
+    # With no proposal, the personal base may not exist yet.
     if not safe:
         return []
     return [lesson["id"] for lesson in KnowledgeBase(home.named).approve(safe)["lessons"]]
@@ -224,6 +225,7 @@ def start(kb: KnowledgeBase, yes: bool) -> _Started:
     if not wants_json():
         _show_survey(survey)
 
+    # Questions go to stdout, which --json keeps for the result.
     may_ask = sys.stdin.isatty() and not (yes or wants_json())
     approved = []
     if may_ask:

@@ -136,6 +136,7 @@ def _read(source: str) -> object:
 def _confirm(cost: TeachingEstimate, yes: bool, estimate: bool) -> bool:
     notice = f"This sends {cost['with']} the redacted calls and errors of {cost_text(cost)}."
     click.echo(paint(notice), err=True)
+    # --estimate promises that nothing is sent, so it counts for more than --yes.
     if estimate:
         return False
     if yes:
@@ -173,6 +174,7 @@ def teach_(
         if source:
             raise click.UsageError("Give either FILE or --with.")
         return kb.teach_with(confirm=lambda cost: _confirm(cost, yes, estimate), **options)
+    # At a terminal, a read of stdin would wait with no word of why.
     has_no_input = source is None and sys.stdin.isatty()
     if estimate or options["model"] or has_no_input:
         raise click.UsageError(f"Name a program, as in `{_EXAMPLE}`, or give only a FILE.")

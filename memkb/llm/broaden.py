@@ -116,8 +116,10 @@ class Synthesis:
             "scope": "repo",
             "key": self._project,
             "tier": "llm",
+            # It points an agent to the lessons under it, so it is as risky as they are.
             "risk": next((lesson.risk for lesson in under if lesson.risk), ""),
         }
         body = "\n\n".join(self._section(entry, query) for entry in entries)
+        # The id comes from the lessons that it rests on, as the model's wording varies.
         identity = "\n".join([query.id, *ids])
         return Candidate(meta, body, evidence, session=query.id, identity=identity)

@@ -145,6 +145,7 @@ class ModelClient:
         except Exception as error:  # the SDK's own, or any that an answer of the wrong shape causes
             self._note_failure(error, unspent=most_tokens)
             raise self._as_no_answer(error) from None
+        # A program counts no tokens, and nor does every server.
         used = reply.tokens or tokens(system + user + reply.text)
         with self._lock:
             self.spent += used - held

@@ -96,6 +96,7 @@ class _Reader:
     def _as_item(self, event: Event) -> Event:
         """An event as the model sees it: redacted, shortened, and with no output but a shell's."""
         output = event.output if event.kind == "shell" else ""
+        # Redaction comes first, as a cut through a secret would leave a part that no pattern knows.
         text, output = self._redactor.redact(event.text, output)
         most = max(self._chunk_chars // _ITEM_TEXTS_PER_CHUNK, _LEAST_ITEM_CHARS)
         return Event(

@@ -73,6 +73,7 @@ def _shows_failure(claim: Claim, call: Event) -> bool:
 
 
 def _shows_fix(claim: Claim, call: Event) -> bool:
+    # A call that prints the error again has fixed nothing, whatever its status.
     has_worked = call.status in ("ok", "unknown") and claim.error not in call.output
     return has_worked and ran(claim.worked, call)
 

@@ -58,6 +58,7 @@ def parse(reply: str) -> Decision:
     if not tags:
         raise NoAnswer("the reply is not in the four tags", reply)
     end = tags["next"] == "end"
+    # The memory changes only on a yes, so after a no the update is not even read.
     if tags["check"] == "no":
         return Decision(None, end)
     try:

@@ -156,6 +156,7 @@ class Program:
                 env=os.environ | {"MEMKB_DISABLE": "1", "PWD": scratch},
                 encoding="utf-8",
                 errors="replace",
+                # In a session of its own, it can be killed with all that it starts.
                 start_new_session=True,
             )
             try:

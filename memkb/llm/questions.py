@@ -90,6 +90,7 @@ def _jobs(
         for query in _queries(base, project, loop.OF_TRANSCRIPTS, options.queries):
             done = None
             if not options.dry_run:
+                # Another model, or a changed question, has bookmarks of its own and reads afresh.
                 done = Bookmarks(base, f"{model}{query}{project}")
             job = _Job(path, project, query, base, done, stamp)
             if options.fresh or not _is_done(job):
@@ -169,6 +170,7 @@ def ingest(space: Workspace, paths: Sequence[Path], options: Options) -> IngestR
         raise MemkbError(f"There is no tier {options.tier}. Use rules or llm.")
     judge = _judge(options)
 
+    # This runs within the ingest, as sessions that a client has exported are deleted after it.
     def ask_model(sources: list[tuple[Path, str]], report: Report) -> None:
         _run_jobs(judge, _jobs(space, sources, judge.endpoint.model, options), options, report)
 

@@ -60,6 +60,7 @@ def _verdict(case: _Case, reading: extract.Reading) -> Verdict:
 def score() -> Score:
     """Put the standard question to each case, and compare the answers with the known ones."""
     endpoint = Endpoint.configured()
+    # No reply is saved, so that each score asks the model again.
     judge = loop.ChunkJudge(endpoint, ModelClient(endpoint), keep=False)
     query = _standard_query()
     scored: list[ScoredCase] = []

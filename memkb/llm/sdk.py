@@ -66,6 +66,7 @@ class Connection:
         self._api = api
         self._url = url
         self._model = model
+        # A local server needs no key, but an SDK insists on one.
         self._options = {"api_key": key or "none", "timeout": timeout, "max_retries": retries}
 
     @cached_property
@@ -75,6 +76,7 @@ class Connection:
         with _variables_hidden(f"{self._api.upper()}_"):
             if self._api == "openai":
                 return module.OpenAI(base_url=self._url, **self._options)
+            # This SDK adds the /v1 itself.
             return module.Anthropic(base_url=self._url.removesuffix("/v1"), **self._options)
 
     def send(self, system: str, user: str, most_tokens: int, old_parameters: bool) -> Reply:
