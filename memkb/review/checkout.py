@@ -1,7 +1,7 @@
 """What the checkout does to the lessons of the default branch: a request's branch, or edits by hand."""
 
 import contextlib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,6 +10,7 @@ from memkb.errors import FormatError
 from memkb.lesson import formats
 from memkb.lesson.candidate import Evidence
 from memkb.lesson.model import Lesson
+from memkb.review import layout
 from memkb.store import merge
 from memkb.store.base import Base
 from memkb.store.catalog import Entry, read_evidence
@@ -37,17 +38,13 @@ class InReview(Entry):
     """A lesson of the request whose branch is checked out."""
 
 
-def _pages(paths: Iterable[str]) -> list[str]:
-    return [path for path in paths if formats.is_page(path)]
-
-
 def _listed(base: Base, *arguments: str) -> set[str]:
     """The lessons and rejections that a git command lists."""
     folders = (base.prefix + "lessons", base.prefix + "rejected")
     # The user may be running git too, so it is asked to take no lock that it can do without.
     listing = base.git.run("--no-optional-locks", *arguments, "-z", "--", *folders)
     paths = (path.strip("\n").removeprefix(base.prefix) for path in listing.split("\0"))
-    return set(_pages(paths))
+    return set(layout.pages(paths))
 
 
 def _differing(base: Base, commit: str) -> set[str]:
@@ -74,12 +71,14 @@ def _files_at(base: Base, commit: str) -> Files:
 
 def lessons(base: Base) -> list[Lesson]:
     """All the lessons of the work tree."""
-    return list(_read(base.work_tree, _pages(base.work_tree.stamps("lessons"))).values())
+    return list(_read(base.work_tree, layout.pages(base.work_tree.stamps("lessons"))).values())
 
 
 def evidence(base: Base, lesson_id: str) -> dict[str, Evidence]:
     """A lesson's evidence in the work tree, by path."""
-    return read_evidence(base.work_tree, _pages(base.work_tree.stamps(f"evidence/{lesson_id}")))
+    return read_evidence(
+        base.work_tree, layout.pages(base.work_tree.stamps(f"evidence/{lesson_id}"))
+    )
 
 
 def _is_in_checkout(base: Base) -> bool:

@@ -151,7 +151,9 @@ def _lessons_for(project: str, bases: Iterable[Base]) -> Iterator[Lesson]:
         # A proposal may be approved before the costs are saved again.
         if base.repo:
             lessons += Table(base, proposed=True).lessons()
-        yield from (lesson for lesson in lessons if lesson.serves(project))
+        for lesson in lessons:
+            if lesson.serves(project):
+                yield lesson
 
 
 def save(project: str, bases: Iterable[Base], backtest: Backtest) -> None:

@@ -13,11 +13,10 @@ from datetime import date
 from typing import NamedTuple
 
 from memkb.env import paths
-from memkb.lesson import formats
 from memkb.lesson.candidate import Evidence
 from memkb.lesson.model import Lesson
 from memkb.results.review import TeamFigures
-from memkb.review import audit, cost
+from memkb.review import audit, cost, layout
 from memkb.store import team
 from memkb.store.catalog import Catalog, owner, read_evidence
 from memkb.store.files import Files
@@ -241,7 +240,7 @@ def of_team(landed: Catalog, wanted: Callable[[Lesson], bool] = lambda lesson: T
     files = landed.approved.files
     lessons = {lesson.id: lesson for lesson in landed.approved.lessons() if wanted(lesson)}
     counts = Counts(files)
-    pages = [path for path in files.stamps("evidence") if formats.is_page(path)]
+    pages = layout.pages(files.stamps("evidence"))
     figures = of_lessons(counts, lessons.values(), read_evidence(files, pages))
     totals: TeamFigures = {
         "lessons": len(lessons),

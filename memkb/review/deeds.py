@@ -124,9 +124,11 @@ class Mainline:
 
         files = self._last_blobs()
         self._ids = owners(base, files)
-        self._requests = git.read(
-            blob for path, blob in files.items() if blob and team.is_of(team.REQUEST, path)
-        )
+        request_blobs = []
+        for path, blob in layout.written(files).items():
+            if team.is_of(team.REQUEST, path):
+                request_blobs.append(blob)
+        self._requests = git.read(request_blobs)
         self.notes = self._read_notes(tip)
 
     def _changes(self, commit: Logged) -> _Changes:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Iterable, Mapping
 
+from memkb.lesson import formats
 from memkb.store.base import Base
 from memkb.store.catalog import owners
 
@@ -43,9 +44,18 @@ def written(files: Mapping[str, str | None]) -> dict[str, str]:
     return {path: blob for path, blob in files.items() if blob}
 
 
+def lessons_among(files: Mapping[str, str | None]) -> dict[str, str | None]:
+    return {path: blob for path, blob in files.items() if is_lesson(path)}
+
+
 def lesson_paths(paths: Iterable[str], ids: Mapping[str, str]) -> dict[str, str]:
     """The path of each lesson among some files, by its id. `ids` is what `owners` gives."""
     return {ids[path]: path for path in paths if is_lesson(path)}
+
+
+def pages(paths: Iterable[str]) -> list[str]:
+    """The Markdown files among some paths, but for READMEs."""
+    return [path for path in paths if formats.is_page(path)]
 
 
 def lesson_ids(base: Base, files: Mapping[str, str | None]) -> set[str]:

@@ -59,8 +59,7 @@ class Offer:
         # another branch has approved it.
         pending = self._catalog.pending
         assert pending
-        lessons = {path: blob for path, blob in self._on_default.items() if layout.is_lesson(path)}
-        landed = layout.lesson_ids(self._base, lessons)
+        landed = layout.lesson_ids(self._base, layout.lessons_among(self._on_default))
         for lesson in pending.lessons():
             yield Entry(self._base, lesson, "proposed", "revise" if lesson.id in landed else "new")
         for lesson in pending.lessons("rejected"):
@@ -153,7 +152,11 @@ class Offer:
         if cases:
             parts += [_HOW, summary.as_markdown(cases)]
         ids = {case.lesson.id for case in cases}
-        others = sum(self._owners.get(path) not in ids for path in files if path in self._pending)
+        others = 0
+        # The files in team/ are made for the request, and are not among those that waited.
+        for path in files.keys() & self._pending.keys():
+            if self._owners.get(path) not in ids:
+                others += 1
         if others:
             parts.append(
                 f"It has {count(others, 'file')} of evidence, rejections or reference docs."

@@ -127,12 +127,12 @@ def settle(base: Base, earlier: Collection[str] = ()) -> None:
     if decided:
         base.proposals.rewrite(decided)
 
-    left = pending.keys() - decided
+    for path in decided:
+        del pending[path]
     if origins:
-        lessons = {path: pending[path] for path in left if layout.is_lesson(path)}
-        revisions.keep_only(base, layout.lesson_ids(base, lessons))
+        revisions.keep_only(base, layout.lesson_ids(base, layout.lessons_among(pending)))
     if adopted := _adopted(base):
-        _save_adopted(base, adopted & left)
+        _save_adopted(base, adopted.intersection(pending))
 
     # Hooks read these tables, and have no time to build them.
     refresh(base)

@@ -59,3 +59,14 @@ def test_a_shallow_clone_does_not_take_its_tip_for_the_approval(landed):
     _, event = landed.person("Job", "--depth=1").json("log", landed.pods)["events"]
     assert (event["action"], event["who"], event["at"]) == ("approved", "unknown", "")
     assert "git fetch --unshallow" in event["why"]
+
+
+@pytest.mark.parametrize("how", ["merge", "rebase"])
+def test_a_lesson_that_is_removed_in_review_was_never_approved(requested, how):
+    reviewer = requested.reviewer
+    reviewer.check_out(requested.branch)
+    reviewer.file_of(requested.pods).unlink()
+    reviewer.push("Not worth a lesson")
+    # A forge gives all the commits of one rebase the same time.
+    reviewer.land(requested.branch, how, GIT_COMMITTER_DATE="2090-01-01T00:00:00Z")
+    assert_told(reviewer, requested.pods, [PROPOSED, ("rejected", "Reviewer")])

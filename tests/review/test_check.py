@@ -51,3 +51,11 @@ def test_fix_redacts_and_names_the_commits_that_still_hold_the_secret(taught):
     assert [each["still_in_commits"] for each in result["fixed"]] == [
         [taught.git("rev-parse", "HEAD")[:10]]
     ] * 2
+
+
+def test_a_lesson_cannot_be_both_approved_and_retired(shop):
+    shop.write("kb/lessons/a.md", "# A\n\nText.\n")
+    retired = shop.write("kb/rejected/a.md", "---\ntitle: A\nstatus: retired\n---\nText.\n")
+    [problem] = shop.json("check", status=1)["problems"]
+    assert problem["path"] == str(retired)
+    assert "lessons/a.md approves the same lesson" in problem["message"]

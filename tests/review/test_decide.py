@@ -4,6 +4,10 @@ from support import transcripts as t
 from support.folder import Folder, repository
 from support.leaks import SECRET, UNKNOWN
 
+from memkb.review import decide
+from memkb.store.base import Base
+from memkb.store.catalog import Catalog
+
 
 def test_the_personal_base_can_approve_what_recurs(tmp_path):
     app = repository(tmp_path / "app")
@@ -40,3 +44,12 @@ def test_nothing_is_committed_in_a_bisect_and_a_detached_retirement_is_kept(taug
     taught.git("checkout", "-q", "main")
     taught.memkb("approve", taught.id)
     assert taught.ids("retired") == [taught.id]
+
+
+def test_a_retirement_that_waits_does_not_travel_with_another_approval(taught):
+    [entry] = Catalog(Base(str(taught.path / "kb"))).entries()
+    decide.propose_retirement(entry, "in doubt")
+    [diff] = taught.learn(*t.DIFF, name="two")["lessons"]
+    taught.memkb("approve", diff["id"])
+    assert taught.ids("proposed") == [taught.id]
+    assert not (taught.path / "kb/rejected").exists()

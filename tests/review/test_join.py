@@ -112,3 +112,40 @@ def test_no_secret_that_was_committed_by_hand_is_pushed(own):
     own.author.commit_file("lessons/a.md", "# A\n")
     assert "nothing was pushed" in own.author.error("sync")
     assert "lessons/a.md" not in everything(own.remote)
+
+
+@pytest.fixture
+def shared(own):
+    """Both clones have one lesson, `deploy`."""
+    own.author.write("lessons/deploy.md", "---\ntitle: Deploy\n---\n\nOn Mondays.\n")
+    own.author.push("Say when to deploy")
+    own.other.git("pull", "-q")
+    return own
+
+
+def test_the_remotes_text_wins_a_clash_and_sync_says_so(shared):
+    shared.author.write("lessons/deploy.md", "---\ntitle: Deploy\n---\n\nOn Tuesdays.\n")
+    shared.author.push("Deploy later")
+    shared.other.commit_file("lessons/deploy.md", "---\ntitle: Deploy\n---\n\nOn Fridays.\n")
+    assert shared.other.sync()["overridden"] == ["lessons/deploy.md"]
+    assert "Tuesdays" in (shared.other.path / "lessons/deploy.md").read_text()
+
+
+def test_a_retirement_holds_against_an_edit(shared):
+    shared.author.write("lessons/deploy.md", "---\ntitle: Ship it\n---\n\nOn Tuesdays.\n")
+    shared.author.push("Deploy later")
+    shared.other.memkb("retire", "deploy", "--reason", "old")
+    shared.other.sync()
+    assert shared.other.ids("all") == shared.other.ids("retired") == ["deploy"]
+
+
+def test_an_approval_holds_against_a_rejection(own):
+    [pods] = own.author.propose(*t.PODS, approve=True)
+    own.author.git("push", "-q")
+    own.other.propose(*t.PODS, name="two", day=23)
+    own.other.memkb("reject", pods, "--reason", "obvious")
+    own.other.memkb("approve", "--all")
+    assert (own.other.path / f"rejected/{pods}.md").exists()
+    own.other.sync()
+    assert own.other.ids() == [pods]
+    assert not (own.other.path / f"rejected/{pods}.md").exists()

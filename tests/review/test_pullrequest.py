@@ -131,3 +131,16 @@ def test_a_rejected_revision_leaves_the_open_request(landed):
 )
 def test_a_wrong_name_is_refused(team, words, advice):
     assert advice in team.author.error("pr", "--yes", *words)
+
+
+def test_a_commit_that_a_reviewer_pushes_while_pr_asks_is_not_overwritten(requested):
+    author = requested.author
+    author.propose(*t.DIFF, name="two")
+
+    def confirm(plan):
+        review_with_a_note(requested)
+        return True
+
+    with author.entered(), pytest.raises(MemkbError, match="git push failed"):
+        author.kb.pr(confirm)
+    assert "Reviewer's note" in everything(requested.remote)

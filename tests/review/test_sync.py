@@ -62,3 +62,19 @@ def test_a_lesson_that_was_merged_and_forced_away_is_not_published_again(request
     assert not author.sync()["closed"]
     assert author.ids("all") == [diff]
     assert author.publish()["lessons"] == [diff]
+
+
+def test_a_request_that_is_closed_and_deleted_leaves_its_lessons_proposed(requested):
+    requested.remote.git("branch", "-qD", requested.branch)
+    synced = requested.author.sync()
+    assert (synced["closed"], synced["rejected"], synced["waiting"]) == (True, [], 1)
+
+
+def test_a_request_has_not_landed_just_because_another_has_landed_its_lesson(requested):
+    reviewer = requested.reviewer
+    requested.other.propose(*t.PODS, name="two", day=23)
+    reviewer.land(requested.other.publish()["branch"])
+    reviewer.check_out(requested.branch)
+    reviewer.git("merge", "-q", "--no-edit", "-X", "theirs", "origin/main")
+    reviewer.git("push", "-q", "origin", "HEAD")
+    assert requested.author.sync()["refresh_pr"]

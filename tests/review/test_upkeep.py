@@ -2,6 +2,8 @@
 
 from support import transcripts as t
 
+from memkb.review import upkeep
+
 
 def test_a_fix_that_fails_later_is_demoted_and_proposed_for_retirement(shop):
     calls = [
@@ -77,3 +79,10 @@ def test_feedback_moves_the_ranking_and_shows_in_stats(taught):
         {"id": taught.id, "before": 1, "after": None, "sessions_before": 1, "sessions_after": 0}
     ]
     assert "Repeats denied: 0" in taught.memkb("stats")
+
+
+def test_prune_drops_nothing_that_is_in_review(requested, monkeypatch):
+    [diff] = requested.author.propose(*t.DIFF, name="two")
+    monkeypatch.setattr(upkeep, "ABANDONED_DAYS", -1)
+    assert [each["id"] for each in requested.author.json("prune")["dropped"]] == [diff]
+    assert requested.author.ids("proposed") == [requested.pods]

@@ -23,7 +23,13 @@ cd "${1#git@}" && eval "git ${2#git-}"
 
 
 class Answer(Exception):
-    """Any answer but a success: a status, a document, and perhaps a place to go instead."""
+    """Any answer but a success. `place` is where a redirection leads."""
+
+    def __init__(self, status, document, place=""):
+        super().__init__(status, document)
+        self.status = status
+        self.document = document
+        self.place = place
 
 
 def invalid(**error):
@@ -37,8 +43,11 @@ def invalid(**error):
 class Forge(ThreadingHTTPServer):
     def __init__(self, folder, kind, host):
         super().__init__(("127.0.0.1", 0), _Proxy)
-        self.folder, self.kind, self.host = folder, kind, host
-        self.projects, self.requests = [], []
+        self.folder = folder
+        self.kind = kind
+        self.host = host
+        self.projects = []  # paths; the index of each is its id
+        self.requests = []
         self.calls = []  # the host, method, target and token of all that arrived
         self.moved = {}  # the new path of each old one
         self.refusal = None  # the answer to every write
@@ -200,7 +209,8 @@ class Forge(ThreadingHTTPServer):
         if not isinstance(fields.get("target_project_id", 0), int):
             raise Answer(400, {"error": "target_project_id is invalid"})
         target = self._find(fields.get("target_project_id", source))
-        branch, base = fields["source_branch"], fields["target_branch"]
+        branch = fields["source_branch"]
+        base = fields["target_branch"]
         if branch not in self.branches(source) or base not in self.branches(target):
             raise Answer(400, {"message": {"source_branch": ["does not exist"]}})
         if self._open(target, source=source, branch=branch):
@@ -232,25 +242,31 @@ class _Api(BaseHTTPRequestHandler):
         return json.loads(data or "{}")
 
     def _answer(self):
-        forge, host, url = self.server, self.headers["Host"], urlsplit(self.path)
+        forge = self.server
+        host = self.headers["Host"]
+        url = urlsplit(self.path)
         token = self.headers["Private-Token"] or self.headers.get("Authorization", "")
         token = token.removeprefix("token ").removeprefix("Bearer ")
         forge.calls.append((host, self.command, self.path, token))
-        status, place = 201 if self.command == "POST" else 200, []
+        status = 201 if self.command == "POST" else 200
+        place = ""
         try:
-            fields, query = self._fields(), dict(parse_qsl(url.query))
+            fields = self._fields()
+            query = dict(parse_qsl(url.query))
             if forge.refusal and self.command != "GET":
                 raise forge.refusal
             api = getattr(forge, forge.kind)
             document = api(self.command, host + url.path, token, query, fields)
         except Answer as answer:
-            status, document, *place = answer.args
+            status = answer.status
+            document = answer.document
+            place = answer.place
         data = json.dumps(document).encode()
         self.send_response(status)
         self.send_header("Content-Type", "application/json; charset=utf-8")
         self.send_header("Content-Length", str(len(data)))
         if place:
-            self.send_header("Location", f"{place[0]}?{url.query}".rstrip("?"))
+            self.send_header("Location", f"{place}?{url.query}".rstrip("?"))
         self.end_headers()
         self.wfile.write(data)
 
