@@ -1,190 +1,235 @@
-"""BM25F scores, and a confidence that means the same in a base of 3 lessons as in one of 10,000.
+"""Rank documents by a confidence that means the same in a base of 3 lessons as in one of 10,000.
 
 The site ranks in the browser, by publish/assets/memkb-rank.js. A change here is made there too.
 """
+
+from __future__ import annotations
 
 import functools
 import heapq
 import math
 import os
 import re
-from collections import defaultdict
-from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING
 
 from memkb.env import paths
 from memkb.index import analyzer
-from memkb.index.documents import Matches
 from memkb.shell import signature
 
-FLOOR = 0.735
-_SATURATION = 2.5  # BM25's k1
-_PRIOR_LESSONS = 100  # how many lessons' worth the list of common words counts for
-_RAREST = 0.002  # no term counts as rarer than this, so that scores do not grow with the base
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+
+    from memkb.index.protocol import Document, Matches, Places, TextIndex
+
+    Weights = dict[str, float]  # by term
+    Address = tuple[int, Document]  # the number of an index, and a document of that index
+
+FLOOR = 0.735  # the least confidence of a lesson that an agent is given
+
+# These tell what is wrong in a pasted log from the rest of it.
 LOGGED = r"^.{0,40}(?:\b(?:INFO|DEBUG|TRACE)\b|\[(?:info|debug|trace)\])"
 CHATTER = rf"^\s+(?:at |File )|{LOGGED}"
 ALL_IS_WELL = r"(?i)\b(?:no|zero|0|without)(?: [\w/-]+){0,2} errors?\b(?!:)"
-_TELLING = 4.5  # the weight of about one rare word; a query of less says too little
-_MAX_TERMS = 80  # of one view of a query
+_OUTRIGHT_ERROR = r"(?i)error|fatal|exception|panic"
+
+_SHORTEST_LOG = 4  # lines
+_MAX_LINE_CHARS = 1000
+_MAX_ERRORS = 8  # of a log, that get views of their own
+_ERRORS_AT_EACH_END = 3
+_MAX_TERMS = 80  # of one view
+_PARTS_EXPONENT = -0.7  # a name of n terms gives each the weight n ** this
+_TRUST_IN_PASSAGE = 0.95
+_TRUST_IN_LINE = 0.85
+
+# A small base cannot show which words are common, so rarity starts from these shares of lessons.
+_SHARES_OF_BLOCKS = (0.6, 0.3)  # for the two blocks of common_words.txt
+_SHARE_OF_OTHER_TERMS = 0.01
+_PRIOR_LESSONS = 100  # how many lessons' worth those shares count for
+_COMMONEST = 0.9
+_RAREST = 0.002  # no term counts as rarer than this, so that scores do not grow with the base
+
+_BASELINE_RANK = 10  # a document's score counts by how far it exceeds half of this one's
+_UNKNOWN_TERM = 0.7  # how far a term that no document holds lengthens a query
+_PADDING = 2  # lengthens every query, as one more term of this weight would
+_LEAST_LENGTH = 4.5  # the weight of about one rare word; a query of less says too little
+_MOST_TIES = 20  # times the limit: the documents of one view that are kept, if many score alike
 
 
-class TextIndex(Protocol):
-    def update(self, afresh: bool = False) -> None: ...
+class Hit:
+    """A document that a query has found. It is no NamedTuple, as those slow a prompt's hook."""
 
-    def lookup(self, terms: Collection[str], allowed: Collection[str] | None) -> Matches: ...
-
-    def similarities(
-        self, text: str, allowed: Collection[str] | None, most: int
-    ) -> dict[str, float]:
-        """The cosine of each lesson by path, after embedding up to `most` that lack a vector."""
-
-    def key(self, document: Any) -> str: ...
-
-    def text(self, document: Any) -> str:
-        """That which a lesson is ranked by."""
-
-    def close(self) -> None: ...
-
-
-class Hit(NamedTuple):
-    source: int  # which of the indexes
-    document: Any
-    key: str
-    confidence: float
-    terms: list[str]  # those that it matched, most telling first
+    def __init__(
+        self, source: int, document: Document, key: str, confidence: float, terms: list[str]
+    ) -> None:
+        self.source = source  # which of the indexes
+        self.document = document
+        self.key = key
+        self.confidence = confidence
+        self.terms = terms  # those that it matched, most telling first
 
 
 @functools.cache
 def common_terms() -> dict[str, float]:
     """The share of all lessons that would hold each common term."""
     text = paths.read_text(os.path.join(os.path.dirname(__file__), "common_words.txt"))
-    blocks = re.sub(r"(?m)^#.*\n", "", text.replace("\r", "")).split("\n\n")
-    return {
-        term: share
-        for block, share in zip(blocks[::-1], (0.3, 0.6), strict=True)
-        for term in block.split()
-    }
+    lines = [line for line in text.splitlines() if not line.startswith("#")]
+    blocks = "\n".join(lines).split("\n\n")
+    shares: dict[str, float] = {}
+    for block, share in zip(blocks, _SHARES_OF_BLOCKS, strict=True):
+        shares |= dict.fromkeys(block.split(), share)
+    return shares
 
 
-def _weights(text: str) -> dict[str, float]:
-    """A name counts about once, however many parts it is also found by."""
-    weights: dict[str, float] = {}
-    for token in analyzer.tokens(text):
-        for term in token:
-            weights[term] = max(weights.get(term, 0), len(token) ** -0.7)
-    terms = list(weights)
-    kept = (
-        terms if len(terms) <= _MAX_TERMS else terms[: _MAX_TERMS // 2] + terms[-_MAX_TERMS // 2 :]
-    )
-    return {term: weights[term] for term in kept}
-
-
-def _views(text: str) -> list[tuple[dict[str, float], float]]:
-    """The whole query and, for a pasted log, the lines around each error in it."""
-    lines = [line[:1000] for line in text.split("\n") if line.strip()]
-    said = [line for line in lines if not re.search(LOGGED, line)]
-    views = [(_weights("\n".join(said) or text), 1.0)]
-    if len(lines) > 3:
-        first: dict[str, int] = {}
-        for number, line in enumerate(lines):
-            if signature.sounds_wrong(re.sub(ALL_IS_WELL, "", line)):
-                first.setdefault(re.sub(r"\d+", "", line), number)
-        plain = [
-            n for n in first.values() if re.search(r"(?i)error|fatal|exception|panic", lines[n])
-        ]
-        errors = list(dict.fromkeys([*plain[:3], *plain[-3:], *first.values()]))[:8]
-        around = [
-            [x for x in lines[max(0, n - 1) : n + 3] if x == lines[n] or not re.search(CHATTER, x)]
-            for n in errors
-        ]
-        texts = ["\n".join(each) for each in around]
-        views += [(_weights(each), 0.95) for each in dict.fromkeys([*texts, "\n".join(texts)])]
-        views += [(_weights(lines[n]), 0.85) for n in errors if n in plain]
-    return views
-
-
-def _words(text: str) -> list[str]:
-    return re.findall(r"[^\W\d_]+", re.sub(r"""(?<!\w)(['"])[\w./@-]{1,60}\1""", " ", text.lower()))
-
-
-def quotation(query: str, text: str) -> float:
-    """Confidence to add where a lesson holds words of the query in the same order, as it does a
-    pasted error. Quoted names and numbers may differ, and common words alone count for nothing."""
-    held = _words(text[:60_000])
-    triples = set(zip(held, held[1:], held[2:], strict=False))
-    best = 0
-    for line in query.split("\n")[:400]:
-        words, run = _words(line[:2000]), 0
-        for end, triple in enumerate(zip(words, words[1:], words[2:], strict=False), 3):
-            run = (run + 1 if run else 3) if triple in triples else 0
-            if run > best and any(
-                t not in common_terms() for t in analyzer.terms(" ".join(words[end - run : end]))
-            ):
-                best = run
-    return 0.07 * min(max(0, best - 3), 4)
+def rare_terms(text: str) -> set[str]:
+    """The terms of a text, but for the common ones."""
+    return {term for term in analyzer.terms(text) if term not in common_terms()}
 
 
 def overlap(one: str, other: str) -> float:
     """How far two titles name the same things, from 0 to 1. Common words do not count."""
-    ours = set(analyzer.terms(one)) - common_terms().keys()
-    theirs = set(analyzer.terms(other)) - common_terms().keys()
+    ours = rare_terms(one)
+    theirs = rare_terms(other)
     if not ours or not theirs:
         return 0
     return len(ours & theirs) / math.sqrt(len(ours) * len(theirs))
 
 
+class _View:
+    """A query, or a part of one, that is scored by itself. `trust` scales its confidences."""
+
+    def __init__(self, text: str, trust: float) -> None:
+        self.trust = trust
+        # A name counts little more than once, however many parts it is also found by.
+        self.weights: Weights = {}
+        for token in analyzer.tokens(text):
+            weight = len(token) ** _PARTS_EXPONENT
+            for term in token:
+                self.weights[term] = max(self.weights.get(term, 0), weight)
+        if len(self.weights) > _MAX_TERMS:
+            weighted = list(self.weights.items())
+            half = _MAX_TERMS // 2
+            self.weights = dict(weighted[:half] + weighted[-half:])
+
+
+def _error_lines(lines: list[str]) -> list[int]:
+    """Where the most telling errors of a log are: first the outright ones at its two ends."""
+    first_of_kind: dict[str, int] = {}
+    for number, line in enumerate(lines):
+        if signature.sounds_wrong(re.sub(ALL_IS_WELL, "", line)):
+            # Lines that differ only in their numbers are one error.
+            first_of_kind.setdefault(re.sub(r"\d+", "", line), number)
+    errors = list(first_of_kind.values())
+    outright = [number for number in errors if re.search(_OUTRIGHT_ERROR, lines[number])]
+    ordered = outright[:_ERRORS_AT_EACH_END] + outright[-_ERRORS_AT_EACH_END:] + errors
+    return list(dict.fromkeys(ordered))[:_MAX_ERRORS]
+
+
+def _passage(lines: list[str], number: int) -> str:
+    """An error's line, with the one before and the two after it unless they are chatter."""
+    error = lines[number]
+    near = lines[max(0, number - 1) : number + 3]
+    return "\n".join(line for line in near if line == error or not re.search(CHATTER, line))
+
+
+def _views(text: str) -> list[_View]:
+    """The whole query and, for a pasted log, each error in it with and without its neighbours."""
+    lines = [line[:_MAX_LINE_CHARS] for line in text.split("\n") if line.strip()]
+    not_logged = "\n".join(line for line in lines if not re.search(LOGGED, line))
+    views = [_View(not_logged or text, trust=1.0)]
+    if len(lines) < _SHORTEST_LOG:
+        return views
+    errors = _error_lines(lines)
+    passages = [_passage(lines, number) for number in errors]
+    for passage in dict.fromkeys([*passages, "\n".join(passages)]):
+        views.append(_View(passage, _TRUST_IN_PASSAGE))
+    for number in errors:
+        if re.search(_OUTRIGHT_ERROR, lines[number]):
+            views.append(_View(lines[number], _TRUST_IN_LINE))
+    return views
+
+
+class _Collection:
+    """The matches of a query's terms in several indexes, taken as one collection."""
+
+    def __init__(self, matches: list[Matches], terms: set[str]) -> None:
+        self._matches = matches
+        self._total = sum(each.total for each in matches)
+        self._holder_counts = dict.fromkeys(terms, 0)
+        for each in matches:
+            for term in terms:
+                self._holder_counts[term] += each.count(term)
+
+    def _rarity(self, term: str) -> float:
+        expected = _PRIOR_LESSONS * common_terms().get(term, _SHARE_OF_OTHER_TERMS)
+        share = (self._holder_counts[term] + expected) / (self._total + _PRIOR_LESSONS)
+        return -math.log(max(min(share, _COMMONEST), _RAREST))
+
+    def weights(self, view: _View) -> Weights:
+        """Each term's weight in a view, times its rarity here."""
+        return {term: weight * self._rarity(term) for term, weight in view.weights.items()}
+
+    def _length(self, weights: Weights) -> float:
+        """The length of a query's vector, to which a term that no document holds adds too."""
+        sides = []
+        for term, weight in weights.items():
+            if self._holder_counts[term]:
+                sides.append(weight)
+            else:
+                sides.append(_UNKNOWN_TERM * weight)
+        return max(math.hypot(_PADDING, *sides), _LEAST_LENGTH)
+
+    def _leaders(self, weights: Weights, count: int) -> dict[Address, float]:
+        """The scores of each index's best documents, and of all that tie with the last of those."""
+        leaders = {}
+        for source, matches in enumerate(self._matches):
+            scores = matches.scores(weights)
+            least = min(heapq.nlargest(count, scores.values()), default=0)
+            for document, score in scores.items():
+                if score >= least:
+                    leaders[source, document] = score
+        return leaders
+
+    def confidences(self, weights: Weights, limit: int) -> Iterator[tuple[Address, float]]:
+        """For the best documents: the BM25F score less half the tenth's, over the query's length."""
+        scores = self._leaders(weights, max(limit, _BASELINE_RANK))
+        best_first = sorted(scores, key=lambda address: -scores[address])
+        baseline = 0.0
+        if len(best_first) >= _BASELINE_RANK:
+            baseline = scores[best_first[_BASELINE_RANK - 1]] / 2
+        length = self._length(weights)
+        for address in best_first[: _MOST_TIES * limit]:
+            yield address, (scores[address] - baseline) / length
+
+
 def rank(
-    indexes: Sequence[TextIndex], text: str, allowed: Collection[str] | None, limit: int
+    indexes: Sequence[TextIndex], text: str, allowed: Places, limit: int, by_query: bool = False
 ) -> list[Hit]:
-    """The best documents of several indexes, taken as one collection.
-
-    Confidence is a document's BM25F score less half the tenth's, over the length of the query's
-    own vector of term weights. A word that no document holds lengthens that vector too.
-    """
+    """The best documents of several indexes. Each is judged by the view that suits it best."""
     views = _views(text)
-    found = [
-        index.lookup({term for view, _ in views for term in view}, allowed) for index in indexes
-    ]
-    total = sum(matches.total for matches in found)
+    terms: set[str] = set()
+    for view in views:
+        terms.update(view.weights)
+    matches = [index.lookup(terms, allowed, by_query) for index in indexes]
+    collection = _Collection(matches, terms)
 
-    @functools.cache
-    def rarity(term: str) -> tuple[float, bool]:
-        holders = sum(len(matches.frequency.get(term, ())) for matches in found)
-        share = (holders + _PRIOR_LESSONS * common_terms().get(term, 0.01)) / (
-            total + _PRIOR_LESSONS
-        )
-        return -math.log(max(min(share, 0.9), _RAREST)), holders > 0
+    best: dict[Address, float] = {}
+    weights_of_best: dict[Address, Weights] = {}
+    for view in views:
+        weights = collection.weights(view)
+        for address, in_view in collection.confidences(weights, limit):
+            confidence = round(view.trust * in_view, 4)
+            if confidence > best.get(address, -math.inf):
+                best[address] = confidence
+                weights_of_best[address] = weights
 
-    best: dict[tuple[int, Any], tuple[float, dict[str, float]]] = {}
-    for view, trust in views:
-        weights = {term: weight * rarity(term)[0] for term, weight in view.items()}
-        length = math.hypot(2, *(w if rarity(term)[1] else 0.7 * w for term, w in weights.items()))
-        leaders = []
-        for number, matches in enumerate(found):
-            scores: dict[Any, float] = defaultdict(float)
-            for term, weight in weights.items():
-                for document, frequency in matches.frequency.get(term, {}).items():
-                    scores[document] += weight * frequency / (frequency + _SATURATION)
-            cutoff = min(heapq.nlargest(max(limit, 10), scores.values()), default=0)
-            leaders += [
-                (score, number, document) for document, score in scores.items() if score >= cutoff
-            ]
-        leaders.sort(key=lambda leader: -leader[0])
-        tenth = leaders[9][0] if len(leaders) > 9 else 0
-        for score, number, document in leaders[: 20 * limit]:
-            confidence = round(trust * (score - tenth / 2) / max(length, _TELLING), 4)
-            if confidence > best.get((number, document), (-math.inf,))[0]:
-                best[number, document] = confidence, weights
     hits = []
-    for (number, document), (confidence, weights) in best.items():
-        matched = (term for term in weights if document in found[number].frequency.get(term, ()))
-        hits.append(
-            Hit(
-                number,
-                document,
-                indexes[number].key(document),
-                confidence,
-                sorted(matched, key=lambda t: -weights[t]),
-            )
-        )
-    return sorted(hits, key=lambda hit: (-hit.confidence, hit.source, hit.key))[:limit]
+    for (source, document), confidence in best.items():
+        matched = _matched_terms(matches[source], document, weights_of_best[source, document])
+        hits.append(Hit(source, document, indexes[source].key(document), confidence, matched))
+    hits.sort(key=lambda hit: (-hit.confidence, hit.source, hit.key))
+    return hits[:limit]
+
+
+def _matched_terms(matches: Matches, document: Document, weights: Weights) -> list[str]:
+    held = [term for term in weights if matches.holds(document, term)]
+    return sorted(held, key=lambda term: -weights[term])

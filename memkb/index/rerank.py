@@ -1,10 +1,36 @@
-"""Reorder hits through a rerank endpoint that the user names, such as text-embeddings-inference."""
+"""Score hits through a rerank endpoint that the user names, such as text-embeddings-inference."""
 
 import json
 
 from memkb.env import config, journal
 
 _SECONDS = 3
+_QUERY_CHARS = 4000
+_TEXT_CHARS = 2000
+_REPLY_BYTES = 1 << 20
+
+
+def _ask(url: str, query: str, texts: list[str]) -> list[float]:
+    import urllib.request
+
+    from memkb.util.redact import redact
+
+    # `urlopen` would also read a `file:` URL.
+    if not url.startswith(("http://", "https://")):
+        raise ValueError("its URL must start with http:// or https://")
+    body = {
+        "query": redact(query[:_QUERY_CHARS]),
+        "texts": [redact(text[:_TEXT_CHARS]) for text in texts],
+        "truncate": True,
+    }
+    headers = {"Content-Type": "application/json"}
+    if key := config.user_setting("rerank", "key"):
+        headers["Authorization"] = f"Bearer {key}"
+    request = urllib.request.Request(url, json.dumps(body).encode(), headers)
+    with urllib.request.urlopen(request, timeout=_SECONDS) as reply:
+        rows = json.loads(reply.read(_REPLY_BYTES))
+    by_number = {row["index"]: float(row["score"]) for row in rows}
+    return [by_number[number] for number in range(len(texts))]
 
 
 def scores(query: str, texts: list[str]) -> list[float] | None:
@@ -12,32 +38,14 @@ def scores(query: str, texts: list[str]) -> list[float] | None:
     url = config.user_setting("rerank", "url")
     if not url or len(texts) < 2:
         return None
-    import http.client
-    import urllib.request
+    # Most users have no endpoint, and a prompt's hook must not pay for these imports.
+    from http.client import HTTPException
 
     from memkb.util.redact import redact
 
-    body = json.dumps(
-        {
-            "query": redact(query[:4000]),
-            "texts": [redact(text[:2000]) for text in texts],
-            "truncate": True,
-        }
-    )
-    key = config.user_setting("rerank", "key")
-    headers = {"Content-Type": "application/json"} | (
-        {"Authorization": f"Bearer {key}"} if key else {}
-    )
     try:
-        if not url.startswith(("http://", "https://")):
-            raise ValueError("its URL must start with http:// or https://")
-        with urllib.request.urlopen(
-            urllib.request.Request(url, body.encode(), headers), timeout=_SECONDS
-        ) as reply:
-            answer = {row["index"]: float(row["score"]) for row in json.loads(reply.read(1 << 20))}
-        return [answer[number] for number in range(len(texts))]
-    except (OSError, ValueError, KeyError, TypeError, http.client.HTTPException) as error:
-        journal.note(
-            "problems", where="rerank", problem=redact(f"the endpoint was passed over: {error!r}")
-        )
+        return _ask(url, query, texts)
+    except (OSError, ValueError, KeyError, TypeError, HTTPException) as error:
+        problem = redact(f"the endpoint was passed over: {error!r}")
+        journal.note("problems", where="rerank", problem=problem)
         return None

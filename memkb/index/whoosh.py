@@ -1,193 +1,218 @@
-"""The Whoosh index over a table's lessons and reference sections."""
+"""The Whoosh index over a table's lessons and reference sections: keeping it, and opening it.
 
-import functools
+`whoosh_query` and `whoosh_postings` are the two ways to look terms up in it.
+"""
+
+from __future__ import annotations
+
 import json
 import os
 import shutil
 import tempfile
 import warnings
-from array import array
-from collections.abc import Collection, Iterator, Sequence
-from itertools import accumulate, compress, islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from memkb.env import journal, paths
-from memkb.index.documents import REFERENCE, VERSION, Matches, documents, ranked_text, weights
-from memkb.store.table import Table
+from memkb.index import documents
+from memkb.index.documents import REFERENCE, VERSION
+from memkb.index.whoosh_postings import PostingsReader
 
-with warnings.catch_warnings():  # see `analyzer`
-    warnings.simplefilter("ignore")
+# See `analyzer` for the warnings.
+with warnings.catch_warnings(action="ignore"):
     import whoosh.codec.whoosh3
     import whoosh.index
     from whoosh import analysis, fields
     from whoosh.filedb.filestore import FileStorage
 
-Postings = tuple[Sequence[int], Sequence[float]]
+if TYPE_CHECKING:
+    from collections.abc import Collection, Iterator
 
+    from memkb.index.protocol import Matches, Places
+    from memkb.store.table import Table
+
+_FOLDER = "whoosh"  # within a base's cache
+_TOKEN_FILE = "token"  # says which state of the table the index holds
+_STAMPS_FILE = "files.json"  # the stamp of each file, as it was when it was indexed
+_PROJECT = ""  # among those stamps, this key holds the base's project
 _BLOCK = 8192  # postings; every one of a term is read, so small blocks would skip nothing
+_WRITER_MEGABYTES = 256
 
 
 class WeightedTerms(analysis.Tokenizer):  # type: ignore[misc]
-    """Takes a document's `weights` as JSON, so that a lookup has no fields or lengths to read."""
+    """Takes a document's `weights` as JSON, so that a lookup has no fields or lengths to read.
+
+    The index holds this class's path in a pickle, so raise `VERSION` if it moves.
+    """
 
     def __call__(self, value: str, positions: bool = False, **kwargs: Any) -> Iterator[Any]:
         token = analysis.Token(positions, **kwargs)
-        for token.text, token.boost in json.loads(value).items():
+        for term, weight in json.loads(value).items():
+            token.text = term
+            token.boost = weight
             yield token
 
 
 def _token(table: Table) -> str:
+    # `read_text` strips what it reads, so a token must not end in a space.
     return (VERSION + table.token).strip()
 
 
 def is_current(table: Table) -> bool:
-    return paths.read_text(os.path.join(table.base.cache, "whoosh", "token")) == _token(table)
+    """Is the index in step with a table?"""
+    return paths.read_text(os.path.join(table.base.cache, _FOLDER, _TOKEN_FILE)) == _token(table)
 
 
-def _postings(segments: list[tuple[Any, int]], name: str, term: str) -> Postings:
-    """The documents that hold a term, deleted ones too, and its weight in each.
+def _create(folder: str) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    os.makedirs(folder, exist_ok=True)
+    schema = fields.Schema(
+        path=fields.ID,
+        place=fields.ID,
+        terms=fields.TEXT(analyzer=WeightedTerms(), phrase=False),
+        key=fields.STORED,
+        text=fields.STORED,
+    )
+    whoosh.index.create_in(folder, schema)
 
-    Whoosh is pinned, so its blocks can be read whole, which is ten times as fast as its matcher.
-    """
-    numbers, found = array("I"), array("f")
-    for reader, offset in (segment for segment in segments if (name, term) in segment[0]):
-        blocks = reader._terms.matcher(name, term.encode(), reader.schema[name].format)
-        while blocks.is_active():
-            blocks._read_weights()
-            gaps = blocks._data[0]  # between one document's number and the next
-            numbers.extend(islice(accumulate(gaps, initial=offset), 1, None))
-            found.extend(blocks._weights)
-            blocks._next_block()
-    return numbers, found
+
+def _write(folder: str, table: Table, changed: list[str], known: Collection[str]) -> None:
+    """Put what some files hold in place of what they held."""
+    codec = whoosh.codec.whoosh3.W3Codec(blocklimit=_BLOCK)
+    with whoosh.index.open_dir(folder).writer(limitmb=_WRITER_MEGABYTES, codec=codec) as writer:
+        with writer.searcher() as searcher:
+            for path in changed:
+                if path in known:
+                    writer.delete_by_term("path", path, searcher)
+        for path in changed:
+            for entry in documents.entries(table, path):
+                writer.add_document(
+                    key=entry.key,
+                    path=path,
+                    place=entry.place,
+                    terms=json.dumps(documents.weights(entry.fields)),
+                    text=documents.ranked_text(entry.fields),
+                )
+
+
+def _indexed_stamps(folder: str, project: str) -> dict[str, str]:
+    """The stamps of the files in the index, or none if it has to be made again."""
+    if not paths.read_text(os.path.join(folder, _TOKEN_FILE)).startswith(VERSION):
+        return {}
+    stamps: dict[str, str] = json.loads(paths.read_text(os.path.join(folder, _STAMPS_FILE)))
+    # The project is part of its lessons' place, so another one changes every document.
+    if stamps.get(_PROJECT) != project:
+        return {}
+    return stamps
+
+
+def _catch_up(folder: str, table: Table, afresh: bool) -> None:
+    """Index the files that have changed, or with `afresh` all of them."""
+    from filelock import FileLock
+
+    token_file = os.path.join(folder, _TOKEN_FILE)
+    project = table.base.settings.project
+    os.makedirs(os.path.dirname(folder), exist_ok=True)
+    with FileLock(f"{folder}.lock"):
+        # Another process may have done the work while this one waited for the lock.
+        if paths.read_text(token_file) == _token(table) and not afresh:
+            return
+        known = {} if afresh else _indexed_stamps(folder, project)
+        if not known:
+            _create(folder)
+        stamps = table.stamps() | {_PROJECT: project}
+        changed = sorted(path for path in known | stamps if known.get(path) != stamps.get(path))
+        if changed:
+            # With no token, a crash from here on leads to a rebuild.
+            paths.write_atomic(token_file, b"")
+            _write(folder, table, changed, known)
+            paths.write_atomic(os.path.join(folder, _STAMPS_FILE), json.dumps(stamps).encode())
+        paths.write_atomic(token_file, _token(table).encode())
 
 
 class _Snapshot:
-    """The index as it was when opened. It never changes, so a server need read nothing twice."""
+    """The index as it was when it was opened. Later commits do not change it."""
 
     def __init__(self, folder: str) -> None:
-        storage = FileStorage(folder, supports_mmap=False)  # or it copies each file that it opens
-        self.reader: Any = storage.open_index().reader()
-        self._segments = self.reader.leaf_readers() if self.reader.doc_count() else []
-        self._visible = functools.lru_cache(16)(self._read_visible)
-        self._weights = functools.lru_cache(4096)(self._read_weights)
+        # With memory maps, Whoosh copies each file that it opens.
+        storage = FileStorage(folder, supports_mmap=False)
+        self.reader = storage.open_index().reader()
+        self._places = frozenset(place.decode() for place in self.reader.lexicon("place"))
+        self._postings = PostingsReader(self.reader, self._places)
 
-    def _read_visible(self, allowed: frozenset[str] | None) -> Collection[int]:
-        places = {place.decode() for place in self.reader.lexicon("place")}
-        wanted = places - {REFERENCE} if allowed is None else places & allowed
-        if wanted == places and not self.reader.has_deletions():
-            return range(self.reader.doc_count())
-        held = {
-            number for place in wanted for number in _postings(self._segments, "place", place)[0]
-        }
-        return held - {
-            offset + n for each, offset in self._segments for n in each.segment().deleted_docs()
-        }
+    def _among(self, allowed: Places) -> frozenset[str]:
+        if allowed is None:
+            return self._places - {REFERENCE}
+        return self._places.intersection(allowed)
 
-    def _read_weights(self, term: str, allowed: frozenset[str] | None) -> Postings:
-        visible = self._visible(allowed)
-        numbers, found = _postings(self._segments if visible else [], "terms", term)
-        if isinstance(visible, range):  # all are
-            return numbers, found
-        is_kept = list(map(visible.__contains__, numbers))
-        return array("I", compress(numbers, is_kept)), array("f", compress(found, is_kept))
+    def lookup(self, terms: Collection[str], allowed: Places, by_query: bool) -> Matches:
+        places = self._among(allowed)
+        if not by_query:
+            return self._postings.lookup(terms, places)
+        from memkb.index.whoosh_query import QueryMatches
 
-    def lookup(self, terms: Collection[str], allowed: Collection[str] | None) -> Matches:
-        within = None if allowed is None else frozenset(allowed)
-        holders = {term: dict(zip(*self._weights(term, within), strict=True)) for term in terms}
-        frequency = {term: each for term, each in holders.items() if each}
-        return Matches(len(self._visible(within)), frequency)
+        return QueryMatches(self.reader, terms, places)
 
 
 class WhooshIndex:
+    """A `TextIndex` in a base's cache. It catches up and repairs itself when it is first used."""
+
     def __init__(self, table: Table) -> None:
         self._table = table
-        self._folder = os.path.join(table.base.cache, "whoosh")
+        self._folder = os.path.join(table.base.cache, _FOLDER)
         self._snapshot: _Snapshot | None = None
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
 
-    def _update(self, afresh: bool) -> None:
-        from filelock import FileLock
+    def _open(self, afresh: bool = False) -> _Snapshot:
+        """The latest state of the index, after catching up."""
+        if afresh or not is_current(self._table):
+            _catch_up(self._folder, self._table, afresh)
+        self._snapshot = _Snapshot(self._folder)
+        return self._snapshot
 
-        os.makedirs(os.path.dirname(self._folder), exist_ok=True)
-        with FileLock(self._folder + ".lock"):
-            listing, token = (os.path.join(self._folder, name) for name in ("files.json", "token"))
-            if paths.read_text(token) == _token(self._table) and not afresh:
-                return
-            afresh = afresh or not paths.read_text(token).startswith(VERSION)
-            known, stamps = (
-                {} if afresh else json.loads(paths.read_text(listing)),
-                self._table.stamps(),
-            )
-            if known.get("") != self._table.base.settings.project:  # it is part of each place
-                known, afresh = {}, True
-            stamps[""] = self._table.base.settings.project
-            changed = sorted(
-                path for path in {*known, *stamps} if known.get(path) != stamps.get(path)
-            )
-            if afresh:
-                shutil.rmtree(self._folder, ignore_errors=True)
-                os.makedirs(self._folder, exist_ok=True)
-                terms = fields.TEXT(analyzer=WeightedTerms(), phrase=False)
-                stored = dict.fromkeys(("key", "text"), fields.STORED)
-                schema = fields.Schema(path=fields.ID, place=fields.ID, terms=terms, **stored)
-                whoosh.index.create_in(self._folder, schema)
-            if changed:
-                paths.write_atomic(token, b"")  # a crash from here on means a rebuild
-                codec = whoosh.codec.whoosh3.W3Codec(blocklimit=_BLOCK)
-                with whoosh.index.open_dir(self._folder).writer(limitmb=256, codec=codec) as writer:
-                    with writer.searcher() as searcher:
-                        for path in filter(known.__contains__, changed):
-                            writer.delete_by_term("path", path, searcher)
-                    for path in changed:
-                        for key, place, texts in documents(self._table, path):
-                            parts = {
-                                "terms": json.dumps(weights(texts)),
-                                "text": ranked_text(texts),
-                            }
-                            writer.add_document(key=key, path=path, place=place, **parts)
-                paths.write_atomic(listing, json.dumps(stamps).encode())
-            paths.write_atomic(token, _token(self._table).encode())
+    def _note(self, error: Exception) -> None:
+        journal.note("problems", where=self._folder, problem=f"rebuilt after: {error!r}")
 
     def update(self, afresh: bool = False) -> None:
         if afresh:
-            self._update(afresh)
-        self.lookup((), None)  # this catches up, and repairs what it cannot read
+            _catch_up(self._folder, self._table, afresh=True)
+        # A lookup catches up, and repairs what it cannot read.
+        self.lookup((), None)
 
-    def lookup(self, terms: Collection[str], allowed: Collection[str] | None) -> Matches:
-        """Match terms in the documents of some places; None stands for every lesson's."""
-        for attempt in range(3):
-            try:
-                if self._snapshot is None:
-                    if attempt or not is_current(self._table):
-                        self._update(afresh=attempt == 2)
-                    self._snapshot = _Snapshot(self._folder)
-                return self._snapshot.lookup(terms, allowed)
-            except Exception as error:  # a damaged segment fails in any way; a commit, for a moment
-                self._snapshot = None
-                if attempt:
-                    journal.note(
-                        "problems", where=self._folder, problem=f"rebuilt after: {error!r}"
-                    )
-        self._scratch = tempfile.TemporaryDirectory()  # the cache cannot be written
-        self._folder = os.path.join(self._scratch.name, "whoosh")
-        self._update(afresh=True)
-        self._snapshot = _Snapshot(self._folder)
-        return self._snapshot.lookup(terms, allowed)
+    def lookup(self, terms: Collection[str], allowed: Places, by_query: bool = False) -> Matches:
+        # A damaged segment can fail in any way, so every exception leads to the next remedy.
+        try:
+            return (self._snapshot or self._open()).lookup(terms, allowed, by_query)
+        except Exception:
+            self._snapshot = None
+        try:
+            # A read fails for a moment while another process commits. This waits for its lock.
+            _catch_up(self._folder, self._table, afresh=False)
+            return self._open().lookup(terms, allowed, by_query)
+        except Exception as error:
+            self._note(error)
+        try:
+            return self._open(afresh=True).lookup(terms, allowed, by_query)
+        except Exception as error:
+            self._note(error)
+        # The cache cannot be written, so the index is made in a temporary folder.
+        self._scratch = tempfile.TemporaryDirectory()
+        self._folder = os.path.join(self._scratch.name, _FOLDER)
+        return self._open(afresh=True).lookup(terms, allowed, by_query)
 
-    def similarities(
-        self, text: str, allowed: Collection[str] | None, most: int
-    ) -> dict[str, float]:
+    def similarities(self, text: str, allowed: Places, most: int) -> dict[str, float]:
         from memkb.index import vectors
 
         return vectors.similarities(self._table, text, allowed, most)
 
+    def _stored(self, document: int, name: str) -> str:
+        assert self._snapshot, "documents come from a lookup, which opens the index"
+        return str(self._snapshot.reader.stored_fields(document)[name])
+
     def key(self, document: int) -> str:
-        assert self._snapshot
-        return str(self._snapshot.reader.stored_fields(document)["key"])
+        return self._stored(document, "key")
 
     def text(self, document: int) -> str:
-        assert self._snapshot
-        return str(self._snapshot.reader.stored_fields(document)["text"])
+        return self._stored(document, "text")
 
     def close(self) -> None:
         if self._snapshot:

@@ -1,138 +1,105 @@
 """A ranked list for people: no floor and no budget, but filters and highlights."""
 
-import re
 from dataclasses import dataclass
 
-from memkb.index import analyzer
 from memkb.lesson.model import Lesson
-from memkb.recall.answer import Found, Recall, prepare
-from memkb.util import markdown
-from memkb.util.text import visible
-from memkb.util.types import Json
+from memkb.recall import snippet
+from memkb.recall.answer import Recall, prepare
+from memkb.recall.candidate import RANKED, Candidate
+from memkb.results.recall import SearchHit
 
-_SNIPPET = 160
+_CANDIDATES_PER_HIT = 10
+_EVERY_LESSON = 100_000
 
 
 @dataclass(frozen=True)
 class Filters:
+    """What a lesson must have to be listed. Anything passes a filter that is left empty."""
+
     tags: tuple[str, ...] = ()
     category: str = ""
     tool: str = ""
     project: str | None = None  # None for every project's lessons
 
     def admit(self, lesson: Lesson) -> bool:
-        return (
-            {tag.lower() for tag in self.tags} <= set(lesson.tags)
-            and self.category.lower() in ("", lesson.category)
-            and self.tool.lower() in ("", lesson.tool.lower(), *lesson.tags)
-            and (self.project is None or lesson.serves(self.project))
-        )
+        if any(tag.lower() not in lesson.tags for tag in self.tags):
+            return False
+        if self.category and self.category.lower() != lesson.category:
+            return False
+        if self.tool and self.tool.lower() not in (lesson.tool.lower(), *lesson.tags):
+            return False
+        return self.project is None or lesson.serves(self.project)
+
+    def among(self, candidates: list[Candidate]) -> list[Candidate]:
+        return [each for each in candidates if self.admit(each.lesson)]
 
 
-def _spans(line: str, terms: set[str]) -> list[list[int]]:
-    spans = [
-        list(m.span())
-        for m in re.finditer(r"-{0,2}\w+(?:[./-]\w+)*", line)
-        if m[0].isascii() and not terms.isdisjoint(analyzer.terms(m[0]))
-    ]
-    for found in re.finditer(r"[^\x00-\x7f\W]\w*|\w+[^\x00-\x7f\W]\w*", line):
-        inner = [
-            [m.start() + found.start(), m.end() + found.start()]
-            for t in terms
-            if not t.isascii()
-            for m in re.finditer(re.escape(t), found[0])
-        ]
-        spans += inner or (
-            [list(found.span())] if not terms.isdisjoint(analyzer.terms(found[0])) else []
-        )
-    return sorted(spans)
+def _most_repeated(recall: Recall) -> list[Candidate]:
+    found = []
+    for table in recall.tables:
+        for lesson in table.lessons():
+            found.append(Candidate(table, lesson, RANKED, 0, ""))
+    return sorted(found, key=lambda each: -each.lesson.seen)
 
 
-def _snippet(lesson: Lesson, terms: set[str]) -> tuple[str, list[list[int]]]:
-    """The line that has most of the query's terms, and where they stand in it."""
-    lines = [
-        line.strip()
-        for line in markdown.split_front(lesson.text)[1]
-        .partition("\n## Source\n")[0][:20_000]
-        .split("\n")
-    ]
-    lines = [visible(line) for line in lines if line and not line.startswith(("#", "```"))] or [""]
-    best = max(lines, key=lambda line: len(terms.intersection(analyzer.terms(line))))
-    first = next(iter(_spans(best, terms)), [0])[0]
-    start = best.rfind(" ", 0, max(0, first - 30)) + 1 if len(best) > _SNIPPET else 0
-    text = (
-        ("…" if start else "")
-        + best[start : start + _SNIPPET]
-        + ("…" if len(best) > start + _SNIPPET else "")
-    )
-    return text, _spans(text, terms)
+def _matching(recall: Recall, text: str, filters: Filters, limit: int) -> list[Candidate]:
+    """The lessons that pass the filters, best first. Those come last, and so change no score."""
+    if not text.strip():
+        return filters.among(_most_repeated(recall))
+    wanted = _CANDIDATES_PER_HIT * limit
+    found = recall.lessons(text, None, wanted, by_query=True)
+    may_be_more = len(found) >= wanted
+    if may_be_more and len(filters.among(found)) < limit:
+        found = recall.lessons(text, None, _EVERY_LESSON, by_query=True)
+    return filters.among(found)
 
 
-def _successor(recall: Recall, old: Found, filters: Filters) -> Found | None:
+def _successor(recall: Recall, old: Candidate, filters: Filters) -> Candidate | None:
+    """The lesson that supersedes one, with its score, so that it takes its place in the list."""
     for table in recall.tables:
         for card in table.superseding(old.lesson.id):
             newer = table.find(card["id"])
             if newer and newer.id != old.lesson.id and filters.admit(newer):
                 why = f"it supersedes {old.lesson.id}"
-                return Found(table, newer, old.tier, old.score, why, old.terms)
+                found = Candidate(table, newer, old.tier, old.score, why)
+                found.terms = old.terms
+                return found
     return None
 
 
-def _successors_first(
-    recall: Recall, found: list[Found], filters: Filters
-) -> list[tuple[Found, str | None]]:
-    """Each hit, with the id of the lesson that supersedes it and so takes its place."""
-    listed: dict[str, Found] = {}
-    newer_ids = {}
-    for each in found:
+def _hit(found: Candidate, superseded_by: str | None) -> SearchHit:
+    lesson = found.lesson
+    terms = set(found.terms)
+    line = snippet.of(lesson, terms)
+    return {
+        "id": lesson.id,
+        "title": lesson.title,
+        "tier": found.tier,
+        "score": round(found.score, 3),
+        "why": found.why,
+        "tool": lesson.tool,
+        "category": lesson.category,
+        "tags": list(lesson.tags),
+        "scope": lesson.scope,
+        "key": lesson.key,
+        "snippet": line,
+        "highlights": snippet.highlights(line, terms),
+        "path": found.path,
+        "origin": lesson.origin or None,
+        "evidence": sorted(found.table.files.stamps(f"evidence/{lesson.id}")),
+        "superseded_by": superseded_by,
+    }
+
+
+def search(recall: Recall, text: str, filters: Filters, limit: int) -> list[SearchHit]:
+    """The lessons that best match a text, or with no text the most repeated."""
+    found = _matching(recall, prepare(text), filters, limit)
+    listed: dict[str, Candidate] = {}
+    successor_ids: dict[str, str] = {}
+    for each in found[:limit]:
         if newer := _successor(recall, each, filters):
             listed.setdefault(newer.lesson.id, newer)
-            newer_ids[each.lesson.id] = newer.lesson.id
+            successor_ids[each.lesson.id] = newer.lesson.id
         listed.setdefault(each.lesson.id, each)
-    return [(each, newer_ids.get(name)) for name, each in listed.items()]
-
-
-def search(recall: Recall, text: str, filters: Filters, limit: int) -> list[Json]:
-    """With no text, the lessons that pass the filters, most repeated first."""
-    text = prepare(text)
-    if text.strip():
-        found = recall.lessons(text, None, 10 * limit)
-        if sum(filters.admit(each.lesson) for each in found) < limit and len(found) >= 10 * limit:
-            found = recall.lessons(text, None, 100_000)
-    else:
-        found = [
-            Found(table, lesson, 2, 0, "") for table in recall.tables for lesson in table.lessons()
-        ]
-        found.sort(key=lambda each: -each.lesson.seen)
-    hits = []
-    admitted = [each for each in found if filters.admit(each.lesson)][:limit]
-    for each, newer_id in _successors_first(recall, admitted, filters)[:limit]:
-        lesson, (snippet, highlights) = each.lesson, _snippet(each.lesson, set(each.terms))
-        evidence = sorted(each.table.files.stamps(f"evidence/{lesson.id}"))
-        ranked = {
-            "id": lesson.id,
-            "title": lesson.title,
-            "tier": each.tier,
-            "score": round(each.score, 3),
-            "why": each.why,
-        }
-        about = {
-            "tool": lesson.tool,
-            "category": lesson.category,
-            "tags": list(lesson.tags),
-            "scope": lesson.scope,
-            "key": lesson.key,
-        }
-        hits.append(
-            ranked
-            | about
-            | {
-                "snippet": snippet,
-                "highlights": highlights,
-                "path": each.path,
-                "origin": lesson.origin or None,
-                "evidence": evidence,
-                "superseded_by": newer_id,
-            }
-        )
-    return hits
+    shown = list(listed.values())[:limit]
+    return [_hit(each, successor_ids.get(each.lesson.id)) for each in shown]
