@@ -1,179 +1,177 @@
-"""After a call: give the known fix for its error, and note what came of it."""
+"""After a call: give the known fix for its error, and note what it shows of the lessons."""
 
 from __future__ import annotations
 
-import os
-import zlib
-
 from memkb.hooks import guard
+from memkb.hooks.ending import Ending
 from memkb.lesson import marker, pattern, trigger
-from memkb.lesson.action import shell_name
 from memkb.lesson.card import name_of
-from memkb.session import model_step
 from memkb.shell import signature
-from memkb.shell.output import complaints, is_clean, refusals, unframed
-from memkb.shell.words import rough_words
+from memkb.shell.output import is_clean, unframed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memkb.clients.protocol import Moment
     from memkb.hooks.lessons import LessonTables
     from memkb.lesson.action import Action
+    from memkb.lesson.model import Card
     from memkb.session.log import SessionLog
-    from memkb.util.types import Json
+
+_LAST_CHARS = 3000
+_LAST_LINES = 15
+_TELLING_ERROR = 25  # characters past which an error needs no tool to tell whose it is
 
 
-def _record(
-    moment: Moment, log: SessionLog, failed: bool, lines: list[str], blamed: list[str]
-) -> bool:
-    """Log the call. False if another installation of the same hook has just done so."""
-    digest, last = (
-        zlib.crc32(f"{moment.command}\0{moment.output}".encode("utf-8", "replace")),
-        log.calls[-1:],
-    )
-    if last and last[0]["hash"] == digest and last[0].get("via") != moment.via:
+def _is_known_by_trigger_alone(card: Card) -> bool:
+    """Is any failure of a call that its trigger fits taken for the lesson's own?"""
+    if "error_pattern" in card:
         return False
-    row: Json = {"hash": digest, "failed": failed, "via": moment.via}
-    if failed or log.is_near_a_refusal or model_step.is_wanted():
-        from memkb.util.redact import redact_together
-
-        command, output, cwd = redact_together(
-            moment.command, moment.output[:2000] + moment.output[2000:][-2000:], moment.cwd
-        )
-        row |= {
-            "command": command[:3000],
-            "output": output[:700] + "\n" * (len(output) > 1400) + output[700:][-700:],
-            "cwd": cwd,
-            "shell": shell_name(moment.shell),
-            "exit": bool(moment.failed),
-        }
-        if failed:
-            row["error"] = (
-                signature.normalise(signature.error_line("\n".join(complaints(output))))
-                if lines
-                else ""
-            )
-            row["blamed"] = [word for word in blamed if word in command]
-    log.add_call(**row)
-    return True
+    return "families" in card or "rule" in card or "program" not in card["trigger"]
 
 
-def _by_pattern(
-    moment: Moment, action: Action, watched: list[Json], tables: LessonTables
-) -> list[Json]:
-    """The lessons whose error pattern matches, and those with none whose trigger fits a failure."""
-    shown = marker.strip(moment.output)
-    patterned = tables.with_needle("output", shown) if shown else []
-    bare = [
-        card
-        for card in watched
-        if "error_pattern" not in card
-        and (card.keys() & {"families", "rule"} or "program" not in card["trigger"])
-    ]
-    if not (patterned or bare):
-        return []
-    shown, has_failed = guard.root_of(moment).portable(shown), bool(moment.failed)
-    if not has_failed:
-        from memkb.lesson import diagnosis
-
-        sure, suspect = diagnosis.diagnose(action, shown)
-        hidden = diagnosis.hidden_errors(action, shown)
-        shown, has_failed = "\n".join([*sure, *suspect, *hidden]), bool(sure)
-    found = [card for card in patterned if shown and pattern.matches(card["error_pattern"], shown)]
-    return found + guard.fitting(moment, action, bare if has_failed else [])
-
-
-def _by_signature(
-    moment: Moment, tables: LessonTables, errors: set[str], words: set[str]
-) -> list[Json]:
-    return [
-        card
-        for card in (tables.with_error(errors) if errors else ())
-        if trigger.is_known_by_signature(card)
-        and (
-            card.get("tool") in words
-            or (moment.failed and not card.get("tool") and len(card["error"]) > 25)
-        )
-    ]
-
-
-def _errors(moment: Moment, lines: list[str]) -> set[str]:
-    """The last lines of a failed call need no cue."""
-    last = marker.strip(moment.output)[-3000:].split("\n")[-15:] if moment.failed else []
-    return {signature.normalise(line) for line in (*lines, *last) if line.strip()}
-
-
-def _is_disproved_by_success(card: Json) -> bool:
-    """A rule holds though the call works, and a wide trigger is judged by all of the history."""
+def _is_disproved_by_success(card: Card) -> bool:
+    """Does it speak against a lesson if a call that its trigger fits works?"""
     form = card["trigger"]
-    is_wide = "rule" in card and ("program" not in form or form.keys() & {"sandboxed", "matches"})
-    return not (is_wide or form.get("missing") or card.keys() & {"families", "correction"})
+    # A user's rule holds though the call works, and a missing program may have been installed.
+    if "correction" in card or form.get("missing"):
+        return False
+    # A taught or wide trigger is judged by all of the history, and not by one call.
+    is_wide = "program" not in form or "sandboxed" in form or "matches" in form
+    return not ("families" in card or ("rule" in card and is_wide))
 
 
-def _after_command(
-    moment: Moment, action: Action, watched: list[Json], tables: LessonTables, log: SessionLog
-) -> list[Json] | None:
-    words, command = rough_words(moment.command), moment.command
-    hidden = moment.failed is None or any(mark in command for mark in "|;\n") or os.name == "nt"
-    derived = "memkb" in words and not moment.failed
-    lines = (
-        complaints(marker.strip(moment.output)) if (moment.failed or hidden) and not derived else []
-    )
-    refused = refusals(lines) if moment.output.count("\n") < 60 else []
-    said = {word.strip(":,.‘’") for line in refused for word in rough_words(line)}
-    blamed = sorted(
-        word for word in words if word in said or (word[0] == "-" and word.lstrip("-") in said)
-    )
-    blamed = blamed or (sorted(words)[:20] if refused and moment.failed else [])
-    failed = bool(moment.failed or (blamed and moment.output.count("\n") < 15))
-    own = guard.own_fixes(log, words) if lines else []
-    if not _record(moment, log, failed, lines, blamed if failed else []):
+class _Call:
+    """A call that has ended, and the lessons that may be about it."""
+
+    def __init__(self, moment: Moment, tables: LessonTables) -> None:
+        self._moment = moment
+        self._tables = tables
+        self._action: Action = guard.action_of(moment)
+        self._watching = guard.watching(self._action, moment, tables)
+
+    def _fitting(self, cards: list[Card]) -> list[Card]:
+        return guard.fitting(self._moment, self._action, cards)
+
+    def errors(self, complaints: list[str]) -> set[str]:
+        """The lines that may be its error, normalised."""
+        lines = list(complaints)
+        # The last lines of a failed call need not sound like an error.
+        if self._moment.failed:
+            lines += marker.strip(self._moment.output)[-_LAST_CHARS:].split("\n")[-_LAST_LINES:]
+        return {signature.normalise(line) for line in lines if line.strip()}
+
+    def known_by_pattern(self) -> list[Card]:
+        """The lessons whose error pattern matches, and those with none whose trigger fits a failure."""
+        output = marker.strip(self._moment.output)
+        patterned = self._tables.with_needle("output", output) if output else []
+        bare = [card for card in self._watching if _is_known_by_trigger_alone(card)]
+        if not (patterned or bare):
+            return []
+        output = guard.root_of(self._moment).portable(output)
+        has_failed = bool(self._moment.failed)
+        if not has_failed:
+            from memkb.lesson import diagnosis
+
+            # A call that worked may quote an error, so only those that are its own count.
+            sure, suspect = diagnosis.diagnose(self._action, output)
+            hidden = diagnosis.hidden_errors(self._action, output)
+            output = "\n".join([*sure, *suspect, *hidden])
+            has_failed = bool(sure)
+        found = []
+        if output:
+            found = [card for card in patterned if pattern.matches(card["error_pattern"], output)]
+        if has_failed:
+            found += self._fitting(bare)
+        return found
+
+    def known_by_signature(self, errors: set[str], words: set[str]) -> list[Card]:
+        """The lessons that have one of its errors, from a tool that is among its words."""
+        if not errors:
+            return []
+        found = []
+        for card in self._tables.with_error(errors):
+            if "tool" in card:
+                is_the_same = card["tool"] in words
+            else:
+                is_the_same = bool(self._moment.failed) and len(card["error"]) > _TELLING_ERROR
+            if is_the_same and trigger.is_known_by_signature(card):
+                found.append(card)
+        return found
+
+    def known_to_its_command(self, ending: Ending) -> list[Card]:
+        """The lessons that know a shell command's failure in any way, the surest first."""
+        found = [] if ending.quotes_lessons else self.known_by_pattern()
+        by_signature = self.known_by_signature(self.errors(ending.complaints), ending.words)
+        found += [card for card in by_signature if card not in found]
+        for card in self._watching:
+            # The error may be worded otherwise, and still blame the words of a lesson's trigger.
+            is_blamed = card not in found and trigger.blames(card["trigger"], ending.complaints)
+            if is_blamed and trigger.fits(card["trigger"], self._action):
+                found.append(card)
+        return found
+
+    def note_outcomes(self, ending: Ending, recurred: list[Card], log: SessionLog) -> None:
+        """Journal the warnings that a command has disproved, and the fixes that it has tried."""
+        command = self._moment.command
+        has_worked = is_clean(command, ending.failed, ending.complaints)
+        disproved = []
+        if has_worked:
+            disproved = self._fitting(list(filter(_is_disproved_by_success, self._watching)))
+        for card in disproved:
+            guard.note_outcome(log, card["id"], "stale")
+        for card, form in self._tables.with_working_form(ending.words, command):
+            if card in recurred or not trigger.roughly_fits(form, command):
+                continue
+            if trigger.breaks(form, ending.complaints):
+                guard.note_outcome(log, card["id"], "regression")
+            elif has_worked and card not in disproved:
+                was_warned = card["id"] in log.ever("warned")
+                guard.note_outcome(log, card["id"], "worked" if was_warned else "verified")
+
+
+def _after_command(moment: Moment, tables: LessonTables, log: SessionLog) -> list[Card] | None:
+    if log.open_repairs:
+        from memkb.hooks import repair
+
+        repair.settle(moment, log)
+    call = _Call(moment, tables)
+    moment.output = unframed(moment.output)
+    ending = Ending(moment)
+    own = guard.own_fixes(log, ending.words) if ending.complaints else []
+    if ending.is_logged_in(log):
         return None
-    errors = _errors(moment, lines)
-    found = [] if derived else _by_pattern(moment, action, watched, tables)
-    found += [card for card in _by_signature(moment, tables, errors, words) if card not in found]
-    blaming = [c for c in watched if c not in found and trigger.blames(c["trigger"], lines)]
-    found += [card for card in blaming if trigger.fits(card["trigger"], action)]
-    clean = is_clean(command, failed, lines)
-    disproved = guard.fitting(
-        moment, action, [c for c in watched if clean and _is_disproved_by_success(c)]
-    )
-    for card in disproved:
-        guard.outcome(log, card["id"], "stale")
-    for card, form in tables.watching("works", words, command):
-        if trigger.roughly_fits(form, command) and card not in found:
-            if trigger.breaks(form, lines):
-                guard.outcome(log, card["id"], "regression")
-            elif clean and card not in disproved:
-                warned = card["id"] in log.ever("warned")
-                guard.outcome(log, card["id"], "worked" if warned else "verified")
-    return found or [card for card in own if card["error"] in errors and card["tool"] in words]
+    ending.add_to(log)
+    found = call.known_to_its_command(ending)
+    call.note_outcomes(ending, found, log)
+    if found or not own:
+        return found
+    errors = call.errors(ending.complaints)
+    return [card for card in own if card["error"] in errors and card["tool"] in ending.words]
 
 
-def after(moment: Moment, tables: LessonTables, log: SessionLog) -> list[Json] | None:
-    """The lessons that know this error, also one that a pipe hid. None for a call seen already."""
+def _after_tool(moment: Moment, tables: LessonTables) -> list[Card]:
+    call = _Call(moment, tables)
+    return call.known_by_pattern() + call.known_by_signature(call.errors([]), {moment.tool})
+
+
+def after(moment: Moment, tables: LessonTables, log: SessionLog) -> list[Card] | None:
+    """The lessons that know a call's error, even one that a pipe hid.
+
+    None for a call that does not count: memkb's own, one that it denied, or one seen already.
+    """
     if marker.is_own_tool(moment.tool) or marker.is_denial(moment.output):
         return None
+    # Few outputs have control codes, and the others need not load the module that removes them.
     if "\x1b" in moment.output or "\r" in moment.output:
         from memkb.util.text import plain
 
         moment.output = plain(moment.output)
-    if moment.command and log.open_repairs:
-        from memkb.hooks import repair
-
-        repair.settle(moment, log)
-    action = guard.action_of(moment)
-    watched = guard.watching(action, moment, tables)
-    if moment.command:
-        moment.output = unframed(moment.output)
-        found = _after_command(moment, action, watched, tables, log)
-    else:
-        found = _by_pattern(moment, action, watched, tables)
-        found += _by_signature(moment, tables, _errors(moment, []), {moment.tool})
+    found = _after_command(moment, tables, log) if moment.command else _after_tool(moment, tables)
     if found is None:
         return None
-    unique = {name_of(card): card for card in found}
-    for card in (card for card in unique.values() if "id" in card):
-        guard.outcome(log, card["id"], "recurred")
-    heard = log.remembered("warned")
-    return [guard.for_this_call(c, moment) for name, c in unique.items() if name not in heard]
+    by_name = {name_of(card): card for card in found}
+    for card in by_name.values():
+        # A session's own fix has no id, and no outcomes.
+        if "id" in card:
+            guard.note_outcome(log, card["id"], "recurred")
+    return guard.unheard(by_name.values(), moment, log)

@@ -1,5 +1,6 @@
 """Keep the files from which `memkb-front` tells, with no Python, that a call is harmless.
 
+- `client-…`: one line, with the reply that means no opinion to that client.
 - `rules-…`: a version, then the `sieve` of one project's lessons.
 - `session-…`: the sieve of one session.
 - One for each folder that calls come from, named after it. Its lines are the folder, its path from
@@ -12,7 +13,7 @@ from __future__ import annotations
 
 import os
 
-from memkb import __version__
+from memkb import __version__, clients
 from memkb.env import paths, published
 from memkb.env.bases import base_roots, candidates, made_here
 from memkb.hooks import sieve
@@ -25,76 +26,128 @@ if TYPE_CHECKING:
 
 _SIEVE = 1  # raise it when the same lessons give other rules
 _VARIABLES = "HOME XDG_DATA_HOME XDG_CACHE_HOME MEMKB_KB MEMKB_PROJECT MEMKB_URL MEMKB_PLATFORM"
+_PRIVATE = 0o600
+_HASH_DIGITS = 8
+
+# These are in nanoseconds. A file's time may be so far behind the clock.
 _SECOND = 1_000_000_000
-_CLOCK_LAG = _SECOND // 50  # of a file's time behind the clock, where it has fractions
+_LAG_OF_FINE_TIMES = _SECOND // 50
+_LAG_OF_WHOLE_SECONDS = 2 * _SECOND
 
 
 def folder(*parts: str) -> str:
     return paths.user_dir("state", "front", *parts)
 
 
-def _rules(tables: LessonTables) -> tuple[str, str]:
-    """Their file, which is written if it is behind, and their version."""
-    here = tables.situation
-    path = folder("rules-" + paths.file_name(f"{tables.roots}{here.project}{here.platform}")[-8:])
-    version = ascii([__version__, _SIEVE, here.project, here.platform, tables.versions])
+def _first_line(path: str) -> bytes:
     try:
         with open(path, "rb") as file:
-            is_current = file.readline() == f"{version}\n".encode()
+            return file.readline()
     except FileNotFoundError:
-        is_current = False
-    if not is_current:
-        rules = sieve.of_lessons(*tables.everything())
-        if tables.is_current:  # or else a table could not be read after all
-            paths.write_atomic(path, f"{version}\n{rules}".encode(), 0o600)
-    return path, version
+        return b""
 
 
-def _dependencies(cwd: str, tables: LessonTables) -> list[str]:
-    """All that decides which repository, bases and lessons a folder has."""
-    repo, below = paths.find_repo(cwd), [os.path.realpath(cwd)]
-    while below[-1] != (repo.root if repo else os.sep):
-        below.append(os.path.dirname(below[-1]))
-    found = [os.path.join(each, ".git") for each in below[: -1 if repo else None]]
-    bases = base_roots(cwd)
-    bases += [os.path.join(each, "kb") for each in bases[:1]]
-    if repo:
-        bases += candidates(repo, cwd)
-        found += [made_here(repo), *published.ref_files(repo, published.default_refs(repo))]
-        found += [os.path.join(repo.common_dir, "config"), os.path.join(repo.git_dir, "logs/HEAD")]
-    found += [os.path.join(each, paths.SETTINGS) for each in bases]
-    return list(dict.fromkeys([*found, *tables.watched]))
-
-
-def _write_folder(cwd: str, tables: LessonTables) -> None:
-    """The file gets the time at which the lessons were read, so that any later change is newer."""
-    repo, real = paths.find_repo(cwd), os.path.realpath(cwd)
-    lines = [cwd, real[len(repo.root) + 1 :].lower() if repo else "", *_rules(tables)]
-    lines += [f"{name}={os.environ.get(name, '')}" for name in _VARIABLES.split()]
-    times = {path: paths.modified(path) for path in _dependencies(cwd, tables)}
-    lines += [("+" if at else "-") + path for path, at in times.items()]
-    is_coarse = any(at and not at % _SECOND for at in times.values())
-    read_at = tables.read_at - (2 * _SECOND if is_coarse else _CLOCK_LAG)
-    if not any("\n" in line for line in lines):
-        data = os.fsencode("\n".join([*lines, ""]))
-        paths.write_atomic(folder(cwd.replace("/", "%")), data, 0o600, read_at)
+def _write_client(name: str) -> None:
+    path = folder(f"client-{name}")
+    line = f"{clients.get(name).silence}\n".encode()
+    if _first_line(path) != line:
+        paths.write_atomic(path, line, _PRIVATE)
 
 
 def _write_session(session: str) -> None:
-    """Until it is right, as hooks of calls that run side by side write it too."""
     path = folder("session-" + session.replace("/", "."))
-    while (rules := sieve.of_session(SessionLog(session))).strip() != paths.read_text(path):
-        paths.write_atomic(path, rules.encode(), 0o600)
+    # The hooks of calls that run side by side write it too, so this goes on until it is right.
+    while True:
+        rules = sieve.of_session(SessionLog(session))
+        if rules.strip() == paths.read_text(path):
+            return
+        paths.write_atomic(path, rules.encode(), _PRIVATE)
+
+
+def _write_rules(path: str, version: str, tables: LessonTables) -> None:
+    heading = f"{version}\n".encode()
+    if _first_line(path) == heading:
+        return
+    rules = sieve.of_lessons(tables.all_with_errors(), tables.all_working_forms())
+    # A table may have failed just now, and then the rules lack its lessons.
+    if tables.is_current:
+        paths.write_atomic(path, heading + rules.encode(), _PRIVATE)
+
+
+def _places_for_a_repository(cwd: str, repo: paths.Repo | None) -> list[str]:
+    """Each `.git` that would put a folder into another repository, if it appeared."""
+    current = os.path.realpath(cwd)
+    top = repo.root if repo else os.sep
+    found = []
+    while current != top:
+        found.append(os.path.join(current, ".git"))
+        current = os.path.dirname(current)
+    if not repo:
+        found.append(os.path.join(top, ".git"))
+    return found
+
+
+def _dependencies(cwd: str, tables: LessonTables) -> list[str]:
+    """Every path that decides which repository, bases and lessons a folder has."""
+    repo = paths.find_repo(cwd)
+    found = _places_for_a_repository(cwd, repo)
+    bases = base_roots(cwd)
+    # A folder that is named as a base stands for its `kb`, once there is one.
+    if bases:
+        bases.append(os.path.join(bases[0], "kb"))
+    if repo:
+        bases += candidates(repo, cwd)
+        found.append(made_here(repo))
+        found += published.ref_files(repo, published.default_refs(repo))
+        found.append(os.path.join(repo.common_dir, "config"))
+        found.append(os.path.join(repo.git_dir, "logs/HEAD"))
+    found += [os.path.join(base, paths.SETTINGS) for base in bases]
+    return list(dict.fromkeys(found + tables.watched))
+
+
+def _from_root(cwd: str) -> str:
+    if repo := paths.find_repo(cwd):
+        return os.path.realpath(cwd)[len(repo.root) + 1 :].lower()
+    return ""
+
+
+def _write_folder(cwd: str, tables: LessonTables) -> None:
+    here = tables.situation
+    name = paths.file_name(f"{tables.roots}{here.project}{here.platform}")[-_HASH_DIGITS:]
+    rules = folder(f"rules-{name}")
+    version = ascii([__version__, _SIEVE, here.project, here.platform, tables.versions])
+    _write_rules(rules, version, tables)
+
+    lines = [cwd, _from_root(cwd), rules, version]
+    for variable in _VARIABLES.split():
+        lines.append(f"{variable}={os.environ.get(variable, '')}")
+    lag = _LAG_OF_FINE_TIMES
+    for path in _dependencies(cwd, tables):
+        modified = paths.modified(path)
+        if not modified:
+            lines.append(f"-{path}")
+            continue
+        lines.append(f"+{path}")
+        if modified % _SECOND == 0:
+            lag = _LAG_OF_WHOLE_SECONDS
+    # The format cannot hold such a name, so calls from there always start the hook.
+    if any("\n" in line for line in lines):
+        return
+    data = os.fsencode("\n".join(lines) + "\n")
+    # The file gets the time at which the lessons were read, so that any later change is newer.
+    paths.write_atomic(folder(cwd.replace("/", "%")), data, _PRIVATE, tables.read_at - lag)
 
 
 def update(moment: Moment, tables: LessonTables) -> None:
-    """Without these files the front starts the hook, so it does no harm if they cannot be written."""
+    """Bring the files for a moment's client, session and folder up to date."""
     if os.name != "posix":
         return
     try:
         os.makedirs(folder(), mode=0o700, exist_ok=True)
+        _write_client(moment.via)
         _write_session(moment.session)
         if tables.is_current and os.path.isabs(moment.cwd):
             _write_folder(moment.cwd, tables)
     except (OSError, ValueError):
+        # Without these files the front starts the hook, which is only slower.
         return

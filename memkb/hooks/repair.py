@@ -18,97 +18,167 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memkb.clients.protocol import Moment
     from memkb.hooks.lessons import LessonTables
+    from memkb.lesson.action import Action
+    from memkb.lesson.model import Card, Change
     from memkb.session.log import SessionLog
     from memkb.shell.step import Step
     from memkb.util.types import Json
 
-_PROOF_SECONDS = 2
+_PROOF_SECONDS = 2  # for all the lessons of one call
 _NOTE_CHARS = 200  # of a lesson's title, and of the words that were quoted
+_LOST_BYTE = "\ufffd"
 
 
-def _is_startable(old: Step, new: Step, moment: Moment) -> bool:
-    """A program that is now named by its path must be there, from this folder."""
-    if old.words[0] == new.words[0] or "/" not in new.words[0]:
+def _is_startable(old: Step, new: Step, cwd: str) -> bool:
+    """A program that a change names by its path must be there, from this folder."""
+    program = new.words[0]
+    if program == old.words[0] or "/" not in program:
         return True
-    folder, program = map(os.path.expanduser, (new.cd, new.words[0]))
-    return os.path.isfile(os.path.join(moment.cwd, folder, program))
+    path = os.path.join(cwd, os.path.expanduser(new.cd), os.path.expanduser(program))
+    return os.path.isfile(path)
 
 
-def _rewritten(
-    card: Json, moment: Moment, tables: LessonTables, deadline: float
-) -> rewrite.Rewrite | None:
+def _may_repair(card: Card) -> bool:
+    # A session's own fix has no id, and nobody has reviewed it.
+    if card["guard"] != "fix" or not card.get("id") or not card.get("change") or card.get("risk"):
+        return False
+    return not trust.of(card["id"])[card["id"]].doubt
+
+
+def _rewritten(card: Card, call: Moment, project: str, deadline: float) -> rewrite.Rewrite | None:
+    """A command with a lesson's change, if that is safe and this user has seen it work."""
     from memkb.history import archive, proof
 
-    if not (card["guard"] == "fix" and card.get("id") and card.get("change")) or card.get("risk"):
+    if not _may_repair(card):
         return None
-    fix, form = card["change"], card["trigger"]
-    changed = rewrite.rewrite(fix, form, moment.command, guard.action_of(moment))
-    if not changed or trust.of(card["id"])[card["id"]].doubt or not rewrite.is_safe(changed.line):
+    changed = rewrite.rewrite(card["change"], card["trigger"], call.command, guard.action_of(call))
+    if not changed or not rewrite.is_safe(changed.line):
         return None
-    histories = [archive.History(tables.situation.project)]
-    histories += archive.everyone() if card.get("scope") != "repo" else []
-    is_sure = all(
-        _is_startable(old, new, moment) and proof.is_proven(histories, fix, form, old, deadline)
-        for old, new in changed.steps
+    histories = [archive.History(project)]
+    if card.get("scope") != "repo":
+        histories += archive.everyone()
+    for old, new in changed.steps:
+        if not _is_startable(old, new, call.cwd):
+            return None
+        if not proof.is_proven(histories, card["change"], card["trigger"], old, deadline):
+            return None
+    return changed
+
+
+def _what_was_done(fix: Change, changed: rewrite.Rewrite) -> str:
+    old = fix.get("old", "")
+    new = fix.get("new", "")
+    if fix["kind"] == "replace":
+        return f"`{old}` became `{new}`"
+    if fix["kind"] == "drop":
+        return f"`{old}` was left out"
+    if fix["kind"] == "add":
+        return f"`{new}` was added"
+    quoted = []
+    for before, after in changed.steps:
+        quoted += [word for word in after.raw if word not in before.raw]
+    return f"quotes were put around {' '.join(quoted)[:_NOTE_CHARS]}"
+
+
+class Repair:
+    """A command, and the changes that have been made to it so far."""
+
+    def __init__(self, command: str) -> None:
+        self.command = command
+        self.notes: dict[str, str] = {}  # by the id of the lesson that made the change
+        self.programs: set[str] = set()  # of the steps that were changed, before and after
+        self.new_words: set[str] = set()
+
+    def add(self, card: Card, changed: rewrite.Rewrite) -> None:
+        fix = card["change"]
+        why = " ".join(problem(card["title"], fix).split())[:_NOTE_CHARS]
+        self.notes[card["id"]] = (
+            f"Repaired before it ran: {_what_was_done(fix, changed)}. "
+            f"Why: {why} (memkb show {card['id']})"
+        )
+        self.command = changed.line
+        self.new_words.update(fix.get("new", "").split())
+        for old, new in changed.steps:
+            self.programs |= {old.program, new.program}
+
+    @property
+    def note(self) -> str:
+        """What the agent is told."""
+        return "\n".join(self.notes.values())
+
+
+def _apply_one(
+    repair: Repair, cards: list[Card], call: Moment, project: str, deadline: float
+) -> bool:
+    """Make the first change that can be made. False if there is none."""
+    for card in cards:
+        if name_of(card) in repair.notes:
+            continue
+        if changed := _rewritten(card, call, project, deadline):
+            repair.add(card, changed)
+            return True
+    return False
+
+
+def _is_journalled(repair: Repair, asked: str, project: str, log: SessionLog) -> bool:
+    """Write a repair down, for the user to audit and for `settle` to follow up."""
+    row = repairs.note(log.id, project, list(repair.notes), asked, repair.command)
+    if not row:
+        return False
+    log.mark(
+        "repaired",
+        id=str(len(log.marks)),
+        programs=sorted(repair.programs),
+        words=sorted(repair.new_words),
+        lessons=row["lessons"],
+        now=row["now"],
+        digests=row["digests"],
     )
-    return changed if is_sure else None
-
-
-def _note(card: Json, changed: rewrite.Rewrite) -> str:
-    fix = card["change"]
-    old, new = fix.get("old", ""), fix.get("new", "")
-    quoted = (word for was, now in changed.steps for word in now.raw if word not in was.raw)
-    done = {
-        "replace": f"`{old}` became `{new}`",
-        "drop": f"`{old}` was left out",
-        "add": f"`{new}` was added",
-        "quote": f"quotes were put around {' '.join(quoted)[:_NOTE_CHARS]}",
-    }
-    why = " ".join(problem(card["title"], fix).split())[:_NOTE_CHARS]
-    return f"Repaired before it ran: {done[fix['kind']]}. Why: {why} (memkb show {card['id']})"
+    return log.is_saved
 
 
 def attempt(
-    moment: Moment, fitting: list[Json], tables: LessonTables, log: SessionLog
-) -> tuple[str, str]:
-    """The command that no lesson speaks against any more, and the note on it. Or nothing."""
-    if "\ufffd" in moment.command:
-        return "", ""  # some of its bytes were lost on the way here
-    call, deadline = copy.copy(moment), time.monotonic() + _PROOF_SECONDS
-    notes: dict[str, str] = {}  # by lesson
-    used: list[Json] = []
-    changes: list[tuple[Step, Step]] = []
-    while True:
-        unused = (card for card in fitting if name_of(card) not in notes)
-        tries = ((card, _rewritten(card, call, tables, deadline)) for card in unused)
-        if not (found := next(((card, changed) for card, changed in tries if changed), None)):
-            break
-        call.command, notes[found[0]["id"]] = found[1].line, _note(*found)
-        changes += found[1].steps
-        used.append(found[0])
+    moment: Moment, fitting: list[Card], tables: LessonTables, log: SessionLog
+) -> Repair | None:
+    """The call as no lesson speaks against it any more, if their changes can make it so."""
+    # What would run is not what the agent typed, if some of its bytes were lost on the way here.
+    if _LOST_BYTE in moment.command:
+        return None
+    project = tables.situation.project
+    deadline = time.monotonic() + _PROOF_SECONDS
+    repair = Repair(moment.command)
+    call = copy.copy(moment)
+    while _apply_one(repair, fitting, call, project, deadline):
+        call.command = repair.command
         fitting = guard.before(call, tables, log)
-    heard = log.remembered("warned") - notes.keys()
-    if not notes or any(name_of(card) not in heard for card in fitting):
-        return "", ""
-    row = repairs.note(log.id, tables.situation.project, list(notes), moment.command, call.command)
-    if row:
-        log.mark(
-            "repaired",
-            id=str(len(log.marks)),
-            programs=sorted({step.program for pair in changes for step in pair}),
-            words=sorted({w for card in used for w in card["change"].get("new", "").split()}),
-            **{key: row[key] for key in ("lessons", "now", "digests")},
-        )
-    return (call.command, "\n".join(notes.values())) if row and log.is_saved else ("", "")
+    # The agent may insist against a lesson that it has heard, but not one whose change did not help.
+    overruled = log.remembered("warned") - repair.notes.keys()
+    if not repair.notes or any(name_of(card) not in overruled for card in fitting):
+        return None
+    if not _is_journalled(repair, moment.command, project, log):
+        return None
+    return repair
+
+
+def _error_lines(moment: Moment, action: Action) -> list[str]:
+    output = marker.strip(unframed(moment.output))
+    if not moment.failed:
+        sure, _ = diagnosis.diagnose(action, output)
+        return sure
+    lines = complaints(output)
+    # The last line of a failure stands for its error, unless that may be some file's text.
+    if lines or diagnosis.prints_files(action.text):
+        return lines
+    return output.strip().splitlines()[-1:]
 
 
 def _went_wrong(moment: Moment, mark: Json) -> bool:
-    """Not if the error is another command's, or tests have only done their work."""
-    action, output = guard.action_of(moment), marker.strip(unframed(moment.output))
-    lines = complaints(output) if moment.failed else diagnosis.diagnose(action, output)[0]
-    if moment.failed and not (lines or diagnosis.prints_files(action.text)):
-        lines = output.strip().splitlines()[-1:]
-    step = signature.blame(action.steps, "\n".join(lines)) if lines else None
+    """Has a repaired step failed? Not if the error is another's, or tests have only done their work."""
+    action = guard.action_of(moment)
+    lines = _error_lines(moment, action)
+    if not lines:
+        return False
+    step = signature.blame(action.steps, "\n".join(lines))
     if step is None or step.program not in mark["programs"]:
         return False
     is_refused = trigger.breaks({"program": step.program, "has": mark["words"]}, lines)
@@ -116,13 +186,17 @@ def _went_wrong(moment: Moment, mark: Json) -> bool:
 
 
 def settle(moment: Moment, log: SessionLog) -> None:
-    """After a repaired call, of which some clients give the command that was asked for."""
-    asked = repairs.digest(moment.command)
-    mark = next((each for each in log.open_repairs if asked in each["digests"]), None)
-    if mark is None:
+    """If a call that has ended was a repaired one, journal whether that went wrong."""
+    digest = repairs.digest(moment.command)
+    marks = [mark for mark in log.open_repairs if digest in mark["digests"]]
+    if not marks:
         return
+    mark = marks[0]
     log.mark("settled", id=mark["id"])
-    if asked == mark["digests"][0]:
+    # Some clients report the command that was asked for, and not the one that ran.
+    of_asked, _of_repaired = mark["digests"]
+    if digest == of_asked:
         moment.command = mark["now"]
-    for lesson_id in mark["lessons"] if _went_wrong(moment, mark) else ():
-        journal.note("outcomes", lesson=lesson_id, outcome="misrepaired")
+    if _went_wrong(moment, mark):
+        for lesson_id in mark["lessons"]:
+            journal.note("outcomes", lesson=lesson_id, outcome="misrepaired")

@@ -19,100 +19,141 @@ from memkb.shell.words import is_short
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator, Sequence
+    from collections.abc import Iterable, Sequence
 
-    from memkb.lesson.model import Trigger
+    from memkb.lesson.model import Card, Trigger
     from memkb.session.log import SessionLog
-    from memkb.util.types import Json
 
-Rule = tuple[str, str]  # with its key
+_RECORD_SEPARATOR = "\x1e"
+_UNIT_SEPARATOR = "\x1f"
 
-_ANY, _SHELL, _TOOL = ":any", ":shell", ":tool"
+# These keys are not words, but say what kind of call it is.
+_ANY = ":any"
+_SHELL = ":shell"
+_TOOL = ":tool"
 _PIPED = ":piped"  # the command may hide its status
-_UNSURE = ":unsure"  # the payload has none
-# The front adds these to a command: the first if it names a folder that it runs in, and the second
-# before each letter of its short flags.
-_NAMES_ITS_FOLDER, _SHORT_FLAG = "\x01", "\x02"
-# What a payload may spell otherwise than a lesson sees it: as JSON, or with the real folders.
+_UNSURE = ":unsure"  # the payload has no status
+
+# The front adds these to a command.
+_NAMES_ITS_FOLDER = "\x01"  # if it names a folder that it runs in
+_SHORT_FLAG = "\x02"  # before each letter of its short flags
+
+# A payload may spell these otherwise than a lesson sees them: as JSON, or with the real folders.
 _UNLIKE_IN_A_COMMAND = r'[^ -}\x01\x02]|["\\$]|repo'
 _UNLIKE_IN_JSON = _UNLIKE_IN_A_COMMAND + r"|[,:{}\[\]]"
+_BETWEEN_WORDS = r"[^a-z0-9_+-]+"  # as the front splits a command
+_WORDS_OF_AN_ERROR = 3  # its longest
 
 
-def _rule(key: str, conditions: Iterable[Sequence[str]], unlike: str = _UNLIKE_IN_JSON) -> Rule:
-    """A condition that could be met by a text of which nothing is sure is left out."""
-    sure = [
-        [max(re.split(unlike, text.lower()), key=len) for text in texts] for texts in conditions
-    ]
-    telling = (texts for texts in sure if texts and all(texts) and texts != [key])
-    return key, "\x1e".join("\x1f".join(texts) for texts in telling)
+def _longest_piece(text: str, separators: str) -> str:
+    return max(re.split(separators, text.lower()), key=len)
 
 
-def _key(word: str) -> str:
-    return max(re.split(r"[^a-z0-9_+-]+", word.lower()), key=len) or _SHELL
+def _key(program: str) -> str:
+    return _longest_piece(program, _BETWEEN_WORDS) or _SHELL
 
 
-def _of_command(form: Trigger) -> Rule:
-    conditions = trigger.conditions(form | {"tool": SHELL})
-    conditions += [[_SHORT_FLAG + word[1]] for word in form.get("has", ()) if is_short(word)]
-    if "root-path" in form.get("marks", ()):
-        conditions.append(["cd ", _NAMES_ITS_FOLDER])
-    return _rule(_key(form.get("program", "")), conditions, _UNLIKE_IN_A_COMMAND)
+class _Rules:
+    """The rules about calls, or those about results."""
 
+    def __init__(self) -> None:
+        # The inner dict is a set that keeps its order.
+        self._by_key: dict[str, dict[str, None]] = {}
 
-def _of_triggers(cards: Iterable[Json]) -> Iterator[Rule]:
-    for form in filter(None, (card.get("trigger") for card in cards)):
-        if trigger.is_tool(tool := form.get("tool", SHELL), SHELL):
-            yield _of_command(form)
+    def add(
+        self, key: str, conditions: Iterable[Sequence[str]] = (), unlike: str = _UNLIKE_IN_JSON
+    ) -> None:
+        """With no conditions, a rule fits every call that has its key."""
+        telling = []
+        for texts in conditions:
+            sure = [_longest_piece(text, unlike) for text in texts]
+            # If nothing is sure of one of its texts, any payload might meet the condition.
+            if sure and all(sure) and sure != [key]:
+                telling.append(_UNIT_SEPARATOR.join(sure))
+        self._by_key.setdefault(key, {})[_RECORD_SEPARATOR.join(telling)] = None
+
+    def add_command(self, form: Trigger) -> None:
+        conditions = trigger.conditions(form | {"tool": SHELL})
+        for word in form.get("has", ()):
+            if is_short(word):
+                conditions.append([_SHORT_FLAG + word.removeprefix("-")])
+        if "root-path" in form.get("marks", ()):
+            conditions.append(["cd ", _NAMES_ITS_FOLDER])
+        self.add(_key(form.get("program", "")), conditions, _UNLIKE_IN_A_COMMAND)
+
+    def add_trigger(self, card: Card) -> None:
+        form = card.get("trigger")
+        if not form:
+            return
+        tool = form.get("tool", SHELL)
+        # A tool of `*` is both the shell and every other.
+        if trigger.is_tool(tool, SHELL):
+            self.add_command(form)
         if tool != SHELL:
-            yield _rule(_TOOL, [*trigger.conditions(form), KINDS.get(tool, "").split()])
+            self.add(_TOOL, [*trigger.conditions(form), KINDS.get(tool, "").split()])
+
+    def add_error(self, card: Card, normalised: str) -> None:
+        if card.get("error_pattern"):
+            self.add(_ANY, [pattern.needles(card["error_pattern"])])
+            return
+        # In a normalised error, capitals stand for what varies.
+        words = sorted(re.findall("[a-z]+", normalised), key=len)[-_WORDS_OF_AN_ERROR:]
+        self.add(_key(card.get("tool", "")), [[word] for word in words])
+
+    def lines(self) -> str:
+        return "".join("\t".join([key, *rules]) + "\n" for key, rules in self._by_key.items())
 
 
-def _of_error(card: Json, error: str) -> Rule:
-    """`error` is normalised, and capitals stand for what varies in it."""
-    if card.get("error_pattern"):
-        return _rule(_ANY, [pattern.needles(card["error_pattern"])])
-    words = sorted(re.findall("[a-z]+", error), key=len)[-3:]
-    return _rule(_key(card.get("tool", "")), [[word] for word in words])
+def _text(calls: _Rules, results: _Rules) -> str:
+    return f"{calls.lines()}\n{results.lines()}"
 
 
-def _lines(rules: list[Rule]) -> str:
-    by_key: dict[str, list[str]] = {}
-    for key, rule in dict.fromkeys(rules):
-        by_key.setdefault(key, [key]).append(rule)
-    return "".join("\t".join(fields) + "\n" for fields in by_key.values())
+def of_lessons(cards: list[tuple[Card, str]], working_forms: list[Trigger]) -> str:
+    """The sieve of some lessons, each of which comes with its normalised error."""
+    calls = _Rules()
+    results = _Rules()
+    results.add(_PIPED, [REFUSALS])
+    results.add(_UNSURE, [CUES])
+    # PowerShell frames an error and breaks its lines, so that no other rule would know it.
+    results.add(_SHELL, [["line |"]])
+    for card, error in cards:
+        calls.add_trigger(card)
+        if card.get("error_pattern") or (error and trigger.is_known_by_signature(card)):
+            results.add_error(card, error)
+    for form in working_forms:
+        results.add_command(form)
+    return _text(calls, results)
 
 
-def _text(calls: list[Rule], results: list[Rule]) -> str:
-    return f"{_lines(calls)}\n{_lines(results)}"
+def _needs_every_command(log: SessionLog) -> bool:
+    """Must the task bank see each result, as the next may be a fix, or a model reads them all?"""
+    has_just_failed = bool(log.calls) and log.calls[-1]["failed"]
+    return has_just_failed or log.is_near_a_refusal or model_step.is_wanted()
 
 
-def of_lessons(cards: list[tuple[Json, str]], working_forms: list[Trigger]) -> str:
-    """Each card comes with its normalised error."""
-    results = [
-        _rule(_PIPED, [REFUSALS]),
-        _rule(_UNSURE, [CUES]),
-        _rule(_SHELL, [["line |"]]),  # PowerShell frames an error, and breaks its lines
-        *(
-            _of_error(card, error)
-            for card, error in cards
-            if card.get("error_pattern") or (error and trigger.is_known_by_signature(card))
-        ),
-        *map(_of_command, working_forms),
-    ]
-    return _text(list(_of_triggers(card for card, _ in cards)), results)
+def _refused_words(log: SessionLog) -> list[str]:
+    """Words whose refusal may yet give a fix, which is learned when one of them comes again."""
+    words: set[str] = set()
+    for call in bank.unlearned(log):
+        words.update(call["blamed"])
+    return sorted(words)
 
 
 def of_session(log: SessionLog) -> str:
-    """Its own fixes, the refused words that may yet give one, and when every result matters."""
-    own = [entry for entry in log.bank.values() if "card" in entry]
-    refused = {word for call in bank.unlearned(log) for word in call["blamed"]}
-    calls = list(_of_triggers(entry["card"] for entry in own))
-    calls += [_rule(_SHELL, [[word]], _UNLIKE_IN_A_COMMAND) for word in sorted(refused)]
-    results = [_of_error(entry["card"], entry["error"]) for entry in own]
-    results += [_rule(_key(name), []) for mark in log.open_repairs for name in mark["programs"]]
-    has_just_failed = any(call["failed"] for call in log.calls[-1:])
-    if has_just_failed or log.is_near_a_refusal or model_step.is_wanted():
-        results.append(_rule(_SHELL, []))
+    """The sieve of a session: its own fixes, its repairs, and what it is waiting to say."""
+    calls = _Rules()
+    results = _Rules()
+    for entry in log.bank.values():
+        if "card" in entry:
+            calls.add_trigger(entry["card"])
+            results.add_error(entry["card"], entry["error"])
+    for word in _refused_words(log):
+        calls.add(_SHELL, [[word]], _UNLIKE_IN_A_COMMAND)
+    for mark in log.open_repairs:
+        for program in mark["programs"]:
+            results.add(_key(program))
+    if _needs_every_command(log):
+        results.add(_SHELL)
     if log.owed:
-        results.append(_rule(_ANY, []))
+        results.add(_ANY)
     return _text(calls, results)
