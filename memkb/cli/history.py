@@ -3,11 +3,11 @@
 from memkb.cli.common import command, flag
 from memkb.cli.output import say
 from memkb.kb import KnowledgeBase
+from memkb.results.history import HistoryResult, ProjectHistory
 from memkb.util.text import count
-from memkb.util.types import Json
 
 
-def _line(project: Json) -> str:
+def _line(project: ProjectHistory) -> str:
     calls = f"{count(project['calls'], 'call')} of {count(project['sessions'], 'session')}"
     if project["first"]:
         calls += f", from {project['first']} to {project['last']}"
@@ -15,7 +15,7 @@ def _line(project: Json) -> str:
     return f"{project['project']}: {calls}; {project['failures']} failed. {size}"
 
 
-def _show(result: Json) -> None:
+def _show(result: HistoryResult) -> None:
     for project in result["projects"]:
         if result["erased"]:
             say(f"Erased {_line(project)}")
@@ -28,6 +28,6 @@ def _show(result: Json) -> None:
 @command("history", "memkb history --erase --all-projects", _show)
 @flag("--erase", "Delete it. Lessons stay. `ingest --fresh` takes the same calls in again.")
 @flag("--all-projects", "Every project's history, and not only this one's.")
-def history(kb: KnowledgeBase, erase: bool, all_projects: bool) -> Json:
+def history(kb: KnowledgeBase, erase: bool, all_projects: bool) -> HistoryResult:
     """Show or erase the private history of calls that the backlog and backtests read."""
     return kb.history(all_projects=all_projects, erase=erase)

@@ -11,8 +11,9 @@ from memkb.cli.output import near, say
 from memkb.clients import CLIENTS
 from memkb.env import paths
 from memkb.errors import MemkbError
+from memkb.install import InstallResult
+from memkb.install.plan import FileChange
 from memkb.kb import KnowledgeBase
-from memkb.util.types import Json
 
 _DONE = {"create": "Created", "edit": "Edited", "remove": "Removed"}
 
@@ -44,7 +45,7 @@ def _root(level: str) -> Path | None:
     return Path(repo.root)
 
 
-def _show_changes(changes: list[Json]) -> None:
+def _show_changes(changes: list[FileChange]) -> None:
     for change in changes:
         if given("dry_run"):
             say(f"Would {change['action']} {near(change['path'])}")
@@ -54,7 +55,7 @@ def _show_changes(changes: list[Json]) -> None:
         say("Nothing needed to change.")
 
 
-def show_installed(changes: list[Json]) -> None:
+def show_installed(changes: list[FileChange]) -> None:
     """Print the files that were changed, and what a client needs before it runs its hooks."""
     _show_changes(changes)
     if given("dry_run"):
@@ -65,23 +66,25 @@ def show_installed(changes: list[Json]) -> None:
             say(client.trust_advice)
 
 
-def _show_install(result: Json) -> None:
+def _show_install(result: InstallResult) -> None:
     show_installed(result["changes"])
 
 
 @command("install", f"memkb install {CLIENTS[0]} --dry-run", _show_install)
 @_client_options
-def install_(kb: KnowledgeBase, names: tuple[str, ...], level: str, dry_run: bool) -> Json:
+def install_(kb: KnowledgeBase, names: tuple[str, ...], level: str, dry_run: bool) -> InstallResult:
     """Add hooks, the MCP server and three skills to each named client, or to all that are found."""
     return install.install(names, _root(level), dry_run)
 
 
-def _show_uninstall(result: Json) -> None:
+def _show_uninstall(result: InstallResult) -> None:
     _show_changes(result["changes"])
 
 
 @command("uninstall", f"memkb uninstall {CLIENTS[0]}", _show_uninstall)
 @_client_options
-def uninstall(kb: KnowledgeBase, names: tuple[str, ...], level: str, dry_run: bool) -> Json:
+def uninstall(
+    kb: KnowledgeBase, names: tuple[str, ...], level: str, dry_run: bool
+) -> InstallResult:
     """Remove what `install` added to each named client, or to all. Lessons stay."""
     return install.uninstall(names, _root(level), dry_run)

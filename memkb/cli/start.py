@@ -1,9 +1,6 @@
 """`memkb start`: the first five minutes."""
 
-from __future__ import annotations
-
 import sys
-from typing import TYPE_CHECKING
 
 import click
 
@@ -16,27 +13,27 @@ from memkb.cli.proposal import REPLAYED, describe
 from memkb.cli.teach import cost_text, show_taught_with
 from memkb.env import config, paths
 from memkb.errors import MemkbError
+from memkb.install.plan import FileChange
 from memkb.kb import KnowledgeBase
 from memkb.learn import firstrun
+from memkb.learn.firstrun import LessonAtWork, Proposal, Survey
 from memkb.llm import programs, teacher
+from memkb.results.learning import NotesSource
+from memkb.results.models import TeachingEstimate
 from memkb.review import decide, lookup, replay
 from memkb.review.cost import in_words
 from memkb.store.workspace import Workspace
 from memkb.util.text import count
-from memkb.util.types import Json
-
-if TYPE_CHECKING:
-    from memkb.learn.firstrun import LessonAtWork, Proposal, Survey
-    from memkb.results.learning import NotesSource
-    from memkb.results.models import TeachingEstimate
-
-    class _Started(Survey):
-        approved: list[str]
-        changes: list[Json]
-        backlog: TeachingEstimate | None  # what is left for the user to have taught
-
 
 _NOTES_NAMED = 3
+
+
+class _Started(Survey):
+    """What `start` has found, and what the user has had it do."""
+
+    approved: list[str]
+    changes: list[FileChange]
+    backlog: TeachingEstimate | None  # what is left for the user to have taught
 
 
 def _show_lesson(lesson: Proposal | LessonAtWork, columns: tuple[str, ...]) -> None:
@@ -134,7 +131,7 @@ def _approve_the_safe(home: Workspace, lessons: list[Proposal]) -> list[str]:
     return [lesson["id"] for lesson in KnowledgeBase(home.named).approve(safe)["lessons"]]
 
 
-def _offer_hooks(yes: bool, may_ask: bool) -> list[Json]:
+def _offer_hooks(yes: bool, may_ask: bool) -> list[FileChange]:
     """The changes that were made to the settings of the user's agents."""
     names = install.detect()
     if not names:

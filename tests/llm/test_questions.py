@@ -182,8 +182,12 @@ def test_a_kept_entry_may_come_back_with_its_keys_in_another_order(shop):
 
 
 def test_a_broader_lesson_has_the_risk_of_those_under_it(shop):
-    shop.learn(*t.PODS, *t.SUDO, approve=True)
+    shop.learn(*t.PODS, *t.DIFF, approve=True)
+    text = shop.kb.show("kubectl")["text"]
+    assert shop.kb.edit("kubectl", text.replace("\ntitle:", "\nrisk: costs money\ntitle:"))[
+        "changed"
+    ]
     entry = {"title": "Read the error", "note": "It names the fix.", "lessons": shop.ids()}
     with Model(in_turn(yes(entry))) as model:
         lessons = model.serving(shop).json("synthesize")["lessons"]
-    assert [each["risk"] for each in lessons] == ["raises privileges"] * 2
+    assert [each["risk"] for each in lessons] == ["costs money"] * 2
