@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Literal, NotRequired, TypedDict
 
+from memkb.results.learning import SkippedFile
+
 LogAction = Literal["proposed", "changed", "renamed", "approved", "rejected", "retired", "removed"]
 
 
@@ -167,20 +169,13 @@ class ReplayedLesson(NamedLesson, TriggerCounts):
     blocked_commands: list[str]
 
 
-class SkippedTranscript(TypedDict):
-    """A transcript that could not be read, and why."""
-
-    source: str
-    reason: str
-
-
 class ReplayResult(TypedDict):
     """The result of `replay`."""
 
     lessons: list[ReplayedLesson]
     calls: int
     sessions: int
-    skipped: list[SkippedTranscript]
+    skipped: list[SkippedFile]
 
 
 class OfferedLesson(NamedLesson):

@@ -3,7 +3,6 @@
 import contextlib
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Literal
 
 from memkb.env.bases import is_checked_out
 from memkb.errors import FormatError
@@ -13,7 +12,7 @@ from memkb.lesson.model import Lesson
 from memkb.review import layout
 from memkb.store import merge
 from memkb.store.base import Base
-from memkb.store.catalog import Entry, read_evidence
+from memkb.store.catalog import Entry, ProposedChange, read_evidence
 from memkb.store.files import Files, GitTree
 from memkb.store.proposals import BRANCH
 from memkb.store.rows import as_indexed
@@ -28,7 +27,7 @@ CUT_OFF = (
 class Difference:
     """One lesson that the checkout adds, changes or takes away."""
 
-    change: Literal["new", "revise", "retire"]
+    change: ProposedChange
     lesson: Lesson
     was: Lesson | None  # the lesson as it was where the checkout left the default branch
     reason: str = ""  # of a retirement

@@ -17,7 +17,7 @@ from memkb.review import layout
 from memkb.store import notes, team
 from memkb.store.base import Base
 from memkb.store.catalog import owners
-from memkb.store.git import Logged
+from memkb.store.git import BlobChange, Logged
 from memkb.util.types import Json
 
 UNKNOWN = "unknown"
@@ -26,7 +26,7 @@ _FOLDERS = ("lessons", "rejected", "team")
 _GITHUB = "<noreply@github.com>"  # the committer of all that GitHub merges or edits
 _TOO_OLD = "this clone is shallow; `git fetch --unshallow` brings the rest of the history"
 
-_Changes = dict[str, tuple[str | None, str | None]]  # the old and the new blob of each path
+_Changes = dict[str, BlobChange]  # by path
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ def _approver(commit: Logged, committer: str, proposer: str) -> str:
 def _hidden_editor(commit: Logged, sent: Json) -> str:
     """Who edited a lesson within a squash. Nothing if its text has landed as it was `sent`."""
     blob = team.field(sent, "text", "")
-    if not blob or any(new == blob for _, new in commit.changes.values()):
+    if not blob or any(change.new == blob for change in commit.changes.values()):
         return ""
     proposer = team.field(sent, "by", "")
     others = [each for each in notes.authors(commit.message) if not _is_same_person(each, proposer)]

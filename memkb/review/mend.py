@@ -18,9 +18,9 @@ def _commits_with_secret(base: Base, path: str) -> list[str]:
     in_repository = base.prefix + path
     blobs = {}
     for commit in base.git.log("--all", "--", in_repository):
-        _, new = commit.changes.get(in_repository, (None, None))
-        if new:
-            blobs[commit.sha[: scrub.SHA_CHARS]] = new
+        change = commit.changes.get(in_repository)
+        if change and change.new:
+            blobs[commit.sha[: scrub.SHA_CHARS]] = change.new
     contents = base.git.read(blobs.values())
     return [sha for sha, blob in blobs.items() if scrub.has_secret(contents[blob])]
 

@@ -13,7 +13,8 @@ from memkb.history.calls import Call, Source, order, sessions, shown
 from memkb.history.intake import Intake
 from memkb.known_errors import patterns
 from memkb.lesson.model import Lesson
-from memkb.results.review import ReplayedLesson, ReplayResult, SkippedTranscript, TriggerCounts
+from memkb.results.learning import SkippedFile
+from memkb.results.review import ReplayedLesson, ReplayResult, TriggerCounts
 from memkb.review import lookup
 from memkb.store.workspace import Workspace
 from memkb.transcripts import discover
@@ -83,9 +84,9 @@ def _read_transcript(space: Workspace, path: Path) -> Source:
     return intake.source
 
 
-def _read(space: Workspace, paths: Iterable[Path]) -> tuple[list[Source], list[SkippedTranscript]]:
+def _read(space: Workspace, paths: Iterable[Path]) -> tuple[list[Source], list[SkippedFile]]:
     sources = []
-    skipped: list[SkippedTranscript] = []
+    skipped: list[SkippedFile] = []
     for path in paths:
         try:
             sources.append(_read_transcript(space, path))
@@ -155,7 +156,7 @@ def replay(
 ) -> ReplayResult:
     """Try every trigger on the history, or on the transcripts that are named."""
     lessons = _lessons(space, proposed, all_projects)
-    skipped: list[SkippedTranscript] = []
+    skipped: list[SkippedFile] = []
     if paths:
         # A file that is named twice, as by its folder too, counts once.
         sources, skipped = _read(space, dict.fromkeys(discover.walk(paths)))

@@ -105,7 +105,7 @@ class _Review:
 
     def _revised_ids(self, commit: Logged) -> Iterator[str]:
         # A text that another path had before has only been moved.
-        old_blobs = {old for old, _ in commit.changes.values()}
+        old_blobs = {change.old for change in commit.changes.values()}
         for in_repository, (_, new) in commit.changes.items():
             path = in_repository.removeprefix(self._base.prefix)
             if new and new not in old_blobs and layout.is_lesson(path) and path in self._ids:
