@@ -24,6 +24,7 @@ plugins: [search, memkb]
 extra_javascript: [assets/search.js]
 nav:
   - Getting started: index.md
+  - A worked example: example.md
   - Use:
       - Learning: learning.md
       - Teaching: teaching.md
@@ -36,13 +37,17 @@ nav:
       - Models: models.md
       - The service: service.md
   - Reference:
+      - Glossary: glossary.md
       - Commands: commands.md
+      - Python API: api.md
       - Formats: formats.md
       - Configuration: configuration.md
       - Privacy: privacy.md
-      - Architecture and API: architecture.md
       - Benchmarks: benchmarks.md
       - What has been run: tested.md
+  - Maintain:
+      - Architecture: architecture.md
+      - Changing memkb: maintaining.md
   - Lessons of memkb:
       - Search: lessons/index.md
       - All lessons: lessons/all.md

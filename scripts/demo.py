@@ -1,4 +1,7 @@
-"""Show the whole loop in a scratch repository: on a sample session, or on the transcripts at PATH."""
+"""Show a failure, its lesson, the review and the repeat being stopped, in a scratch repository.
+
+With a PATH, the lesson is learned from the transcripts there, and not from a sample session.
+"""
 
 import json
 import os
@@ -9,113 +12,116 @@ import tempfile
 from datetime import UTC, datetime
 from pathlib import Path
 
-# The sample session. Each command really runs, so its output is what git and Python print here.
-SESSION = [
-    "git status --branch --short",
-    "git branch --current",
-    "git branch --show-current",
-    "python3 -m unittest -q",
-    "python3 -c \"open('shop.py', 'w').write('total = sum')\"",
-    "python3 -m unittest -q",
-    "cat CHANGES.md",
-]
-FILES = {
-    "shop.py": "total = max\n",
-    "test_shop.py": (
-        "import unittest, shop\n\nclass Shop(unittest.TestCase):\n"
-        "    def test_total(self):\n        self.assertEqual(shop.total([1, 2]), 3)\n"
-    ),
-}
+# Both commands really run, so the error is the one that git prints here.
+SESSION = ["git branch --current", "git branch --show-current"]
+LINE_CHARS = 100
 
 
-def run(*argv: str) -> str:
-    done = subprocess.run(argv, capture_output=True, text=True)
+def run(*argv: str, stdin: str = "") -> str:
+    done = subprocess.run(argv, input=stdin, capture_output=True, text=True)
     if done.returncode:
         sys.exit(done.stderr)
     return done.stdout
 
 
-def show(*argv: str, lines: int = 14) -> None:
-    output = run(*argv).splitlines()
-    if len(output) > lines:
-        output[lines // 2 : -lines // 2] = ["  ..."]
-    print(f"\n$ {shlex.join(argv)}", *(line[:118] for line in output), sep="\n")
+def memkb(*words: str) -> dict:
+    return json.loads(run("memkb", *words, "--json"))
 
 
-def record(path: Path) -> None:
-    """Run the session, and write it down as Claude Code would."""
-    rows = []
-    for number, command in enumerate(SESSION):
-        done = subprocess.run(
-            command, shell=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-        )
-        output = f"Exit code {done.returncode}\n" * bool(done.returncode) + done.stdout
-        call = {
-            "type": "tool_use",
-            "id": str(number),
-            "name": "Bash",
-            "input": {"command": command},
-        }
-        result = {
-            "type": "tool_result",
-            "tool_use_id": str(number),
-            "content": output,
-            "is_error": bool(done.returncode),
-        }
-        common = {
-            "cwd": os.getcwd(),
-            "sessionId": "demo",
-            "timestamp": datetime.now(UTC).isoformat(),
-        }
-        rows += [
-            {"type": kind, "message": {"content": [block]}, **common}
-            for kind, block in (("assistant", call), ("user", result))
-        ]
-    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+def say(text: str) -> None:
+    for line in text.strip("\n").split("\n"):
+        if line:
+            print(f"   {line}"[:LINE_CHARS])
 
 
-def main(source: str) -> None:
+def enter_scratch_repository() -> None:
     scratch = Path(tempfile.mkdtemp(prefix="memkb-demo-"))
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    os.environ.clear()  # the user's own bases and settings stay out of it
+    # The user's own bases and settings must stay out of it.
+    os.environ.clear()
     os.environ.update(
-        PATH=path,
-        HOME=str(scratch / "home"),
-        LANG="C.UTF-8",
-        MEMKB_PROJECT="example.com/demo/shop",
-        PYTHONDONTWRITEBYTECODE="1",
+        PATH=path, HOME=str(scratch / "home"), LANG="C.UTF-8", MEMKB_PROJECT="example.com/demo/shop"
     )
     (scratch / "shop").mkdir()
     os.chdir(scratch / "shop")
-    for name, text in FILES.items():
-        Path(name).write_text(text)
     run("git", "init", "-q", "-b", "main")
-    run("git", "add", ".")
-    run(
-        "git",
-        "-c",
-        "user.name=Demo",
-        "-c",
-        "user.email=demo@example.com",
-        "commit",
-        "-qm",
-        "Start the shop",
-    )
+    run("git", "config", "user.name", "Demo")
+    run("git", "config", "user.email", "demo@example.com")
+    run("git", "commit", "-q", "--allow-empty", "-m", "Start the shop")
     run("memkb", "init")
-    if not source:
-        record(scratch / "session.jsonl")
-    show("memkb", "ingest", source or "../session.jsonl")
-    lessons = json.loads(run("memkb", "list", "--json"))["lessons"]
-    first = next((each for each in lessons if not each["risk"]), None)
-    if first is None:
-        sys.exit("\nThese transcripts hold no failure with a proven fix. Try some more.")
-    show("memkb", "list", "--status", "proposed", lines=6)
-    show("memkb", "approve", first["id"])
-    show("git", "log", "--oneline", "--name-only", "-1")
-    error = json.loads(run("memkb", "show", "--json", first["id"]))["error"]
-    show("memkb", "context", error if source else "print the current git branch")
-    show("memkb", "site", "build")
-    print(f"\nOpen {Path('kb/public/index.html').resolve().as_uri()}")
+
+
+def transcript_rows(number: int, command: str) -> list[dict]:
+    """Run a command, and write it down as Claude Code would."""
+    done = subprocess.run(shlex.split(command), capture_output=True, text=True)
+    output = done.stdout + done.stderr
+    if done.returncode:
+        output = f"Exit code {done.returncode}\n{output}"
+    call = {"type": "tool_use", "id": str(number), "name": "Bash", "input": {"command": command}}
+    result = {
+        "type": "tool_result",
+        "tool_use_id": str(number),
+        "content": output,
+        "is_error": bool(done.returncode),
+    }
+    facts = {"cwd": os.getcwd(), "sessionId": "demo", "timestamp": datetime.now(UTC).isoformat()}
+    return [
+        {"type": "assistant", "message": {"content": [call]}, **facts},
+        {"type": "user", "message": {"content": [result]}, **facts},
+    ]
+
+
+def sample_transcript() -> str:
+    path = Path("../session.jsonl")
+    with path.open("w") as file:
+        for number, command in enumerate(SESSION):
+            for row in transcript_rows(number, command):
+                print(json.dumps(row), file=file)
+    return str(path)
+
+
+def first_guarding_lesson(source: str) -> dict:
+    for proposal in memkb("ingest", source)["lessons"]:
+        lesson = memkb("show", proposal["id"])
+        # A trigger that looks at this machine's shell or disk may not fire in the scratch repository.
+        trigger = lesson["trigger"] or {}
+        is_portable = "program" in trigger and trigger.keys().isdisjoint({"missing", "cwd"})
+        if is_portable and not (lesson["risk"] or lesson["shell"] or lesson["platform"]):
+            return lesson
+    sys.exit("These transcripts hold no failed command that can be stopped here. Try some more.")
+
+
+def hooks_answer(command: str) -> str:
+    """What the agent reads when Claude Code asks memkb about a command."""
+    payload = {
+        "hook_event_name": "PreToolUse",
+        "session_id": "next",
+        "cwd": os.getcwd(),
+        "tool_name": "Bash",
+        "tool_input": {"command": command},
+    }
+    reply = json.loads(run("memkb-hook", "claude-code", stdin=json.dumps(payload)))
+    return reply["hookSpecificOutput"]["permissionDecisionReason"]
+
+
+def main(source: str) -> None:
+    enter_scratch_repository()
+    source = source or sample_transcript()
+    lesson = first_guarding_lesson(source)
+
+    print("1. In a past session, an agent's command failed.")
+    say(f"$ {lesson['failed']}\n{lesson['error']}")
+
+    print(f"\n2. `memkb ingest {os.path.basename(source)}` proposes a lesson.")
+    say(f"{lesson['title']}\nCause: {lesson['cause'] or 'not known'}\nFix:   {lesson['tip']}")
+
+    print(f"\n3. You review it. `memkb approve {lesson['id']}` commits it with its evidence.")
+    memkb("approve", lesson["id"])
+    say(run("git", "log", "--oneline", "--name-only", "-1"))
+
+    print("\n4. The next agent tries the same command. memkb's hook stops it, and the agent reads:")
+    say(hooks_answer(lesson["failed"]))
+    print(f"\nThe repository is at {os.getcwd()}")
 
 
 if __name__ == "__main__":

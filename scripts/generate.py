@@ -1,8 +1,9 @@
-"""Write the files that come from the source: the plugin, and the manual's command reference."""
+"""Write the files that come from the source: the plugin, and the manual's two references."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
+import api_reference
 import click
 
 from memkb.cli import COMMANDS, cli
@@ -32,7 +33,8 @@ def files() -> dict[str, str]:
             f"## {job}",
             *(text for name in names for text in helps(cli.get_command(top, name), top)),
         ]
-    return plugin.files() | {"site/commands.md": "\n\n".join(parts) + "\n"}
+    pages = {"site/commands.md": "\n\n".join(parts) + "\n", "site/api.md": api_reference.page()}
+    return plugin.files() | pages
 
 
 if __name__ == "__main__":
