@@ -23,6 +23,10 @@ def test_the_worked_example(tmp_path):
 
 
 def test_the_demo_fits_a_screen_and_ends_in_a_denial(tmp_path):
-    output = Folder(tmp_path).run(sys.executable, ROOT / "scripts/demo.py", TMPDIR=str(tmp_path)).stdout
+    output = (
+        Folder(tmp_path).run(sys.executable, ROOT / "scripts/demo.py", TMPDIR=str(tmp_path)).stdout
+    )
     assert len(output.splitlines()) <= 24
-    assert re.search(r"(?s)unknown option.*Cause: The.*Approve:.*Not run.*try: git branch --show-current", output)
+    assert re.search(
+        r"(?s)unknown option.*Cause: The.*Approve:.*Not run.*try: git branch --show-current", output
+    )

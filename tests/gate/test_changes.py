@@ -1,7 +1,7 @@
 """Each rule for a change, with a case in which it speaks and one in which it keeps silent."""
 
 import pytest
-from support.rule_cases import ELEVATED, LESSONS, cured, pair
+from support.rule_cases import ELEVATED, LESSONS, cured, failed, once, pair, twice, worked
 from support.rules import EDIT, instead, learn
 
 from memkb.gate import changes
@@ -126,3 +126,99 @@ def test_a_wrapper_with_a_verb_is_left_out_whole():
         pair("shim proxy gh pr list", "zsh: command not found: shim", "gh pr list")
     ).lesson
     assert instead(lesson, "shim proxy git status") == "git status"
+
+
+WHAT_A_RETRY_SHOWS = {
+    "two new flags leave the successor open": (
+        once(failed("ship up --to dock", "unknown flag: --to"), worked("ship up --at dock --slow")),
+        ["ship up has no --to; leave it out"],
+    ),
+    "a quoted name that stays is not the fix": (
+        once(
+            failed('psql -c "select cost from a"', 'ERROR:  column "cost" does not exist'),
+            worked('psql -c "select b.x as cost from a, b"'),
+        ),
+        ["unresolved"],
+    ),
+    "flags go behind two dashes": (
+        once(
+            failed("cargo test --nocapture", "error: unexpected argument '--nocapture' found"),
+            worked("cargo test -- --nocapture"),
+        ),
+        ["cargo test has no --nocapture; use -- --nocapture"],
+    ),
+    "a refused flag stays and another is added": (
+        once(failed("ship up --fast", "unknown flag: --fast"), worked("ship up --fast --loud")),
+        ["unresolved"],
+    ),
+    "one flag for another that the error names": (
+        once(failed("pack out --zstd", "error: --zstd is broken here"), worked("pack out --gzip")),
+        ["pack out fails with --zstd; use --gzip"],
+    ),
+    "a short flag with a long value says nothing": (
+        twice(
+            failed("pack out", "error: the moon is wrong"),
+            worked("pack out -c 'a very long setting that goes on and on and on'"),
+        ),
+        ["unresolved", "unresolved"],
+    ),
+    "another inline script": (
+        twice(
+            failed("node -e 'a()'", "error: the moon is wrong"), worked("node --harmony -e 'a()'")
+        ),
+        ["unresolved", "unresolved"],
+    ),
+    "another job with another flag": (
+        twice(failed("pack one two", "error: the moon is wrong"), worked("pack one three --loud")),
+        ["unresolved", "unresolved"],
+    ),
+    "a path of one moment says nothing": (
+        once(failed("tox -q", "bash: tox: command not found"), worked("PATH=/tmp/x/bin tox -q")),
+        ["retry"],
+    ),
+    "a variable does not cure a wrong flag": (
+        once(failed("ship up --fast", "unknown flag: --fast"), worked("CI=1 ship up")),
+        ["ship up has no --fast; leave it out"],
+    ),
+    "other words in another folder": (
+        once(failed("ship up --fast", "unknown flag: --fast"), worked("cd api && ship up")),
+        ["ship up has no --fast; leave it out"],
+    ),
+    "git in another folder": (
+        once(failed("git log", "fatal: not a git repository"), worked("cd api && git log")),
+        ["retry"],
+    ),
+    "a wrapper that broke the command": (
+        once(failed("rtk pytest -q", "No module named 'shop'"), worked("pytest -q")),
+        ["pytest cannot find shop"],
+    ),
+    "another launcher does not cure failing code": (
+        twice(
+            failed("pytest -q", "FAILED tests/a.py::b\n1 failed in 0.1s"),
+            worked("uv run pytest -q"),
+        ),
+        ["code_fix", "code_fix"],
+    ),
+    "another inline script in another language": (
+        once(
+            failed("python3 -c 'import yaml; load(cart)'", "No module named 'yaml'"),
+            worked("ruby -e 'import yaml; load(cart)'"),
+        ),
+        ["unresolved"],
+    ),
+    "letters that are swapped": (
+        once(failed("ship up --dri", "unknown flag: --dri"), worked("ship up --dir")),
+        ["typo"],
+    ),
+    "two package managers are no slip": (
+        once(failed("npm ci", "bash: npm: command not found"), worked("pnpm ci")),
+        ["npm is not available; use pnpm ci"],
+    ),
+}
+
+
+@pytest.mark.parametrize("case", WHAT_A_RETRY_SHOWS)
+def test_what_a_retry_shows(case):
+    sessions, expected = WHAT_A_RETRY_SHOWS[case]
+    learned = learn(*sessions)
+    assert learned.told == expected

@@ -2,7 +2,7 @@
 
 import pytest
 from support import transcripts as t
-from support.rule_cases import pair
+from support.rule_cases import failed, once, pair, twice, worked
 from support.rules import LINUX, WINDOWS, learn
 
 from memkb.shell.risk import risk
@@ -83,3 +83,74 @@ def test_the_tip_names_what_else_the_working_call_had():
         "git rebase --skip --no-edit", "error: unknown option `no-edit'", "A=1 git rebase --skip"
     )
     assert learn(calls).lesson.tip == "Leave out `--no-edit`. The call that worked also had `A=1`."
+
+
+THE_COMMANDS_THAT_A_LESSON_QUOTES = {
+    "a well-known error with the advised fix": (
+        once(
+            failed("git push", "fatal: The current branch a has no upstream branch."),
+            worked("git push -u origin HEAD"),
+        ),
+        [("git push", "git push -u origin HEAD")],
+    ),
+    "a well-known error with another fix": (
+        once(
+            failed("git push", "fatal: The current branch a has no upstream branch."),
+            worked("git push --all"),
+        ),
+        [("git push", "")],
+    ),
+    "a well-known error with a risky fix": (
+        once(
+            failed("git push", "fatal: The current branch a has no upstream branch."),
+            worked("git push -u origin HEAD --force"),
+        ),
+        [("git push", "")],
+    ),
+    "a well-known error that quotes cure": (
+        once(failed("ls *.x", "zsh: no matches found: *.x"), worked("ls '*.x'")),
+        [("ls *.x", "ls '*.x'")],
+    ),
+    "a long line keeps the folder that cured it": (
+        once(
+            failed("cargo build", "error: could not find `Cargo.toml` in `/x`"),
+            worked(f"cd app && echo {'a' * 100} && cargo build"),
+        ),
+        [("cargo build", "cd app\ncargo build")],
+    ),
+}
+
+
+@pytest.mark.parametrize("case", THE_COMMANDS_THAT_A_LESSON_QUOTES)
+def test_the_commands_that_a_lesson_quotes(case):
+    sessions, expected = THE_COMMANDS_THAT_A_LESSON_QUOTES[case]
+    learned = learn(*sessions)
+    assert [(each.failed, each.worked) for each in learned.lessons] == expected
+
+
+THE_CATEGORY_AND_THE_LANGUAGE_OF_THE_QUOTED_CALL = {
+    "a command": (
+        once(failed("ship up --fast", "unknown flag: --fast"), worked("ship up")),
+        [("config", "sh")],
+    ),
+    "PowerShell": (
+        once(
+            failed("ship up --fast", "unknown flag: --fast", shell="powershell"),
+            worked("ship up", shell="powershell"),
+        ),
+        [("config", "powershell")],
+    ),
+    "a tool's refusal": (
+        twice(failed(("mcp__shop__send", {"channel": "all"}), "You must not post to 'all'.")),
+        [("permissions", "text")],
+    ),
+}
+
+
+@pytest.mark.parametrize("case", THE_CATEGORY_AND_THE_LANGUAGE_OF_THE_QUOTED_CALL)
+def test_the_category_and_the_language_of_the_quoted_call(case):
+    sessions, expected = THE_CATEGORY_AND_THE_LANGUAGE_OF_THE_QUOTED_CALL[case]
+    learned = learn(*sessions)
+    assert [
+        (each.category, each.text.partition("```")[2].split()[0]) for each in learned.lessons
+    ] == expected

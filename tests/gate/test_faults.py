@@ -2,7 +2,7 @@
 
 import pytest
 from support import transcripts as t
-from support.rule_cases import pair
+from support.rule_cases import failed, once, pair, twice, worked
 from support.rules import WINDOWS, learn, stops
 
 
@@ -45,3 +45,45 @@ def test_another_host_s_missing_python_is_no_fact_about_this_machine():
     error = "bash: line 1: python: command not found"
     learned = learn(pair("ssh web 'python a.py'", error, "ssh web 'python3 a.py'"))
     assert not learned.findings[0].is_of_machine and stops(learned.lesson, "ssh web 'python b.py'")
+
+
+WHAT_AN_ERROR_IS_ABOUT = {
+    "a task runner's missing command is a task": (
+        twice(failed("pnpm lint", 'ERR_PNPM_RECURSIVE_EXEC_FIRST_FAIL  Command "lint" not found')),
+        ["pnpm has no lint command"],
+    ),
+    "a flag is named without its dashes": (
+        once(
+            failed("git branch --current", "error: unknown option `current'"),
+            worked("git branch --show-current"),
+        ),
+        ["git branch has no --current; use --show-current"],
+    ),
+    "a missing module is the program of -m": (
+        once(
+            failed("python3 -m flake8 src", "python3: No module named flake8"),
+            worked("ruff check src"),
+        ),
+        ["python3 has no flake8 module; use ruff check src"],
+    ),
+    "a script lacks a program": (
+        once(
+            failed("./ci.sh", "./ci.sh: line 3: jq: command not found"),
+            worked("brew install jq"),
+            worked("./ci.sh"),
+        ),
+        ["ci.sh cannot find jq; first run brew install jq"],
+    ),
+    "a listing quotes another command's error": (
+        twice(failed("ls build", "ls: fatal\nunknown flag: --fast")),
+        ["probing", "probing"],
+    ),
+    "an empty call": (once(failed(" ", "error: nothing to run")), []),
+}
+
+
+@pytest.mark.parametrize("case", WHAT_AN_ERROR_IS_ABOUT)
+def test_what_an_error_is_about(case):
+    sessions, expected = WHAT_AN_ERROR_IS_ABOUT[case]
+    learned = learn(*sessions)
+    assert learned.told == expected

@@ -1,6 +1,7 @@
 """A refusal teaches its rule, and never a way round it."""
 
 import pytest
+from support.rule_cases import failed, once, twice, worked
 from support.rules import learn, stops
 
 
@@ -43,3 +44,56 @@ def test_a_hook_s_rule_stops_what_it_names(failed, rule, other, good):
     evasion = (failed.replace(" ", " -C . ", 1) if "git" in failed else "ls", "", 0)
     lesson = learn([(failed, f"PreToolUse:Bash hook error: [a.sh]: {rule}", None), evasion]).lesson
     assert stops(lesson, other) and not stops(lesson, good)
+
+
+WHAT_A_REFUSAL_SAYS = {
+    "only its first whole sentences are quoted": (
+        once(
+            (
+                "npm install",
+                "PreToolUse:Bash hook error: Use pnpm, never npm. "
+                + "It is "
+                + "very " * 60
+                + "slow.",
+                None,
+            )
+        ),
+        ["Its refusal reads: “Use pnpm, never npm.”"],
+    ),
+    "a tool that it does not name is no allowed way": (
+        twice(
+            ("curl a.example", "PreToolUse:Bash hook error: Never use curl here.", None),
+            worked(("mcp__web__fetch_page", {"url": "a"})),
+        ),
+        ["Its refusal reads: “Never use curl here.”"],
+    ),
+    "the tool that it names": (
+        twice(
+            ("curl a.example", "PreToolUse:Bash hook error: Use fetch_page, never curl.", None),
+            worked(("mcp__web__fetch_page", {"url": "a"})),
+        ),
+        ["Use `mcp__web__fetch_page` instead."],
+    ),
+    "the named tool fails too": (
+        twice(
+            ("curl a.example", "PreToolUse:Bash hook error: Use fetch_page, never curl.", None),
+            (("mcp__web__fetch_page", {"url": "a"}), "", None),
+        ),
+        ["Its refusal reads: “Use fetch_page, never curl.”"],
+    ),
+    "a command that prints a short rule": (
+        once(failed("npm install", "Blocked: you must use pnpm and not npm here.")),
+        ["Its refusal reads: “you must use pnpm and not npm here.”"],
+    ),
+    "a bare denial of what mostly works": (
+        [[worked("git push")] * 3, [("git push", "Hook PreToolUse:Bash denied this tool", None)]],
+        ["waiting"],
+    ),
+}
+
+
+@pytest.mark.parametrize("case", WHAT_A_REFUSAL_SAYS)
+def test_what_a_refusal_says(case):
+    sessions, expected = WHAT_A_REFUSAL_SAYS[case]
+    learned = learn(*sessions)
+    assert [each.tip for each in learned.lessons] + learned.reasons == expected

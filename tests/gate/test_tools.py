@@ -1,6 +1,7 @@
 """Failures of tools other than the shell."""
 
 import pytest
+from support.rule_cases import failed, once, twice, worked
 from support.rules import learn, stops
 
 ISSUE = "mcp__tracker__create_issue"
@@ -70,3 +71,106 @@ def test_a_server_that_needs_an_earlier_call():
     assert (
         learn([failed, (("mcp__code__list_notes", {}), "ok", 0), (find, "Cart", 0)]).lessons == []
     )
+
+
+WHAT_A_RETRY_OF_A_TOOL_SHOWS = {
+    "a key that is only a word of the sentence": (
+        once(
+            failed(("mcp__shop__find", {"name": "a", "q": "b"}), "the name server is down"),
+            worked(("mcp__shop__find", {"q": "b"})),
+        ),
+        ["unresolved"],
+    ),
+    "an error of code that the tool ran": (
+        once(
+            failed(
+                ("mcp__shop__run", {"code": "x", "max_wait": 5}),
+                "Exit code 1: max_wait is undefined",
+            ),
+            worked(("mcp__shop__run", {"code": "x"})),
+        ),
+        ["unresolved"],
+    ),
+    "a value that may be a passing one": (
+        once(
+            failed(("mcp__shop__find", {"shelf": "top"}), "shelf 'top' is busy"),
+            worked(("mcp__shop__find", {"shelf": "low"})),
+        ),
+        ["unresolved"],
+    ),
+    "the same in two sessions": (
+        twice(
+            failed(("mcp__shop__find", {"shelf": "top"}), "shelf 'top' is busy"),
+            worked(("mcp__shop__find", {"shelf": "low"})),
+        ),
+        [
+            (
+                "Set `shelf` to something other than `top`.",
+                {"tool": "mcp__shop__find", "matches": '"shelf": "top"'},
+            )
+        ],
+    ),
+    "a value that becomes null": (
+        once(
+            failed(("mcp__shop__find", {"max_age": 5}), "max_age is wrong"),
+            worked(("mcp__shop__find", {"max_age": None})),
+        ),
+        ["unresolved"],
+    ),
+    "a long value is in no trigger": (
+        once(
+            failed(("mcp__shop__find", {"sort_by": "the newest of all"}), "sort_by is wrong"),
+            worked(("mcp__shop__find", {"sort_by": "age"})),
+        ),
+        ["unresolved"],
+    ),
+    "a parameter that has worked before": (
+        [
+            [worked(("mcp__shop__find", {"max_age": 5}))] * 2,
+            [
+                failed(("mcp__shop__find", {"max_age": 5}), "max_age is wrong"),
+                worked(("mcp__shop__find", {"q": "a"})),
+            ],
+        ],
+        ["unresolved"],
+    ),
+    "another server's call in between": (
+        once(
+            failed(("mcp__shop__find", {"q": "a"}), "no project is active"),
+            worked(("mcp__other__open_project", {"a": 1})),
+            worked(("mcp__shop__find", {"q": "a"})),
+        ),
+        ["unresolved"],
+    ),
+    "one earlier call for two tools": (
+        [
+            [
+                failed(("mcp__shop__find", {"q": "a"}), "no project is active"),
+                worked(("mcp__shop__open_project", {"a": 1})),
+                worked(("mcp__shop__find", {"q": "a"})),
+            ],
+            [
+                failed(("mcp__shop__list", {"q": "a"}), "no project is active"),
+                worked(("mcp__shop__open_project", {"a": 1})),
+                worked(("mcp__shop__list", {"q": "a"})),
+            ],
+        ],
+        [("First run `mcp__shop__open_project`.", None)],
+    ),
+    "a rule in a tool's error": (
+        twice(failed(("mcp__shop__send", {"channel": "all"}), "You must not post to 'all'.")),
+        [
+            (
+                "Its refusal reads: “You must not post to 'all'.”",
+                {"tool": "mcp__shop__send", "matches": '"channel": "all"'},
+            )
+        ],
+    ),
+}
+
+
+@pytest.mark.parametrize("case", WHAT_A_RETRY_OF_A_TOOL_SHOWS)
+def test_what_a_retry_of_a_tool_shows(case):
+    sessions, expected = WHAT_A_RETRY_OF_A_TOOL_SHOWS[case]
+    learned = learn(*sessions)
+    assert [(each.tip, each.trigger) for each in learned.lessons] + learned.reasons == expected

@@ -154,3 +154,25 @@ REFUSALS = {
     "unresolved": [t.PODS[0], ("kubectl apply -f web.yaml", "created", 0)],
     "no_error": [("./check.sh", "", 1)],
 }
+
+
+def failed(call, error, **facts):
+    return call, error, 1, facts
+
+
+def worked(call, output="done", **facts):
+    return call, output, 0, facts
+
+
+def once(*calls):
+    return [list(calls)]
+
+
+def twice(*calls):
+    """The same calls in two sessions."""
+    return [list(calls), list(calls)]
+
+
+def looks(number):
+    """Commands that only put a distance between two others."""
+    return [worked(f"ls docs/{n}") for n in range(number)]

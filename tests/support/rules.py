@@ -32,6 +32,11 @@ class Learned:
         return only
 
     @property
+    def told(self):
+        """The titles of the lessons, and then the reasons for each no."""
+        return [each.title for each in self.lessons] + self.reasons
+
+    @property
     def reasons(self):
         return [each.reason for each in self.verdicts if not each.finding]
 
