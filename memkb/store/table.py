@@ -1,7 +1,5 @@
 """Parsed lessons in SQLite, kept in step with their files. Hooks read this table directly."""
 
-from __future__ import annotations
-
 import json
 import os
 import sqlite3
@@ -13,12 +11,11 @@ from memkb import __version__
 from memkb.env import journal, paths
 from memkb.errors import FormatError
 from memkb.lesson import scope
-from memkb.lesson.model import Lesson
+from memkb.lesson.model import Card, Lesson
 from memkb.store.base import Base
 from memkb.store.files import Files
 
 if TYPE_CHECKING:
-    from memkb.lesson.model import Card
     from memkb.results.review import CheckProblem, UnreadFile
 
 _SCHEMA = """
@@ -204,14 +201,14 @@ class Table:
         """The stamp that each file had when it was read."""
         return dict(self.db.execute("select path, stamp from files"))
 
-    def problems(self) -> list[CheckProblem]:
+    def problems(self) -> "list[CheckProblem]":
         """The files that could not be read."""
         found = self.db.execute(
             "select path, line, problem from files where problem != '' order by path"
         )
         return [{"path": path, "line": line, "message": problem} for path, line, problem in found]
 
-    def warnings(self) -> list[UnreadFile]:
+    def warnings(self) -> "list[UnreadFile]":
         """The `problems`, in the shape in which every command but `check` reports them."""
         warnings: list[UnreadFile] = []
         for problem in self.problems():
