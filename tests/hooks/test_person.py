@@ -5,10 +5,9 @@ import shutil
 
 import pexpect
 import pytest
-from support import transcripts as t
 from support.folder import Folder
+from support.recalling import BAD, ERROR, GOOD
 
-BAD, ERROR, GOOD = t.PODS[0][0], t.PODS[0][1], t.PODS[1][0]
 KUBECTL = (
     f'#!/bin/sh\ncase "$*" in *--all) echo "{ERROR}" >&2; exit 3 ;; *x) exit 4 ;; esac\necho NAME\n'
 )
