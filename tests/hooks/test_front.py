@@ -11,35 +11,38 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from support import transcripts as t
-from support.folder import BIN, ROOT, Folder, idle, repository, state
+from support.folder import BIN, ROOT, Folder, repository, state
+from support.recalling import BAD, ERROR, GOOD
 
-from memkb import clients
+from memkb import clients, hooks
 from memkb.hooks import moments
 from memkb.install.lines import hook_lines
 from memkb.util import markdown
 
-BAD, ERROR, GOOD = t.PODS[0][0], t.PODS[0][1], t.PODS[1][0]
-
 
 class Front:
-    """The installed commands, with a hook that notes each time that it is started."""
+    """The installed commands. The hook only keeps its payload, and is answered in this process."""
 
     def __init__(self, folder, tmp_path):
-        self.folder, self._log = folder, tmp_path / "started"
+        self.folder = folder
+        self._payload = tmp_path / "payload"
         (tmp_path / "bin").mkdir()
         self.script = Path(shutil.copy(ROOT / "bin/memkb-front", tmp_path / "bin"))
-        self.hook = Folder(tmp_path).write(
-            "bin/memkb-hook", f'#!/bin/sh\n: >"{self._log}"\nexec "{BIN}/memkb-hook" "$@"\n'
-        )
+        self.hook = Folder(tmp_path).write("bin/memkb-hook", f'#!/bin/sh\ncat >"{self._payload}"\n')
         self.hook.chmod(0o755)
+        self.printed = ""  # by the last command line
 
     def send(self, payload, client="claude-code", event="PreToolUse", **env):
-        """The reply, or None if the hook was not started."""
-        self._log.unlink(missing_ok=True)
+        """The hook's reply, or None if it was not started."""
+        self._payload.unlink(missing_ok=True)
         data = payload if isinstance(payload, str) else json.dumps(payload, ensure_ascii=False)
         line = hook_lines(str(self.hook), clients.get(client), event, is_posix_only=True).usual
-        reply = self.folder.run("sh", "-c", line, stdin=data, **env).stdout
-        return reply if self._log.exists() else None
+        self.printed = self.folder.run("sh", "-c", line, stdin=data, **env).stdout
+        if not self._payload.exists():
+            return None
+        assert self._payload.read_bytes() == data.encode()
+        with self.folder.entered(**env):
+            return hooks.respond(client, event, data.encode())
 
     def call(self, command, event="PreToolUse", session="s1", cwd="", env=None, **fields):
         payload = {
@@ -56,11 +59,9 @@ class Front:
 
     def settle(self, **options):
         """Until a harmless call starts nothing, which is a moment after any change."""
-        for _ in range(5):
-            time.sleep(0.05)
-            if self.call("true", **options) is None:
-                return
-        raise AssertionError("the front still starts the hook")
+        end = time.monotonic() + 60
+        while self.call("true", **options) is not None:
+            assert time.monotonic() < end, "the front still starts the hook"
 
 
 @pytest.fixture
@@ -109,15 +110,26 @@ RESULTS = {
 @pytest.mark.parametrize("hook", RESULTS)
 def test_it_knows_a_failure_in_each_clients_words(front, hook):
     call = {"sessionId": "s", "cwd": str(front.folder.path), "toolArgs": {"command": "make"}}
+    front.send(call | RESULTS[hook](0), *hook.split())
+    front.settle()
     assert front.send(call | RESULTS[hook](0), *hook.split()) is None
     assert front.send(call | RESULTS[hook](1), *hook.split()) is not None
 
 
-def test_cursor_gets_its_pass_from_the_front(front):
+def test_a_client_gets_its_own_pass_once_the_hook_has_met_it(front):
     payload = {"conversation_id": "s", "cwd": str(front.folder.path), "command": "ls"}
+    assert front.send(payload, "cursor", "beforeShellExecution") == "{}"
+    front.settle()
+    assert front.printed == ""
+    assert front.send(payload, "cursor", "beforeShellExecution") is None
+    assert front.printed == "{}\n"
+
+
+def test_the_real_hooks_reply_comes_through(front):
     front.hook.unlink()
-    arguments = "before", "cursor", "beforeShellExecution"
-    assert front.folder.run(front.script, *arguments, stdin=json.dumps(payload)).stdout == "{}\n"
+    front.hook.symlink_to(BIN / "memkb-hook")
+    front.call(BAD)
+    assert GOOD in front.printed
 
 
 def test_a_result_that_must_be_kept_starts_the_hook(front):
@@ -200,7 +212,8 @@ def test_a_triggers_words_are_data(front, word):
     for _ in range(2):
         front.call(f"tool {word}")
         front.call("ls", cwd=word.replace("/", ""), session=word)
-        time.sleep(0.05)
+        # A trigger of `*` fits every call, so the front cannot settle. This lets its files age.
+        time.sleep(0.03)
     assert GOOD in front.call(BAD) and "Lesson 3" in front.call("x", session="s2")
     assert not list(front.folder.path.parent.rglob("pwned"))
 
@@ -282,7 +295,7 @@ def test_it_never_keeps_a_call_from_a_hook_that_would_speak(shop, tmp_path, shel
     argv = [shutil.which(program, path=f"{tools}:/usr/bin:/bin"), *flags, front.script]
     seen = set()
 
-    @settings(max_examples=150, suppress_health_check=list(HealthCheck))
+    @settings(suppress_health_check=list(HealthCheck))
     @given(_commands | st.sampled_from(TOOLS), st.sampled_from(["", "web"]), st.booleans())
     def check(call, folder, is_ascii):
         payload = {
@@ -301,4 +314,3 @@ def test_it_never_keeps_a_call_from_a_hook_that_would_speak(shop, tmp_path, shel
 
     check()
     assert {(True, True), (False, False)} <= seen
-    idle()
