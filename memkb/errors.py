@@ -13,5 +13,13 @@ class FormatError(MemkbError):
         self.line = line
 
 
+class QueriesError(MemkbError):
+    """A file of standing questions is wrong. The message names it, and `path` is for `check`."""
+
+    def __init__(self, message: str, path: str) -> None:
+        super().__init__(message)
+        self.path = path
+
+
 class TooDeepError(FormatError):
     """A text is nested past the limit, so no more lenient way of reading it should be tried."""

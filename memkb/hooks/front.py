@@ -14,7 +14,7 @@ from __future__ import annotations
 import os
 
 from memkb import __version__, clients
-from memkb.env import paths, published
+from memkb.env import gitconfig, paths, published
 from memkb.env.bases import base_roots, candidates, made_here
 from memkb.hooks import sieve
 from memkb.session.log import SessionLog
@@ -100,6 +100,7 @@ def _dependencies(cwd: str, tables: LessonTables) -> list[str]:
         found.append(made_here(repo))
         found += published.ref_files(repo, published.default_refs(repo))
         found.append(os.path.join(repo.common_dir, "config"))
+        found += gitconfig.read(repo)["included"]
         found.append(os.path.join(repo.git_dir, "logs/HEAD"))
     found += [os.path.join(base, paths.SETTINGS) for base in bases]
     return list(dict.fromkeys(found + tables.watched))

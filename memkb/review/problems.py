@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from memkb.env import config
 from memkb.env.paths import SETTINGS
-from memkb.errors import FormatError, MemkbError
+from memkb.errors import FormatError, MemkbError, QueriesError
 from memkb.known_errors import patterns
 from memkb.review import scrub
 from memkb.store import queries, team
@@ -18,7 +18,6 @@ from memkb.util.text import HIDDEN, decode
 
 _MOST_HIDDEN = 3  # hidden characters that are named for one file
 _PATTERNS = "patterns.toml"
-_QUERY_FILE = r"queries.[^:,]+\.\w+"
 
 
 class Problem(NamedTuple):
@@ -93,12 +92,10 @@ def _within_base(base: Base, error: MemkbError) -> str:
 def in_queries(base: Base) -> Iterator[Problem]:
     try:
         queries.load(base, base.settings.project)
+    except QueriesError as error:
+        yield Problem(os.path.relpath(error.path, base.root), 1, _within_base(base, error))
     except MemkbError as error:
-        message = _within_base(base, error)
-        path = "queries"
-        if named := re.match(_QUERY_FILE, message):
-            path = named[0]
-        yield Problem(path, 1, message)
+        yield Problem("queries", 1, _within_base(base, error))
 
 
 def in_patterns(base: Base) -> Iterator[Problem]:

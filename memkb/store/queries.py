@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from memkb.errors import FormatError, MemkbError
+from memkb.errors import FormatError, QueriesError
 from memkb.store.base import Base
 from memkb.store.setup import template
 from memkb.util import markdown
@@ -42,7 +42,7 @@ def _read(data: bytes, name: str) -> _File:
     try:
         loaded = markdown.load_yaml(decode(data))
     except FormatError as error:
-        raise MemkbError(f"{name}:{error.line}: {error}.") from None
+        raise QueriesError(f"{name}:{error.line}: {error}.", name) from None
     if not loaded:
         return _File("", [])
     document = _lower_keys(loaded)
@@ -51,20 +51,27 @@ def _read(data: bytes, name: str) -> _File:
         entries = [_lower_keys(entry) | {"file": name} for entry in listed]
         if all(isinstance(entry.get("id"), str) for entry in entries):
             return _File(str(document.get("project", "")), entries)
-    raise MemkbError(f"{name} needs a `queries:` list in which each entry has an `id`. Correct it.")
+    raise QueriesError(
+        f"{name} needs a `queries:` list in which each entry has an `id`. Correct it.", name
+    )
 
 
 def _query(entry: Json) -> Query:
-    where = f"{entry['file']}, query {entry['id']}"
+    path = entry["file"]
+    where = f"{path}, query {entry['id']}"
     question = entry.get("question")
     level = str(entry.get("level") or 1)
     budget = str(entry.get("budget") or MAX_BUDGET)
     if not isinstance(question, str) or not question.strip():
-        raise MemkbError(f"{where} has no `question`. Add one.")
+        raise QueriesError(f"{where} has no `question`. Add one.", path)
     if level not in ("1", "2"):
-        raise MemkbError(f"{where}: `level` cannot be {level}. Use 1 (transcripts) or 2 (lessons).")
+        raise QueriesError(
+            f"{where}: `level` cannot be {level}. Use 1 (transcripts) or 2 (lessons).", path
+        )
     if not budget.isdecimal() or not 0 < int(budget[:_MAX_BUDGET_DIGITS]) <= MAX_BUDGET:
-        raise MemkbError(f"{where}: `budget` cannot be {budget}. Use 1 to {MAX_BUDGET} tokens.")
+        raise QueriesError(
+            f"{where}: `budget` cannot be {budget}. Use 1 to {MAX_BUDGET} tokens.", path
+        )
     return Query(
         id=entry["id"].lower(),
         question=" ".join(question.split()),
