@@ -10,7 +10,7 @@ from memkb.gate.causes import Finding
 from memkb.gate.sightings import Sighting
 from memkb.history.backtest import Backtest
 from memkb.history.calls import Source
-from memkb.learn import coverage, identity, improve, propose, sightings
+from memkb.learn import identity, improve, propose, sightings
 from memkb.learn.finish import conclude
 from memkb.learn.identity import Identities
 from memkb.learn.propose import Filed
@@ -122,10 +122,10 @@ class Filer:
             if lesson_id in known.refused:
                 return [_Share(lesson_id, replace(found, sightings=[each]), found.sightings)]
             by_lesson.setdefault(lesson_id, []).append(each)
-        return [
-            _Share(lesson_id, replace(found, sightings=own), own)
-            for lesson_id, own in by_lesson.items()
-        ]
+        shares = []
+        for lesson_id, own in by_lesson.items():
+            shares.append(_Share(lesson_id, replace(found, sightings=own), covers=own))
+        return shares
 
     def _candidates(self, found: Finding) -> list[Candidate]:
         """One for each session, the example first. They differ only in their evidence."""
@@ -175,8 +175,7 @@ class Filer:
         for finding, candidate, filed in examples:
             is_new = filed.result == "new"
             entry = newest.get(filed.id)
-            is_open = not is_new and entry and coverage.is_live(entry)
-            if entry and is_open and improve.revise(entry, finding, candidate, self.backtest):
+            if entry and not is_new and improve.revise(entry, finding, candidate, self.backtest):
                 revised.append(filed.id)
             if is_new or filed.id in revised:
                 offers.append({"lesson": filed.id, "wording": improve.wording(candidate)})

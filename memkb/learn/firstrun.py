@@ -70,10 +70,11 @@ def _at_work(space: Workspace, costs: cost.Ledger) -> list[LessonAtWork]:
         return counts["stopped"] + counts["repaired"], entry.lesson.seen
 
     entries.sort(key=worth, reverse=True)
-    return [
-        {**lookup.summary(entry), "cost": costs.of(entry.lesson), **prevented[entry.lesson.id]}
-        for entry in entries[:_SHOWN]
-    ]
+    shown: list[LessonAtWork] = []
+    for entry in entries[:_SHOWN]:
+        lesson = entry.lesson
+        shown.append({**lookup.summary(entry), "cost": costs.of(lesson), **prevented[lesson.id]})
+    return shown
 
 
 def survey(space: Workspace, progress: Progress) -> Survey:

@@ -6,7 +6,7 @@ from memkb.env import journal
 from memkb.gate import draft
 from memkb.gate.causes import Finding
 from memkb.history.backtest import Backtest
-from memkb.learn import identity, propose
+from memkb.learn import coverage, identity, propose
 from memkb.lesson import change, formats, pattern, trigger
 from memkb.lesson.candidate import Candidate
 from memkb.lesson.model import Lesson, Trigger
@@ -76,7 +76,7 @@ def _was_offered(lesson_id: str, example: Candidate) -> bool:
 def revise(entry: Entry, found: Finding, example: Candidate, backtest: Backtest) -> bool:
     """Propose the text of `example` for a lesson, if that is better. Returns whether it was."""
     old = entry.lesson
-    if not _is_as_rules_wrote_it(old, example.meta["tip"]):
+    if not (coverage.is_live(entry) and _is_as_rules_wrote_it(old, example.meta["tip"])):
         return False
     why = _improvement(found, old, backtest)
     # Each wording is offered once, so that a revision that was turned down stays away.

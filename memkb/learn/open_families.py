@@ -34,6 +34,10 @@ _ONE_OFF_SHARE = {
 }
 
 
+def _session_cost(tries: int) -> float:
+    return 1 + _RETRY_COST * min(tries - 1, _MOST_RETRIES)
+
+
 @dataclass(frozen=True)
 class OpenFamily:
     """A family's sightings that no good lesson accounts for."""
@@ -46,7 +50,7 @@ class OpenFamily:
     @property
     def cost(self) -> float:
         tries = Counter(call.session for call in self.sightings)
-        cost = sum(1 + _RETRY_COST * min(number - 1, _MOST_RETRIES) for number in tries.values())
+        cost = sum(_session_cost(number) for number in tries.values())
         if self.family.kind == "routine":
             return cost / _ROUTINE_SESSIONS
         if self.needs == "cause" and self.lesson and self.lesson.trigger:

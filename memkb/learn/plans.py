@@ -208,15 +208,13 @@ def _further_evidence(entry: Entry, taught: Taught) -> dict[str, bytes | None]:
     if not stored and (old.failed or old.worked):
         return {}
     known = {(each.source, each.at) for each in stored}
-    new = []
+    room = formats.MAX_EVIDENCE - len(stored)
+    files: dict[str, bytes | None] = {}
     for call in _proofs(taught)[: formats.MAX_EVIDENCE]:
         evidence = sightings.evidence(call, sealed=True)
-        if (evidence.source, evidence.at) not in known:
-            new.append(evidence)
-    room = max(0, formats.MAX_EVIDENCE - len(stored))
-    return {
-        formats.evidence_path(old.id, each): formats.write_evidence(each) for each in new[:room]
-    }
+        if len(files) < room and (evidence.source, evidence.at) not in known:
+            files[formats.evidence_path(old.id, evidence)] = formats.write_evidence(evidence)
+    return files
 
 
 def _revise(plan: Plan, entry: Entry, dry_run: bool) -> None:

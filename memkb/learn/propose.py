@@ -268,12 +268,17 @@ class _Submission:
 
     def link_edited_entries(self, rest_of_file: RestOfFile | None) -> None:
         """Have each new lesson that is an edited entry of some notes supersede its earlier text."""
-        new = [case.lesson for case in self._cases.values() if case.first and case.lesson.origin]
+        new = []
+        for case in self._cases.values():
+            if case.first and case.lesson.origin:
+                new.append(case.lesson)
         if not (new and self._catalog):
             return
         unmet = []
         for table in self._catalog.tables:
-            unmet += [lesson for lesson in table.lessons() if lesson.id not in self._cases]
+            for lesson in table.lessons():
+                if lesson.origin and lesson.id not in self._cases:
+                    unmet.append(lesson)
         for lesson_id, earlier in edited.earlier_texts(new, unmet, rest_of_file).items():
             self._cases[lesson_id].supersedes = earlier
 

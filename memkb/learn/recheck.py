@@ -16,7 +16,7 @@ from memkb.review.replay import Past
 from memkb.shell.words import rough_words
 from memkb.store.base import Base
 from memkb.store.catalog import Catalog
-from memkb.store.table import Table
+from memkb.store.table import Table, WorkingForm
 
 _SESSION_CHARS = 8  # of the hash by which the journal's outcomes name a session
 
@@ -97,7 +97,7 @@ def follow(base: Base, calls: Sequence[Call], past: Past) -> None:
                 _count_relapses(lesson, recent, catalog)
 
 
-def _uses(call: Call, table: Table, forms: dict[str, list[tuple[str, str]]]) -> Iterator[_Use]:
+def _uses(call: Call, table: Table, forms: dict[str, list[WorkingForm]]) -> Iterator[_Use]:
     for word in forms.keys() & rough_words(call.text):
         for path, as_json in forms[word]:
             form = json.loads(as_json)

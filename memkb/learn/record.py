@@ -54,7 +54,9 @@ _JOURNAL_CHARS = 2000  # of each field
 def related(recall: Recall, lesson: Lesson) -> list[Lesson]:
     """A few approved lessons that a proposal may repeat. Only a reviewer can say that it does."""
     parts = [lesson.title, lesson.failed[:_QUERY_CHARS], lesson.error[:_QUERY_CHARS], lesson.tip]
-    scored = [(each.score, each.lesson) for each in recall.lessons(prepare("\n".join(parts)), None)]
+    scored = []
+    for each in recall.lessons(prepare("\n".join(parts)), None):
+        scored.append((each.score, each.lesson))
     # One rule can be told with quite other details, which drown what the two titles share.
     for each in recall.lessons(prepare(lesson.title), None, limit=_TITLES_COMPARED):
         scored.append((ranking.overlap(lesson.title, each.lesson.title), each.lesson))

@@ -68,7 +68,9 @@ def _following(call: Call) -> list[Call]:
     """The calls after a failure that may show its fix."""
     calls = call.source.calls
     start = calls.index(call) + 1
-    later = [each for each in calls[start : start + _WINDOW] if each.agent == call.agent]
+    window = calls[start : start + _WINDOW]
+    # The calls of a sub-agent lie among its parent's, and are no answer to them.
+    later = [each for each in window if each.agent == call.agent]
     retry = _retry(call, later)
     if retry and retry is later[0]:
         return [retry]

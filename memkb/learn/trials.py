@@ -32,7 +32,10 @@ class _PatternTrial(NamedTuple):
 
 def _proofs_of_marks(form: Trigger, own: list[Call]) -> list[Call]:
     """The sightings which show that a mark fails in this shell, though they do not have it."""
-    errors = [marks.PROVED_BY[mark] for mark in form.get("marks", ()) if mark in marks.PROVED_BY]
+    errors = []
+    for mark in form.get("marks", ()):
+        if error := marks.PROVED_BY.get(mark):
+            errors.append(error)
     proofs = []
     for call in own:
         if any(error in call.error for error in errors):
@@ -79,11 +82,11 @@ def _try_trigger(taught: Taught, backtest: Backtest) -> TaughtBacktest:
 
 
 def _families_of(calls: set[Call], backtest: Backtest) -> list[OtherFamily]:
-    families = [each for each in backtest.families.values() if not calls.isdisjoint(each.sightings)]
     found: list[OtherFamily] = []
-    for family in families[:_MOST_OTHER_FAMILIES]:
-        [first] = shown(family.sightings[:1])
-        found.append({"id": family.id, "error": one_line(first.error, _ERROR_CHARS)})
+    for family in backtest.families.values():
+        if len(found) < _MOST_OTHER_FAMILIES and not calls.isdisjoint(family.sightings):
+            [first] = shown(family.sightings[:1])
+            found.append({"id": family.id, "error": one_line(first.error, _ERROR_CHARS)})
     return found
 
 
@@ -100,8 +103,8 @@ def _try_error(error: str, own: set[Call], backtest: Backtest) -> _PatternTrial:
             matched.append(call)
         elif not call.has_failed:
             good.append(call)
-        # A call that printed this error beside its own has met both, so only its own error counts.
         elif pattern.matches(error, call.error):
+            # A call that printed this error beside its own has met both, so only its own counts.
             confused.add(call)
     report: PatternBacktest = {
         "matches": len(matched),
