@@ -3,6 +3,8 @@
 import sqlite3
 from contextlib import closing
 
+import pytest
+
 from memkb import clients
 
 
@@ -17,3 +19,9 @@ def test_each_session_is_listed_once_and_exported_by_its_own_version(home, monke
     assert client.stored_sessions() == [("moved", "/b", 3), ("old", "/a", 1)]
     assert client.export_command("old")[1:] == ["export", "old"]
     assert client.export_command("moved")[1:] == ["session", "export", "--standalone", "moved"]
+
+
+@pytest.mark.parametrize(("event", "is_heard"), [("after", True), ("failed", False)])
+def test_nothing_can_be_said_after_a_tool_that_gave_no_result(event, is_heard):
+    moment = clients.read("opencode", event, b'{"command": "make", "output": "boom", "exit": 1}')
+    assert (moment.kind, moment.is_heard) == ("after", is_heard)

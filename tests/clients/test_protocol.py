@@ -90,3 +90,25 @@ def test_codex_takes_the_exit_code_from_its_transcript(tmp_path, code, failed):
         "transcript_path": str(rollout),
     }
     assert moment_of("codex", "PostToolUse", **call).failed is failed
+
+
+@pytest.mark.parametrize(
+    ("name", "platform", "users_shell", "shell"),
+    [
+        ("codex", "linux", "/bin/zsh", "/bin/zsh"),
+        ("codex", "windows", "", "powershell"),
+        ("codex", "windows", "bash.exe", "bash.exe"),
+        ("claude-code", "windows", "pwsh.exe", "bash"),
+    ],
+)
+def test_the_shell_that_runs_a_command(name, platform, users_shell, shell, monkeypatch):
+    monkeypatch.setenv("MEMKB_PLATFORM", platform)
+    monkeypatch.setenv("SHELL", users_shell)
+    assert moment_of(name, "PreToolUse", tool_input={"command": "make"}).shell == shell
+
+
+@pytest.mark.parametrize(("name", "is_relayed"), [("claude-code", False), ("copilot", True)])
+def test_a_notice_goes_through_the_agent_where_the_client_cannot_show_it(name, is_relayed):
+    reply = clients.reply(moment_of(name, "SessionStart"), Answer("Advice.", notice="Review."))
+    assert "Advice." in reply and "Review." in reply
+    assert ("Tell the user" in reply) == is_relayed

@@ -98,3 +98,13 @@ def test_a_labelled_list_can_be_named():
 def test_a_titled_rule_is_taken_by_the_opening_of_its_description(description, entries):
     body = "# Database\n\n## Never alter a table without a timeout\na\n\n## psql needs a flag to stop\nb\n"
     assert len(titles(f"---\ndescription: {description}\n---\n{body}", "db.mdc")) == entries
+
+
+def test_the_right_way_belongs_to_the_wrong_way_before_it():
+    text = "## Gotchas\n\n- ❌ One breaks.\n- ✅ Do this.\n- ❌ Two breaks.\n- ✅ Do that.\n"
+    assert titles(text) == ["❌ One breaks.", "❌ Two breaks."]
+
+
+def test_a_readme_that_is_one_write_up_is_taken_whole():
+    text = "## Error\n\na\n\n## Root cause\n\nb\n\n## Fix\n\nc\n"
+    assert titles(text, "README.md") == ["README"]

@@ -139,3 +139,10 @@ def test_a_teammate_can_uninstall_without_the_record_of_the_install(tmp_path):
 def test_an_unknown_client_is_refused():
     with pytest.raises(MemkbError, match="knows no client nobody"):
         install.install(["nobody"], None, dry_run=True)
+
+
+def test_an_empty_file_of_the_users_is_not_deleted(home):
+    settings = Folder(home).write(".gemini/settings.json", "{}\n")
+    install.install(["gemini"], None, dry_run=False)
+    install.uninstall(["gemini"], None, dry_run=False)
+    assert settings.read_text() == "{}\n"

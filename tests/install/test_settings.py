@@ -40,3 +40,10 @@ def test_an_empty_list_of_the_users_stays():
 def test_settings_of_another_shape_are_refused(content):
     with pytest.raises(MemkbError, match=r"something unexpected at hooks\.Stop"):
         opened(content).add(ENTRIES)
+
+
+def test_a_server_that_the_user_starts_through_a_wrapper_is_theirs():
+    content = {"servers": {"memkb": {"command": "my-wrapper", "args": ["mcp"]}}}
+    file = opened(content)
+    file.add({("servers", "memkb"): {"command": "memkb", "args": ["mcp"]}})
+    assert file.snapshot() == content

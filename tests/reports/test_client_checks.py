@@ -155,3 +155,10 @@ def test_a_database_in_an_unknown_form(shop, home, monkeypatch):
         db.execute("create table session_v9 (id)")
     [problem], [skipped] = problems(), shop.kb.ingest()["skipped"]
     assert "no table of sessions" in problem and "no table of sessions" in skipped["reason"]
+
+
+def test_a_projects_hooks_need_memkb_on_the_path(tmp_path, monkeypatch):
+    install.install(["gemini"], tmp_path / "app", dry_run=False)
+    monkeypatch.setenv("PATH", str(tmp_path / "empty"))
+    [problem] = problems(tmp_path / "app")
+    assert "memkb-hook is not on PATH" in problem

@@ -1,5 +1,6 @@
 """The figures of `stats`."""
 
+from support import transcripts as t
 from support.folder import KEY
 
 from memkb.env import journal
@@ -31,3 +32,10 @@ def test_the_journals_figures_are_this_projects_unless_all_are_asked_for(shop):
     figures = shop.kb.stats()
     assert (figures["denied"], figures["usefulness"], figures["feedback_coverage"]) == (2, 0.5, 0.5)
     assert shop.kb.stats(all_projects=True)["denied"] == 3
+
+
+def test_sessions_count_as_before_or_after_the_approval_by_when_they_took_place(taught):
+    taught.live(t.PODS, [("ls", "app.py", 0)], t.DIFF)
+    [rate] = taught.kb.stats()["failures"]
+    assert (rate["sessions_before"], rate["before"]) == (4, 0.5)
+    assert (rate["sessions_after"], rate["after"]) == (0, None)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from support import transcripts as t
-from support.reading import calls, summary
+from support.reading import calls, read, summary
 
 
 def rollout(tool, arguments, output):
@@ -46,3 +46,11 @@ def test_only_a_shell_is_unwrapped(argv, text, shell):
 def test_a_patch_that_was_sent_to_the_shell_is_an_edit():
     [call] = calls(rollout("exec_command", {"cmd": "apply_patch <<EOF"}, "Exit code: 0"))
     assert (call.kind, call.arguments["input"]) == ("edit", "apply_patch <<EOF")
+
+
+def test_the_clients_preambles_are_not_the_users_words():
+    texts = ["<env><cwd>/app</cwd><shell>zsh</shell></env>", "# AGENTS.md", "<skills>", "Mine."]
+    items = [{"type": "message", "role": "user", "content": text} for text in texts]
+    transcript, events = read(t.jsonl({"type": "response_item", "payload": each} for each in items))
+    assert [event.text for event in events] == ["Mine."]
+    assert (transcript.session.cwd, transcript.session.shell) == ("/app", "zsh")
