@@ -1,161 +1,221 @@
-// The ranking of `memkb search`, for a browser. Each part names the module that it follows, and
-// tests/publish/test_search.py holds both to the same first hit. memkb-search.js brings the index.
+// The ranking of `memkb search`, for a browser. memkb-search.js brings the index and the rules.
+//
+// Each part names the module that it follows, where the reasons for its rules and numbers stand.
+// tests/publish/test_search.py holds both to the same first hit.
 (() => {
   "use strict";
 
   const { rules, lessons } = window.memkbSearch;
-  const postings = new Map(window.memkbSearch.terms);
+  const postings = new Map(window.memkbSearch.terms); // by term: a lesson's number, its weight, and so on
   const stems = new Map(window.memkbSearch.stems);
   const stop = new Set(rules.stop);
   const common = new Map(rules.common);
   const expression = ([source, flags]) => new RegExp(source, flags);
-  const [logged, chatter, allIsWell] = [rules.logged, rules.chatter, rules.allIsWell].map(expression);
-  const banner = expression([`^${rules.banner[0]}`, rules.banner[1]]);
-  const noise = rules.noise.map((rule) => [expression(rule), rule[2]]);
 
   const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
   const distinct = (values) => [...new Set(values)];
   const shared = (ours, theirs) => [...ours].filter((value) => theirs.has(value));
   const linesOf = (text) => text.split("\n").filter((line) => line.trim());
-  const ends = (values, most) => (values.length <= most ? values : [...values.slice(0, most / 2), ...values.slice(-most / 2)]);
+
+  // The first and the last of too many values.
+  function ends(values, most) {
+    if (values.length <= most) return values;
+    return [...values.slice(0, most / 2), ...values.slice(-most / 2)];
+  }
 
   // index/analyzer.py
 
-  const W = "\\p{L}\\p{N}_";
-  const CJK = /[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff]+/g;
+  const W = "\\p{L}\\p{N}_"; // Python's \w, as JavaScript's knows only ASCII
+  const CJK_RUN = /[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff]+/g;
   const TOKEN = new RegExp(`(?:(?<![${W}-])--?(?=[A-Za-z]))?[${W}]+(?:[./:@-]{1,2}[${W}]+)*(?:\\+\\+|#(?![${W}]))?`, "gu");
-  const ENDINGS = /(?<=...)(?:ations?|ions?|ing|ed|es|ly|s|e)$/;
-  const isAscii = (text) => /^[\x00-\x7f]*$/.test(text);
-  const partsOf = (piece) => piece.match(/[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+/g) ?? [];
+  const PART = /[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+/g;
+  const ENDING = /(?<=...)(?:ations?|ions?|ing|ed|es|ly|s|e)$/;
+  const SHORTEST_HASH = 7;
+  const LONGEST_NAME = 80;
+  const STATUS_DIGITS = 3;
 
-  // The index brings the stem of each word that a lesson has. Any other word is guessed at.
+  const isAscii = (text) => /^[\x00-\x7f]*$/.test(text);
+  const isHash = (word) => word.length >= SHORTEST_HASH && /^[0-9a-f-]*$/.test(word) && /\d/.test(word);
+  const partsOf = (piece) => piece.match(PART) ?? [];
+
+  // The index brings the stem of each word that a lesson has. Any other word's is guessed at.
   function stem(word) {
-    const bare = word.replace(ENDINGS, "");
-    const guesses = [word, bare, `${bare}e`, bare.replace(/(.)\1$/, "$1"), bare.replace(/y$/, "i")];
-    return stems.get(word) ?? guesses.map((guess) => stems.get(guess) ?? guess).find((guess) => postings.has(guess) || common.has(guess)) ?? word;
+    if (stems.has(word)) return stems.get(word);
+    const bare = word.replace(ENDING, "");
+    for (const guess of [word, bare, `${bare}e`, bare.replace(/(.)\1$/, "$1"), bare.replace(/y$/, "i")]) {
+      const term = stems.get(guess) ?? guess;
+      if (postings.has(term) || common.has(term)) return term;
+    }
+    return word;
   }
 
   function wordTerms(typed) {
     const token = typed.normalize("NFKD").replace(/\p{M}/gu, "");
     const lower = token.toLowerCase();
     if (!isAscii(token)) return lower.split(/[^\p{L}\p{N}]+/u).filter(Boolean);
-    if (token.length > 80 || (token.length > 6 && /^[0-9a-f-]*$/.test(lower) && /\d/.test(lower))) return [];
-    if (/^\d+$/.test(token)) return token.length === 3 ? [token] : [];
-    if (/^-.$/.test(token)) return [token];
+    if (token.length > LONGEST_NAME || isHash(lower)) return [];
+    if (/^\d+$/.test(token)) return token.length === STATUS_DIGITS ? [token] : [];
+    if (/^-.$/.test(token)) return [token]; // the case of a short flag matters
+
     const pieces = token.split(/[\W_]+/).filter(Boolean);
     const parts = pieces.flatMap(partsOf).map((part) => part.toLowerCase());
     const stemmed = parts.filter((part) => !stop.has(part) && part.length > 1 && !/^\d/.test(part)).map(stem);
-    if (parts.length === 1 && parts[0] === lower) return stemmed;
+    const isPlainWord = parts.length === 1 && parts[0] === lower;
+    if (isPlainWord) return stemmed;
     if (!stemmed.length && /^\d/.test(token)) return [];
     const names = pieces.filter((piece) => partsOf(piece).length > 1).map((piece) => piece.toLowerCase());
     const files = lower.split("/").slice(-1).filter((name) => name.includes("."));
     return distinct([lower, ...files, ...names, ...stemmed]);
   }
 
+  // The terms of each word. Scripts without spaces are indexed by each two characters.
   function tokens(typed) {
     const text = typed.normalize("NFKC");
-    const pairs = (text.match(CJK) ?? []).flatMap((run) => Array.from({ length: Math.max(1, run.length - 1) }, (_, at) => [run.slice(at, at + 2)]));
-    return [...pairs, ...(text.replace(CJK, " ").match(TOKEN) ?? []).map(wordTerms)];
+    const pairs = [];
+    for (const run of text.match(CJK_RUN) ?? []) {
+      for (let at = 0; at < Math.max(1, run.length - 1); at++) pairs.push([run.slice(at, at + 2)]);
+    }
+    const words = text.replace(CJK_RUN, " ").match(TOKEN) ?? [];
+    return [...pairs, ...words.map(wordTerms)];
   }
 
   const terms = (text) => tokens(text).flat();
 
   // shell/signature.py
 
+  const BANNER = expression([`^${rules.banner[0]}`, rules.banner[1]]);
+  const NOISE = rules.noise.map(([source, flags, replacement]) => [new RegExp(source, flags), replacement]);
+  const STATED_ERROR = /^\W*(?:\S+ )?(?:[\w:]*error|fatal)\b/i;
+  const SIGNATURE_CHARS = 400;
+  const ERROR_LINES = 200;
+
   const soundsWrong = (line) => rules.cues.some((cue) => line.toLowerCase().includes(cue));
 
   function normalise(line) {
-    const quiet = noise.reduce((text, [old, replacement]) => text.replace(old, replacement), line.trim().slice(0, 400));
-    return quiet.trim().replace(/\s+/g, " ");
+    let text = line.trim().slice(0, SIGNATURE_CHARS);
+    for (const [noise, replacement] of NOISE) text = text.replace(noise, replacement);
+    return text.trim().replace(/\s+/g, " ");
   }
 
   function errorLine(error) {
-    const all = linesOf(error).slice(0, 200);
+    const all = linesOf(error).slice(0, ERROR_LINES);
     if (!all.length || all[0].startsWith("Traceback")) return all.at(-1) ?? "";
+    // Gradle gives the cause below this heading.
     const cause = all.slice(0, -1).findIndex((line) => line.includes("What went wrong")) + 1;
     if (cause) return all.slice(cause, cause + 3).find((line) => line.startsWith("> ")) ?? all[cause];
-    const telling = all.filter((line) => !banner.test(line.trim()));
+    const telling = all.filter((line) => !BANNER.test(line.trim()));
     const lines = telling.length ? telling : all;
-    return lines.find((line) => /^\W*(?:\S+ )?(?:[\w:]*error|fatal)\b/i.test(line)) ?? lines.find(soundsWrong) ?? lines[0];
+    return lines.find((line) => STATED_ERROR.test(line)) ?? lines.find(soundsWrong) ?? lines[0];
   }
 
   // index/ranking.py
 
+  const LOGGED = expression(rules.logged);
+  const CHATTER = expression(rules.chatter);
+  const ALL_IS_WELL = expression(rules.allIsWell);
+  const OUTRIGHT_ERROR = /error|fatal|exception|panic/i;
   const FLOOR = 0.735;
+  const SHORTEST_LOG = 4;
+  const MAX_LINE_CHARS = 1000;
+  const MAX_ERRORS = 8;
+  const ERRORS_AT_EACH_END = 3;
+  const MAX_TERMS = 80;
+  const PARTS_EXPONENT = -0.7;
+  const TRUST_IN_PASSAGE = 0.95;
+  const TRUST_IN_LINE = 0.85;
+  const SHARE_OF_OTHER_TERMS = 0.01;
+  const PRIOR_LESSONS = 100;
+  const COMMONEST = 0.9;
+  const RAREST = 0.002;
+  const BASELINE_RANK = 10;
+  const UNKNOWN_TERM = 0.7;
+  const PADDING = 2;
+  const LEAST_LENGTH = 4.5;
+  const SATURATION = 2.5; // of index/documents.py
 
-  function weightsOf(text) {
+  // A query, or a part of one, that is scored by itself.
+  function view(text, trust) {
     const weights = new Map();
     for (const token of tokens(text)) {
-      for (const term of token) weights.set(term, Math.max(weights.get(term) ?? 0, token.length ** -0.7));
+      for (const term of token) weights.set(term, Math.max(weights.get(term) ?? 0, token.length ** PARTS_EXPONENT));
     }
-    return ends([...weights], 80);
+    return { weights: ends([...weights], MAX_TERMS), trust };
   }
 
-  // The whole query and, for a pasted log, the lines around each error in it.
-  function views(text) {
-    const lines = linesOf(text).map((line) => line.slice(0, 1000));
-    const whole = [weightsOf(lines.filter((line) => !logged.test(line)).join("\n") || text), 1];
-    if (lines.length <= 3) return [whole];
-    const first = new Map();
+  // The numbers of a log's most telling errors.
+  function errorLines(lines) {
+    const firstOfKind = new Map();
     lines.forEach((line, number) => {
-      const wording = line.replace(/\d+/g, "");
-      if (soundsWrong(line.replace(allIsWell, "")) && !first.has(wording)) first.set(wording, number);
+      const kind = line.replace(/\d+/g, "");
+      if (soundsWrong(line.replace(ALL_IS_WELL, "")) && !firstOfKind.has(kind)) firstOfKind.set(kind, number);
     });
-    const plain = [...first.values()].filter((number) => /error|fatal|exception|panic/i.test(lines[number]));
-    const errors = distinct([...plain.slice(0, 3), ...plain.slice(-3), ...first.values()]).slice(0, 8);
-    const around = errors.map((number) =>
-      lines.slice(Math.max(0, number - 1), number + 3).filter((line) => line === lines[number] || !chatter.test(line)).join("\n"),
-    );
+    const errors = [...firstOfKind.values()];
+    const outright = errors.filter((number) => OUTRIGHT_ERROR.test(lines[number]));
+    const ordered = [...outright.slice(0, ERRORS_AT_EACH_END), ...outright.slice(-ERRORS_AT_EACH_END), ...errors];
+    return distinct(ordered).slice(0, MAX_ERRORS);
+  }
+
+  // An error's line, with the one before and the two after it unless they are chatter.
+  function passage(lines, number) {
+    const near = lines.slice(Math.max(0, number - 1), number + 3);
+    return near.filter((line) => line === lines[number] || !CHATTER.test(line)).join("\n");
+  }
+
+  // The whole query and, for a pasted log, each error in it with and without its neighbours.
+  function views(text) {
+    const lines = linesOf(text).map((line) => line.slice(0, MAX_LINE_CHARS));
+    const whole = view(lines.filter((line) => !LOGGED.test(line)).join("\n") || text, 1);
+    if (lines.length < SHORTEST_LOG) return [whole];
+    const errors = errorLines(lines);
+    const passages = errors.map((number) => passage(lines, number));
+    const outright = errors.map((number) => lines[number]).filter((line) => OUTRIGHT_ERROR.test(line));
     return [
       whole,
-      ...distinct([...around, around.join("\n")]).map((each) => [weightsOf(each), 0.95]),
-      ...errors.filter((number) => plain.includes(number)).map((number) => [weightsOf(lines[number]), 0.85]),
+      ...distinct([...passages, passages.join("\n")]).map((each) => view(each, TRUST_IN_PASSAGE)),
+      ...outright.map((line) => view(line, TRUST_IN_LINE)),
     ];
   }
 
   function rarity(term) {
     const holders = (postings.get(term)?.length ?? 0) / 2;
-    const share = (holders + 100 * (common.get(term) ?? 0.01)) / (lessons.length + 100);
-    return -Math.log(Math.max(Math.min(share, 0.9), 0.002));
+    const expected = PRIOR_LESSONS * (common.get(term) ?? SHARE_OF_OTHER_TERMS);
+    const share = (holders + expected) / (lessons.length + PRIOR_LESSONS);
+    return -Math.log(Math.max(Math.min(share, COMMONEST), RAREST));
+  }
+
+  function lengthOf(weights) {
+    const sides = weights.map(([term, weight]) => (postings.has(term) ? weight : UNKNOWN_TERM * weight));
+    return Math.max(Math.hypot(PADDING, ...sides), LEAST_LENGTH);
+  }
+
+  function scoresOf(weights) {
+    const scores = new Map();
+    for (const [term, weight] of weights) {
+      const held = postings.get(term) ?? [];
+      for (let at = 0; at < held.length; at += 2) {
+        const number = held[at];
+        const inLesson = held[at + 1];
+        scores.set(number, (scores.get(number) ?? 0) + (weight * inLesson) / (inLesson + SATURATION));
+      }
+    }
+    return scores;
   }
 
   // The confidence of each lesson that shares a term with the text, by its number.
   function confidences(text) {
     const best = new Map();
-    for (const [view, trust] of views(text)) {
-      const weights = view.map(([term, weight]) => [term, weight * rarity(term)]);
-      const length = Math.hypot(2, ...weights.map(([term, weight]) => (postings.has(term) ? weight : 0.7 * weight)));
-      const scores = new Map();
-      for (const [term, weight] of weights) {
-        const held = postings.get(term) ?? [];
-        for (let at = 0; at < held.length; at += 2) {
-          scores.set(held[at], (scores.get(held[at]) ?? 0) + (weight * held[at + 1]) / (held[at + 1] + 2.5));
-        }
-      }
-      const tenth = [...scores.values()].sort((one, other) => other - one)[9] ?? 0;
+    for (const { weights, trust } of views(text)) {
+      const withRarity = weights.map(([term, weight]) => [term, weight * rarity(term)]);
+      const length = lengthOf(withRarity);
+      const scores = scoresOf(withRarity);
+      const bestFirst = [...scores.values()].sort((one, other) => other - one);
+      const baseline = (bestFirst[BASELINE_RANK - 1] ?? 0) / 2;
       for (const [number, score] of scores) {
-        const confidence = Math.round((1e4 * trust * (score - tenth / 2)) / Math.max(length, 4.5)) / 1e4;
+        const confidence = Math.round((1e4 * trust * (score - baseline)) / length) / 1e4;
         best.set(number, Math.max(confidence, best.get(number) ?? -Infinity));
       }
     }
     return best;
-  }
-
-  const wordsOf = (text) => text.toLowerCase().replace(/(?<!\w)(['"])[\w./@-]{1,60}\1/g, " ").match(/\p{L}+/gu) ?? [];
-  const triplesOf = (words) => words.slice(2).map((word, at) => `${words[at]} ${words[at + 1]} ${word}`);
-
-  function quotation(query, text) {
-    const held = new Set(triplesOf(wordsOf(text)));
-    let best = 0;
-    for (const line of query.split("\n").slice(0, 400)) {
-      const words = wordsOf(line.slice(0, 2000));
-      let run = 0;
-      triplesOf(words).forEach((triple, at) => {
-        run = held.has(triple) ? Math.max(run + 1, 3) : 0;
-        if (run > best && terms(words.slice(at + 3 - run, at + 3).join(" ")).some((term) => !common.has(term))) best = run;
-      });
-    }
-    return 0.07 * Math.min(Math.max(0, best - 3), 4);
   }
 
   // index/wording.py
@@ -165,56 +225,118 @@
       `|(?<flag>(?<![${W}-])(?:-- [A-Za-z]\\b|--?[A-Za-z][${W}-]*))|(?<word>[${W}]+(?:[./\\\\@'-]+[${W}]+)*)`,
     "gu",
   );
-  const piecesOf = (text) => [...text.matchAll(PIECE)].map(({ groups }) => ({ ...groups, text: groups.quoted ?? groups.flag ?? groups.word }));
-  const read = new Map();
+  const PLACEHOLDERS = ["P", "N"]; // what `normalise` puts for a path and for a number
+  const ERROR_CODE = /^(?:[A-Z]{1,5}\d{3,5}|E[A-Z]{4,}(?<!ERROR)|ERR_\w+)$/;
+  const ERROR_CLASS = /^[\w.]*?(?<name>\w*(?:Error|Exception))$/;
+  const PLAIN_WORD = /^\p{L}+(?:'[a-z]+)?$/u;
+  const CAMEL_HUMP = /[a-z][A-Z]/;
+  const QUOTED_NAME = /(?<!\w)(['"])[\w./@-]{1,60}\1/g;
+  const RARE = 1;
+  const COMMON = 0.3;
+  const FILLER = 0.1;
+  const LEAST_WORDS = 3;
+  const LEAST_WEIGHT = 1.5;
+  const SAME_LINE = 0.7;
+  const SAME_ERROR = 0.6;
+  const MAX_LINES = 400;
+  const MAX_QUOTED_CHARS = 2000;
+  const MAX_PASTED_LINES = 30;
+  const UNREMARKABLE_RUN = 3;
+  const GAIN_PER_WORD = 0.07;
+  const MOST_GAINS = 4;
 
-  function readLine(line) {
-    if (read.has(line)) return read.get(line);
-    const [words, names, marks] = [[], new Set(), new Set()];
+  const wordsOf = (text) => text.toLowerCase().replace(QUOTED_NAME, " ").match(/\p{L}+/gu) ?? [];
+  const triplesOf = (words) => words.slice(2).map((word, at) => `${words[at]} ${words[at + 1]} ${word}`);
+  const hasRareTerm = (words) => terms(words.join(" ")).some((term) => !common.has(term));
+
+  // The confidence that a lesson gains by the longest run of its words in the query.
+  function quotation(query, text) {
+    const held = new Set(triplesOf(wordsOf(text)));
+    let longest = 0;
+    for (const line of query.split("\n").slice(0, MAX_LINES)) {
+      const words = wordsOf(line.slice(0, MAX_QUOTED_CHARS));
+      let run = 0;
+      triplesOf(words).forEach((triple, at) => {
+        const end = at + 3;
+        run = held.has(triple) ? Math.max(run + 1, 3) : 0;
+        if (run > longest && hasRareTerm(words.slice(end - run, end))) longest = run;
+      });
+    }
+    return GAIN_PER_WORD * Math.min(Math.max(0, longest - UNREMARKABLE_RUN), MOST_GAINS);
+  }
+
+  function piecesOf(text) {
+    return [...text.matchAll(PIECE)].map(({ groups }) => ({ ...groups, text: groups.quoted ?? groups.flag ?? groups.word }));
+  }
+
+  // A tool prints a line's `words` every time, and other `names`. With other `marks` it is another error.
+  function parseLine(line) {
+    const words = [];
+    const names = new Set();
+    const marks = new Set();
     for (const { text, flag, word } of piecesOf(normalise(line))) {
-      const errorClass = text.match(/^[\w.]*?(\w*(?:Error|Exception))$/);
-      if (text === "P" || text === "N") continue;
-      if (flag || /^(?:[A-Z]{1,5}\d{3,5}|E[A-Z]{4,}(?<!ERROR)|ERR_\w+)$/.test(text)) {
+      if (PLACEHOLDERS.includes(text)) continue;
+      const errorClass = text.match(ERROR_CLASS);
+      if (flag || ERROR_CODE.test(text)) {
         marks.add(text);
         words.push(text.toLowerCase());
-      } else if (errorClass) words.push(errorClass[1].toLowerCase());
-      else if (word && /^\p{L}+(?:'[a-z]+)?$/u.test(text) && !/[a-z][A-Z]/.test(text)) words.push(text.toLowerCase());
-      else names.add(text.toLowerCase());
+      } else if (errorClass) {
+        words.push(errorClass.groups.name.toLowerCase());
+      } else if (word && PLAIN_WORD.test(text) && !CAMEL_HUMP.test(text)) {
+        words.push(text.toLowerCase());
+      } else {
+        names.add(text.toLowerCase());
+      }
     }
     const pairs = words.slice(1).map((word, at) => `${words[at]}\n${word}`);
-    return read.set(line, { words: new Set(words), names, marks, pairs: new Set(pairs) }).get(line);
+    return { words: new Set(words), names, marks, pairs: new Set(pairs) };
+  }
+
+  // The search runs again at every key, on the same lines.
+  const parsedLines = new Map();
+
+  function readLine(line) {
+    if (!parsedLines.has(line)) parsedLines.set(line, parseLine(line));
+    return parsedLines.get(line);
   }
 
   function weightOf(word) {
     const found = terms(word);
-    if (!found.length) return 0.1;
-    return found.every((term) => common.has(term)) ? 0.3 : 1;
+    if (!found.length) return FILLER;
+    return found.every((term) => common.has(term)) ? COMMON : RARE;
   }
 
   const weigh = (words) => sum(distinct(words).map(weightOf));
+  // The words of a line that another text has beside the same neighbour.
   const repeated = (line, pairs) => shared(line.pairs, pairs).flatMap((pair) => pair.split("\n"));
 
   function mainLine(error) {
     const line = errorLine(error);
-    return soundsWrong(line) ? line : (error.split("\n").findLast(soundsWrong) ?? line);
+    if (soundsWrong(line)) return line;
+    return error.split("\n").findLast(soundsWrong) ?? line;
   }
 
+  // The lines of an output, but for indented ones, which quote source code and stack frames.
   function messages(text) {
-    const lines = ends(linesOf(text), 400);
+    const lines = ends(linesOf(text), MAX_LINES);
     const margin = Math.min(...lines.map((line) => line.search(/\S/)));
     return lines.filter((line) => /\S/.test(line[margin]) || soundsWrong(line)).map(readLine);
   }
 
+  // `subjects` are the words of the lesson's title.
   function isSameLine(wanted, other, subjects) {
     const words = new Set(repeated(wanted, other.pairs));
     if (!words.size || shared(wanted.marks, other.marks).length < wanted.marks.size) return false;
     const same = distinct([...words, ...shared(wanted.names, other.names)]);
-    if (same.length < 3 || weigh(same) < 1.5) return false;
+    const present = weigh(same);
+    if (same.length < LEAST_WORDS || present < LEAST_WEIGHT) return false;
     const isChanged = (name) => wanted.names.has(name) !== other.names.has(name) && !wanted.words.has(name) && !other.words.has(name);
-    const absent = weigh([...wanted.words].filter((word) => !words.has(word))) + [...subjects].filter(isChanged).length;
-    return weigh(same) >= 0.7 * (weigh(same) + absent);
+    const missing = [...wanted.words].filter((word) => !words.has(word));
+    const absent = weigh(missing) + RARE * [...subjects].filter(isChanged).length;
+    return present >= SAME_LINE * (present + absent);
   }
 
+  // Does a text repeat an error's main line, and most of the rest too?
   function repeats(text, error, subjects) {
     const main = readLine(mainLine(error));
     const lowered = text.toLowerCase();
@@ -223,23 +345,31 @@
     if (!lines.some((line) => isSameLine(main, line, subjects))) return false;
     const pairs = new Set(lines.flatMap((line) => [...line.pairs]));
     const wanted = messages(error);
-    return weigh(wanted.flatMap((line) => repeated(line, pairs))) >= 0.6 * weigh(wanted.flatMap((line) => [...line.words]));
+    const whole = weigh(wanted.flatMap((line) => [...line.words]));
+    return weigh(wanted.flatMap((line) => repeated(line, pairs))) >= SAME_ERROR * whole;
   }
 
   function sharesError(query, lesson) {
     const subjects = new Set(piecesOf(lesson.title).map(({ text }) => text.toLowerCase()));
     if (lesson.error && repeats(query, lesson.error, subjects)) return true;
-    return query.split("\n").length <= 30 && soundsWrong(query) && repeats(lesson.error ?? lesson.text, query, subjects);
+    const isOneError = query.split("\n").length <= MAX_PASTED_LINES && soundsWrong(query);
+    return isOneError && repeats(lesson.error ?? lesson.text, query, subjects);
   }
 
-  // recall/answer.py
+  // recall/exact.py
+
+  const CERTAIN = 1;
+  const ERROR_WITHOUT_ITS_TOOL = 0.99;
+  const ERROR_BY_PATTERN = 0.98;
+  const LINES_AT_EACH_END = 100;
 
   function roughWords(text) {
-    const spaced = [...rules.separators].reduce((rest, separator) => rest.replaceAll(separator, " "), text);
+    let spaced = text;
+    for (const separator of rules.separators) spaced = spaced.replaceAll(separator, " ");
     return spaced.split(/\s+/).map((word) => word.replace(/\.exe$/, ""));
   }
 
-  function matches(lesson, query) {
+  function matchesPattern(lesson, query) {
     if (!lesson.needles?.some((needle) => query.toLowerCase().includes(needle))) return false;
     try {
       return expression(lesson.pattern).test(query);
@@ -254,50 +384,92 @@
     return first.split("/").pop() === program && [...args, ...has].every(holds) && !lacks.some(holds);
   }
 
-  // The score of each lesson that knows the query's very error, or its command.
-  function exactly(query) {
-    const lines = ends(linesOf(query), 200);
-    const [said, words] = [new Set(lines.map(normalise)), new Set(roughWords(query))];
+  // The score of each lesson that knows the query's very error, or its command, by its number.
+  function exactScores(query) {
+    const lines = ends(linesOf(query), 2 * LINES_AT_EACH_END);
+    const errors = new Set(lines.map(normalise));
+    const words = new Set(roughWords(query));
     const commands = lines.flatMap((line) => line.split("`"));
     const scores = new Map();
     lessons.forEach((lesson, number) => {
-      const namesTool = words.has(lesson.tool);
-      if (said.has(lesson.line) && (namesTool || lesson.telling)) scores.set(number, namesTool ? 1 : 0.99);
-      else if (matches(lesson, query)) scores.set(number, 0.98);
-      else if (lesson.trigger && commands.some((line) => fitsCommand(lesson.trigger, line))) scores.set(number, 1);
+      const hasError = errors.has(lesson.line);
+      if (hasError && words.has(lesson.tool)) scores.set(number, CERTAIN);
+      else if (hasError && lesson.telling) scores.set(number, ERROR_WITHOUT_ITS_TOOL);
+      else if (matchesPattern(lesson, query)) scores.set(number, ERROR_BY_PATTERN);
+      else if (lesson.trigger && commands.some((line) => fitsCommand(lesson.trigger, line))) scores.set(number, CERTAIN);
     });
     return scores;
   }
 
-  function candidate(query, lesson, confidence, exact) {
-    const likeness = confidence + (confidence > FLOOR / 2 ? quotation(query, lesson.text) : 0);
-    const merit = likeness + 0.02 * Math.log(lesson.seen ?? 1);
-    if (exact) return { lesson, tier: 1, score: exact, merit };
-    const score = sharesError(query, lesson) ? Math.max(likeness, 0.9 + 0.09 * Math.min(merit, 1)) : likeness;
-    return { lesson, tier: 2, score, merit };
+  // recall/answer.py and recall/candidate.py
+
+  const EXACT = 1; // any candidate of this tier comes before all of the next
+  const RANKED = 2;
+  const CANDIDATES = 100;
+  const PLAUSIBLE = FLOOR / 2;
+  const SCORE_OF_SAME_ERROR = 0.9;
+  const MERIT_SPAN = 0.09;
+  const MERIT_OF_REPEATS = 0.02;
+
+  function candidate(query, lesson, confidence, exactScore) {
+    let likeness = confidence;
+    if (confidence > PLAUSIBLE) likeness += quotation(query, lesson.text);
+    const merit = likeness + MERIT_OF_REPEATS * Math.log(lesson.seen ?? 1);
+    if (exactScore) return { lesson, tier: EXACT, score: exactScore, merit };
+    let score = likeness;
+    if (sharesError(query, lesson)) score = Math.max(score, SCORE_OF_SAME_ERROR + MERIT_SPAN * Math.min(merit, 1));
+    return { lesson, tier: RANKED, score, merit };
+  }
+
+  function bestFirst(one, other) {
+    const byId = one.lesson.id < other.lesson.id ? -1 : 1;
+    return one.tier - other.tier || other.score - one.score || other.merit - one.merit || byId;
   }
 
   function ranked(query) {
-    const [exact, found] = [exactly(query), confidences(query)];
-    const leaders = [...found.keys()].sort((one, other) => found.get(other) - found.get(one)).slice(0, 100);
+    const exact = exactScores(query);
+    const found = confidences(query);
+    const leaders = [...found.keys()].sort((one, other) => found.get(other) - found.get(one)).slice(0, CANDIDATES);
     return distinct([...exact.keys(), ...leaders])
       .map((number) => candidate(query, lessons[number], found.get(number) ?? 0, exact.get(number)))
-      .sort((one, other) => one.tier - other.tier || other.score - one.score || other.merit - one.merit || (one.lesson.id < other.lesson.id ? -1 : 1));
+      .sort(bestFirst);
+  }
+
+  // recall/search.py, and what only a search that runs at every key needs
+
+  const TERMINAL_CODES = /\x1b\[[0-?]*[ -/]*[@-~]|\r/g;
+  const CHARS_AT_EACH_END = 20000;
+  const SHORTEST_PREFIX = 3;
+  const MOST_TYPED_TERMS = 5; // a longer query is not completed
+  const MOST_COMPLETIONS = 5;
+  const NEAR_THE_BEST = 0.4; // of its score; a hit below this is left out
+  const MOST_HITS = 20;
+
+  function cleaned(typed) {
+    let text = typed;
+    if (typed.length > 2 * CHARS_AT_EACH_END) text = `${typed.slice(0, CHARS_AT_EACH_END)}\n${typed.slice(-CHARS_AT_EACH_END)}`;
+    return text.replace(TERMINAL_CODES, "");
   }
 
   // A last word that no lesson has may be one that is still being typed.
   function completed(query) {
-    const last = terms(query.match(/\S*$/)[0])[0] ?? "";
-    if (last.length < 3 || postings.has(last) || terms(query).length > 5) return query;
-    return [query, ...[...postings.keys()].filter((term) => term.startsWith(last)).slice(0, 5)].join(" ");
+    const [lastWord] = query.match(/\S*$/);
+    const [prefix = ""] = terms(lastWord);
+    if (prefix.length < SHORTEST_PREFIX || postings.has(prefix) || terms(query).length > MOST_TYPED_TERMS) return query;
+    const completions = [...postings.keys()].filter((term) => term.startsWith(prefix));
+    return [query, ...completions.slice(0, MOST_COMPLETIONS)].join(" ");
   }
 
-  // recall/search.py. The page also leaves out what is far below the best.
+  // The lessons to show for a query, the best first. A superseded one follows its successor.
   window.memkbRank = (typed) => {
-    const query = (typed.length > 40000 ? `${typed.slice(0, 20000)}\n${typed.slice(-20000)}` : typed).replace(/\x1b\[[0-?]*[ -/]*[@-~]|\r/g, "");
-    const whole = ranked(query);
-    const found = whole.length ? whole : ranked(completed(query));
-    const near = found.filter(({ score }, place) => !place || score >= 0.4 * Math.min(found[0].score, 1)).slice(0, 20);
-    return distinct(near.flatMap(({ lesson }) => [lessons[lesson.successor - 1] ?? lesson, lesson]));
+    const query = cleaned(typed);
+    let found = ranked(query);
+    if (!found.length) found = ranked(completed(query));
+    if (!found.length) return [];
+    const [best, ...others] = found;
+    const least = NEAR_THE_BEST * Math.min(best.score, 1);
+    const hits = [best, ...others.filter(({ score }) => score >= least)].slice(0, MOST_HITS);
+    // `successor` counts from 1.
+    return distinct(hits.flatMap(({ lesson }) => [lessons[lesson.successor - 1] ?? lesson, lesson]));
   };
 })();
