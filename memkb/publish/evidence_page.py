@@ -68,6 +68,8 @@ def _place(evidence: Evidence) -> str:
     return f"{evidence.source}, lines {first}–{last}"
 
 
+# The lesson's page asks about each piece of its evidence, and then their own pages ask again.
+@functools.lru_cache(MAX_EVIDENCE)
 def _listings(evidence: Evidence) -> list[Listing]:
     first, last = evidence.lines
     listings = []
@@ -86,7 +88,6 @@ def _listings(evidence: Evidence) -> list[Listing]:
     return listings
 
 
-# The lesson's page asks for each piece of its evidence, and then their own pages ask again.
 @functools.lru_cache(MAX_EVIDENCE)
 def _error_line(error: str, evidence: Evidence) -> int | None:
     """The number of the line that has the lesson's error, or else of the first that sounds wrong."""

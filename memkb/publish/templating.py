@@ -4,6 +4,7 @@ Whatever a template prints goes through `inert.escape`, unless it is a `Markup`.
 print text and markup side by side, and not join them with `~` or `|join`, which escape less.
 """
 
+import functools
 import re
 from collections.abc import Iterator
 
@@ -15,6 +16,7 @@ from markupsafe import Markup
 from memkb.publish import inert
 from memkb.util.text import count
 
+_CACHED_TEXTS = 4096
 _LINE_BREAK_AND_INDENT = re.compile(r"\n\s*")
 
 
@@ -37,7 +39,13 @@ def _as_markup(value: object) -> Markup:
     # Jinja2's own escaping would leave braces and hidden characters as they are.
     if isinstance(value, Markup):
         return value
-    return Markup(inert.escape(value))
+    return _escaped(str(value))
+
+
+# Most of what templates print comes again and again: paths, names and line numbers.
+@functools.lru_cache(_CACHED_TEXTS)
+def _escaped(text: str) -> Markup:
+    return Markup(inert.escape(text))
 
 
 _environment = jinja2.Environment(
