@@ -1,5 +1,6 @@
 """Write the site into a folder, or its sources for another builder."""
 
+import posixpath
 import shutil
 from pathlib import Path
 
@@ -68,14 +69,13 @@ def _claim(folder: Path) -> None:
 
 def _write_site(content: Content, folder: Path) -> Path:
     """Write every page and asset, and return the path of the front page."""
-
-    def write(path: str, text: str) -> None:
-        (folder / path).parent.mkdir(exist_ok=True)
-        (folder / path).write_bytes(text.encode())
-
     frames = theme.Theme(content.title, folder)
-    for path, make_sheet in sitemap.sheets(content).items():
-        write(f"{path}.html", frames.frame(path, make_sheet()))
-    for path, make_asset in sitemap.assets(content).items():
-        write(path, make_asset())
+    sheets = sitemap.sheets(content)
+    assets = sitemap.assets(content)
+    for subfolder in {posixpath.dirname(path) for path in [*sheets, *assets]}:
+        (folder / subfolder).mkdir(exist_ok=True)
+    for path, make_sheet in sheets.items():
+        (folder / f"{path}.html").write_bytes(frames.frame(path, make_sheet()).encode())
+    for path, make_asset in assets.items():
+        (folder / path).write_bytes(make_asset().encode())
     return folder / "index.html"

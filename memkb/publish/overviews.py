@@ -4,6 +4,8 @@ import math
 from collections import Counter
 from typing import NamedTuple
 
+from markupsafe import Markup
+
 from memkb.publish import charts
 from memkb.publish.content import Content
 from memkb.publish.inert import Sheet
@@ -55,11 +57,12 @@ def all_lessons(page: Page, content: Content) -> Sheet:
 
 
 def one_group(page: Page, group: Group) -> Sheet:
-    title = f"{group.facet.capitalize()}: {group.name}"
-    sheet = page.fill("list.html", title, lessons=group.lessons)
-    if group.is_lone_tag:
-        return sheet._replace(leads_to=page.href(group.destination))
-    return sheet
+    return page.fill("list.html", group.title, lessons=group.lessons)
+
+
+def lone_tag(page: Page, group: Group) -> Sheet:
+    """A page that only leads on to the tag's one lesson."""
+    return Sheet(group.title, Markup(), leads_to=page.href(group.destination))
 
 
 def browse(page: Page, content: Content) -> Sheet:

@@ -99,7 +99,9 @@ def _indexed(lesson: Lesson) -> _Indexed:
 def _index(lesson: Lesson) -> _Indexed:
     texts = documents.indexed_fields(lesson)
     # A browser has no stemmer, so it is given the stem of every word that a lesson has.
-    words = {word.lower() for word in analyzer.PART.findall("\n".join(texts.values()))}
+    # Most words come many times, and are cut into their parts only once.
+    distinct = set(" ".join(texts.values()).split())
+    words = {word.lower() for word in analyzer.PART.findall(" ".join(distinct))}
     stems = {word: analyzer.stem(word) for word in words}
     fields = {
         "id": lesson.id,

@@ -165,6 +165,10 @@ class Group:
         return group_page(self.facet, self.name)
 
     @property
+    def title(self) -> str:
+        return f"{self.facet.capitalize()}: {self.name}"
+
+    @property
     def is_lone_tag(self) -> bool:
         """Is it a tag with one lesson? Most are, and a full page for each would be half of the site."""
         return self.facet == "tag" and len(self.lessons) == 1

@@ -29,7 +29,9 @@ _OVERVIEWS = {
 }
 
 
-def sheets(content: Content, directory_urls: bool = False) -> dict[str, Callable[[], Sheet]]:
+def sheets(
+    content: Content, directory_urls: bool = False, redirects: bool = True
+) -> dict[str, Callable[[], Sheet]]:
     """What makes each page, by its path."""
     makers: dict[str, Callable[[], Sheet]] = {}
 
@@ -42,7 +44,10 @@ def sheets(content: Content, directory_urls: bool = False) -> dict[str, Callable
         add(path, overviews.audit, content)
     for groups in content.groups.values():
         for group in groups.values():
-            add(group.page, overviews.one_group, group)
+            if redirects and group.is_lone_tag:
+                add(group.page, overviews.lone_tag, group)
+            else:
+                add(group.page, overviews.one_group, group)
     for item in content.lessons.values():
         add(item.page, lesson_page.sheet, content, item)
         for path, evidence in item.evidence.items():
@@ -63,7 +68,8 @@ def assets(content: Content, directory_urls: bool = False) -> dict[str, Callable
 def sources(content: Content, directory_urls: bool = False) -> dict[str, str]:
     """The text of every file, as a site builder takes it, by its path."""
     files = {}
-    for path, make_sheet in sheets(content, directory_urls).items():
+    # A site builder frames every page in its own way, so none can be a bare redirect.
+    for path, make_sheet in sheets(content, directory_urls, redirects=False).items():
         files[f"{path}.md"] = make_sheet().markdown
     for path, make_asset in assets(content, directory_urls).items():
         files[path] = make_asset()

@@ -56,6 +56,8 @@ _environment = jinja2.Environment(
     extensions=[_WithoutLayout],
     auto_reload=False,  # or each page would cost a look at every template's file
 )
+# No template uses Jinja2's global functions, and each page would copy them.
+_environment.globals.clear()
 _environment.filters.update(
     prose=inert.prose, phrase=inert.phrase, code_block=inert.code_block, counted=count
 )

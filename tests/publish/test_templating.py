@@ -20,7 +20,7 @@ def test_no_field_of_a_lesson_is_markup_on_any_page(shop):
     shop.git("commit", "-qm", f"Add {LIVE}")
     shop.kb.retire("old", LIVE)
 
-    sheets = sitemap.sheets(content_of(shop))
+    sheets = sitemap.sheets(content_of(shop), redirects=False)
     assert {"lesson/old", "report", "audit", "retired"} < sheets.keys()
     for path, make in sheets.items():
         page = make().html
