@@ -144,8 +144,11 @@ def _replaced_within(word: str, old: str, new: str, program: str) -> str | None:
 
 def _add(step: Step, change: Change) -> list[Piece]:
     words = _typed(step)
-    after = next((word for word in words if word.text == change.get("old", "")), words[-1])
-    return _insertion(after.end, f" {change.get('new', '')}")
+    text = " " + change.get("new", "")
+    for word in words:
+        if word.text == change.get("old", ""):
+            return _insertion(word.end, text)
+    return _insertion(words[-1].end, text)
 
 
 def _quote(step: Step) -> list[Piece]:

@@ -6,7 +6,6 @@ cannot be interrupted. It is slow to load, and so is loaded only for a pattern t
 
 from __future__ import annotations
 
-import math
 import re
 
 TYPE_CHECKING = False
@@ -24,8 +23,10 @@ def problem(pattern: str) -> str:
     """Why a text cannot serve as a pattern, if it cannot."""
     if len(pattern) > MAX_CHARS:
         return f"it is longer than the limit of {MAX_CHARS} characters"
-    counts = (max(1, int(count)) for count in re.findall(_REPEAT_COUNT, pattern))
-    if math.prod(counts) > _MAX_COPIES:
+    copies = 1
+    for count in re.findall(_REPEAT_COUNT, pattern):
+        copies *= max(1, int(count))
+    if copies > _MAX_COPIES:
         return "its repeat counts are too large"
     import regex
 

@@ -166,7 +166,9 @@ def rewrite(fix: Change, form: Trigger, line: str, action: Action) -> Rewrite | 
     after = parse.split(new_line, action.shell)
     if not _keeps_the_rest(before, after, edits):
         return None
-    changed = [(before[at], after[at]) for at in at_fault]
-    if any(_is_still_named(fix, old, new) for old, new in changed):
-        return None
+    changed = []
+    for at in at_fault:
+        if _is_still_named(fix, before[at], after[at]):
+            return None
+        changed.append((before[at], after[at]))
     return Rewrite(new_line, changed)

@@ -92,7 +92,10 @@ def triggers(calls: list[LoggedCall]) -> list[str]:
 
 def unlearned(log: SessionLog) -> list[LoggedCall]:
     """Refused calls after which something has worked since the gate last looked."""
-    judged = max((int(mark["n"]) for mark in log.marks if mark.get("kind") == "judged"), default=0)
+    judged = 0
+    for mark in log.marks:
+        if mark.get("kind") == "judged":
+            judged = max(judged, int(mark["n"]))
     last_worked = 0
     for call in log.calls:
         if call["n"] > judged and "command" in call and not call.get("blamed"):

@@ -153,7 +153,10 @@ def _is_entry_text(text: object, log: SessionLog) -> bool:
 
 def _is_grounded(text: str, log: SessionLog) -> bool:
     """Has all that a text puts in backticks been run, or printed, in this session?"""
-    seen = "\n".join(f"{call.get('command', '')}\n{call.get('output', '')}" for call in log.calls)
+    texts = []
+    for call in log.calls:
+        texts += [call.get("command", ""), call.get("output", "")]
+    seen = "\n".join(texts)
     quoted = text.split("`")[1::2]
     return all(code in seen for code in quoted)
 

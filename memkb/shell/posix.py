@@ -35,9 +35,13 @@ def _inside_quotes(found: re.Match[str]) -> str:
 
 
 def _words(command: Node) -> list[Node]:
-    # To recover from an error, the grammar invents nodes that have no text.
-    present = [child for child in command.children if child.end_byte > child.start_byte]
-    return [child for child in present if not child.type.endswith("redirect")]
+    found = []
+    for child in command.children:
+        # To recover from an error, the grammar invents nodes that have no text.
+        has_text = child.end_byte > child.start_byte
+        if has_text and not child.type.endswith("redirect"):
+            found.append(child)
+    return found
 
 
 def _redirects(command: Node) -> list[Node]:
@@ -137,7 +141,10 @@ class _Reader:
     def _follow_cd(self, step: Step, command: Node) -> None:
         """A subshell starts in the folder of the shell around it, and its own `cd` ends with it."""
         subshells = _subshells(command)
-        step.cd = next(self._folders[start] for start in subshells if start in self._folders)
+        for start in subshells:
+            if start in self._folders:
+                step.cd = self._folders[start]
+                break
         self._folders[subshells[0]] = step.next_folder
 
     def _join_pipeline(self, step: Step, start: int, end: int) -> None:

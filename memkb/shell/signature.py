@@ -110,7 +110,10 @@ def _gradle_cause(lines: list[str]) -> str:
     for at, line in enumerate(lines[:-1]):
         if "What went wrong" in line:
             said = lines[at + 1 : at + 4]
-            return next((detail for detail in said if detail.startswith("> ")), said[0])
+            for detail in said:
+                if detail.startswith("> "):
+                    return detail
+            return said[0]
     return ""
 
 
