@@ -18,13 +18,14 @@ kb.approve([lesson["id"] for lesson in report["lessons"]])
 print(kb.context("kubectl get pods --all")["text"])
 ```
 
-Each method does what the [command](commands.md) of its name does, and returns that command's `--json` as a plain dict.
-`lessons`, `import_notes`, `add_reference` and `build_site` stand for `list`, `import`, `reference add` and `site build`;
-`dismiss` and `teach_with` stand for `backlog --dismiss` and `teach --with`. Bad input raises `MemkbError`, whose text names
-the cause and the next step. `StrPath` is a `str` or a path, and `Progress` is called with the work done and the total.
+Each method does what the [command](commands.md) of its name does, and returns that command's
+`--json` as a plain dict. `lessons`, `import_notes`, `add_reference` and `build_site` stand for `list`,
+`import`, `reference add` and `site build`; `dismiss` and `teach_with` stand for `backlog --dismiss` and
+`teach --with`. Bad input raises `MemkbError`, whose text names the cause and the next step. `StrPath`
+is a `str` or a path, and `Progress` is called with the work done and the total.
 
-The [results](#results) are typed, so an editor knows their keys. The keys are [public](architecture.md#the-public-surface);
-the names of their types are not."""
+The [results](#results) are typed, so an editor knows their keys. The keys are
+[public](architecture.md#the-public-surface); the names of their types are not."""
 
 
 def signature(name: str, method: ast.FunctionDef) -> str:
