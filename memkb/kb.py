@@ -133,9 +133,9 @@ class KnowledgeBase:
 
         `source` is where they install memkb from; by default, where this one came from.
         """
-        from memkb.store import setup
+        from memkb.store.init import init
 
-        return setup.init(self._space, os.fspath(folder or ""), review, workflows, source)
+        return init(self._space, os.fspath(folder or ""), review, workflows, source)
 
     def ingest(
         self,

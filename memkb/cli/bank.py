@@ -11,6 +11,7 @@ from memkb.errors import MemkbError
 from memkb.kb import KnowledgeBase
 from memkb.session import bank, model_step, telemetry
 from memkb.session.log import SessionLog, latest
+from memkb.session.rows import StepRow
 
 # `class` is a keyword, so a class statement cannot declare it.
 _Entry = TypedDict("_Entry", {"id": str, "class": str, "text": str})
@@ -19,7 +20,7 @@ _Entry = TypedDict("_Entry", {"id": str, "class": str, "text": str})
 class _Bank(TypedDict):
     session: str
     entries: list[_Entry]
-    step: NotRequired[telemetry.StepRow | None]
+    step: NotRequired[StepRow | None]
 
 
 def _take_step(log: SessionLog) -> None:

@@ -7,14 +7,12 @@ from importlib import resources
 from typing import NamedTuple, get_args
 
 from memkb.env import config, paths, project
-from memkb.env.bases import USUAL_FOLDER, base_roots, is_checked_out, made_here, project_base
+from memkb.env.bases import USUAL_FOLDER, is_checked_out, made_here, project_base
 from memkb.errors import MemkbError
-from memkb.results.setup import InitResult
-from memkb.store import head, table
+from memkb.store import head
 from memkb.store.base import Base
 from memkb.store.git import Commit, Git
-from memkb.store.workflows import WORKFLOWS, filled_in, public_source, workflow_path
-from memkb.store.workspace import Workspace
+from memkb.store.workflows import WORKFLOWS, filled_in, workflow_path
 from memkb.util.text import decode
 
 _ATTRIBUTES = ".gitattributes"
@@ -193,25 +191,3 @@ def create(
         os.makedirs(lessons, exist_ok=True)
     # The first object has the settings as they were before the commit.
     return Created(Base(root), sorted(missing))
-
-
-def init(
-    space: Workspace, folder: str, review: str, workflows: Sequence[str], source: str
-) -> InitResult:
-    """Make a base in `folder`, or else in the one that the workspace names or in the usual place."""
-    if named := folder or space.named:
-        root = base_roots(space.cwd, named)[0]
-    else:
-        root = usual_root(space.cwd)
-    source = public_source(source) if workflows else ""
-    base, created = create(root, project.clean_key(space.chosen), review, workflows, source)
-    # The first hook should find its table ready.
-    for each in space.bases:
-        table.refresh(each)
-    return {
-        "path": base.root,
-        "project": base.settings.project,
-        "review": base.settings.review,
-        "created": created,
-        "source": source,
-    }
