@@ -22,6 +22,7 @@ from memkb.server.jobs import FolderQueue, Queue
 from memkb.store.base import Base
 
 _USUAL_FETCH_SECONDS = 30
+_LOCK_SECONDS = 1
 _BACKLOG = 512  # connections that wait to be accepted
 
 
@@ -61,7 +62,7 @@ def _sole_server_lock(base: Base) -> AbstractContextManager[object]:
     # Two servers of one base would take each other's jobs, and empty each other's spool.
     lock = FileLock(base.shared_path(f"server-{paths.file_name(base.prefix)}.lock"))
     try:
-        return lock.acquire(timeout=1)
+        return lock.acquire(timeout=_LOCK_SECONDS)
     except Timeout:
         raise MemkbError(
             f"Another server is using {base.root}. Stop it, or give each replica a clone of its own."

@@ -64,7 +64,7 @@ def test_hostile_text_stays_text_on_every_page_and_fits_a_phone(page, taught):
         "hostile",
         HOSTILE,
         title=HOSTILE_TITLE,
-        tags=["<b>x</b>", "../up"],
+        tags=["<b>x</b>", "../up", "charts"],
         category='"><i>',
         template="none.html",
         hide=["navigation"],
@@ -83,8 +83,10 @@ def test_hostile_text_stays_text_on_every_page_and_fits_a_phone(page, taught):
         assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], path
         assert broken_links(page) == [], path
 
-    page.goto((site / "lesson/hostile.html").as_uri())
-    assert page.inner_text("h1") == HOSTILE_TITLE
+    page.goto((site / "tag/charts.html").as_uri(), wait_until="commit")
+    expect(page.locator("h1")).to_have_text(HOSTILE_TITLE)
+    assert page.url.endswith("/lesson/hostile.html")
+    page.wait_for_load_state()
     assert page.title().startswith(HOSTILE_TITLE)
     assert page.inner_text(".kb").count("<script>window.owned = 1</script>") == 2
     # The lesson asks an extension of MkDocs to include the base's settings.
@@ -122,9 +124,3 @@ def test_a_phone_shows_the_fix_at_once_and_whatever_tab_reaches(lesson_on_a_phon
             expect(focused).to_be_in_viewport()
         reached.append(focused.inner_text().strip())
     assert "Audit trail" in reached
-
-
-def test_the_page_of_a_tag_with_one_lesson_leads_to_it(page, shop):
-    write_lesson(shop, "helm", tags=["charts"])
-    page.goto((build(shop) / "tag/charts.html").as_uri(), wait_until="commit")
-    expect(page.locator("h1")).to_have_text("helm")

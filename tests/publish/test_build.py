@@ -71,3 +71,5 @@ def test_the_sources_build_with_plain_mkdocs(taught):
     taught.memkb("site", "build", "--sources", "--out", "src")
     taught.run("mkdocs", "build", "--strict", "-f", "src/mkdocs.yml")
     assert "--all-namespaces" in (taught.path / f"src/site/lesson/{taught.id}.html").read_text()
+    # A tag with one lesson lists it here, as a builder's page cannot be a redirect.
+    assert taught.id in (taught.path / "src/site/tag/kubectl.html").read_text()

@@ -83,6 +83,16 @@ def test_a_proposal_says_so_and_has_no_link_to_an_editor(shop):
     assert "Edit this lesson" not in page
 
 
+def test_a_lesson_is_advice_again_once_its_successor_is_retired(shop):
+    write_lesson(shop, "old")
+    write_lesson(shop, "new", supersedes=["old"])
+    assert "It is superseded" in pages_of(shop)["lesson/old"]
+    shop.git("add", ".")
+    shop.git("commit", "-qm", "Lessons")
+    shop.kb.retire("new", "it was wrong")
+    assert "superseded" not in pages_of(shop)["lesson/old"]
+
+
 def test_a_retired_lesson_is_no_advice_and_names_its_successor(taught):
     write_lesson(taught, "wrapper", title="Use the wrapper", supersedes=[taught.id])
     taught.kb.retire(taught.id, "we have a wrapper")

@@ -5,6 +5,7 @@ import json
 import socket
 import threading
 import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
@@ -83,6 +84,25 @@ def test_a_peer_that_trickles_is_not_waited_for(monkeypatch):
         monkeypatch.setenv("MEMKB_URL", f"http://127.0.0.1:{listener.getsockname()[1]}")
         with pytest.raises(MemkbError, match="timed out"):
             client.request("/health", {}, seconds=0.3)
+
+
+def test_the_token_does_not_follow_a_redirect(monkeypatch):
+    class Moved(BaseHTTPRequestHandler):
+        def do_GET(self):
+            tokens[self.path] = self.headers["Authorization"]
+            self.send_response(200 if self.path == "/new" else 302)
+            self.send_header("Location", "/new")
+            self.end_headers()
+            self.wfile.write(b"{}")
+
+    tokens = {}
+    with HTTPServer(("127.0.0.1", 0), Moved) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        monkeypatch.setenv("MEMKB_URL", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("MEMKB_TOKEN", TOKEN)
+        client.request("/old", {"a": "b"}, seconds=60)
+        server.shutdown()
+    assert tokens == {"/old?a=b": f"Bearer {TOKEN}", "/new": None}
 
 
 def test_only_a_web_address_is_opened(monkeypatch, tmp_path):

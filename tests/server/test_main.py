@@ -10,6 +10,7 @@ from support import transcripts as t
 from support.folder import eventually, state
 from support.serving import bearer, finished, job_record, post, serve
 
+from memkb.server import main
 from memkb.server.jobs import FolderQueue
 
 
@@ -24,7 +25,8 @@ def start_a_job(client):
     return job_id
 
 
-def test_accepted_jobs_survive_a_kill_and_a_server_with_no_token_makes_one(base, home):
+def test_accepted_jobs_survive_a_kill_and_a_server_with_no_token_makes_one(base, home, monkeypatch):
+    monkeypatch.setattr(main, "_LOCK_SECONDS", 0)
     with writers_held_up(base), serve(base) as client:
         assert str(client.base_url).startswith("http://127.0.0.1:")
         job_ids = [start_a_job(client), post(client, t.claude(t.DIFF))]

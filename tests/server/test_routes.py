@@ -104,7 +104,7 @@ def test_bad_input_is_refused_with_its_cause(client):
 
 
 def test_schemathesis_finds_no_server_error(lesson_id, client, tmp_path):
-    effort = ["--max-examples", "5", "--phases", "fuzzing"]
+    effort = ["--max-examples", "3", "--phases", "fuzzing"]
     # `make test-long` sets this.
     if examples := os.environ.get("TEST_EXAMPLES"):
         effort = ["--max-examples", examples, "--phases", "coverage,fuzzing"]

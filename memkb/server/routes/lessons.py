@@ -8,6 +8,7 @@ from fastapi import HTTPException
 from memkb.errors import MemkbError
 from memkb.lesson.model import Lesson
 from memkb.recall import export
+from memkb.recall.export import Skill
 from memkb.remote.client import MirroredLesson, Triggers
 from memkb.results.review import FeedbackResult
 from memkb.review import upkeep
@@ -62,7 +63,7 @@ def skills(service: ThisService, grant: Caller, project: schema.Project = "") ->
 
 
 @router.get("/skills/{name}", response_model=Json)
-def skill(service: ThisService, grant: Caller, name: str, project: schema.Project = "") -> Json:
+def skill(service: ThisService, grant: Caller, name: str, project: schema.Project = "") -> Skill:
     """One skill; `text` is its SKILL.md."""
     found = export.skills(_lessons_of(service, grant, project))
     if name not in found:
