@@ -108,10 +108,8 @@ def _marked_commands(lesson: Lesson) -> _MarkedCommands:
     if not (lesson.failed and lesson.worked):
         return {}
     sections = formats.sections(markdown.split_front(lesson.text)[1])
-    _, failures = sections["Failed"]
-    _, successes = sections["Worked"]
-    failed = failures[0]
-    worked = successes[-1]
+    failed = sections["Failed"].code[0]
+    worked = sections["Worked"].code[-1]
 
     fix = ""
     if lesson.change and lesson.change.get("kind") in _CHANGES_OF_WORDS:

@@ -11,7 +11,7 @@ from memkb.lesson.model import Lesson, Trigger
 from memkb.publish.content import Content
 from memkb.publish.page import Page
 from memkb.publish.shown import ShownLesson
-from memkb.recall.answer import is_telling
+from memkb.recall.exact import is_telling
 from memkb.shell import signature
 from memkb.shell.words import SEPARATORS
 from memkb.util.text import visible
@@ -118,7 +118,7 @@ def _exact_match_fields(lesson: Lesson) -> dict[str, object]:
     """What brings a lesson before all those that only share words with the query."""
     fields: dict[str, object] = {}
     if lesson.error:
-        _, _, line = signature.signature(lesson.failed, lesson.error)
+        line = signature.signature(lesson.failed, lesson.error).error
         fields["line"] = line
         fields["telling"] = bool(line) and is_telling(lesson, line, set())
     if lesson.error_pattern:

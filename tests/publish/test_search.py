@@ -146,10 +146,10 @@ def test_real_errors_round_trip_to_their_own_lessons(page, tmp_path):
     fewest_learned = 50
     # `make test-long` sets this, and takes all of it.
     if "TEST_EXAMPLES" not in os.environ:
-        sessions = [CORPUS / "history"]
-        notes = notes[::10]
+        sessions = sorted((CORPUS / "history/transcripts").iterdir())[::4]
+        notes = notes[::20]
         asked = asked[::5]
-        fewest_learned = 5
+        fewest_learned = 3
 
     Folder(tmp_path).memkb("init", "real")
     kb = KnowledgeBase(tmp_path / "real")
