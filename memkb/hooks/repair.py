@@ -163,8 +163,7 @@ def attempt(
 def _error_lines(moment: Moment, action: Action) -> list[str]:
     output = marker.strip(unframed(moment.output))
     if not moment.failed:
-        sure, _ = diagnosis.diagnose(action, output)
-        return sure
+        return diagnosis.diagnose(action, output).sure
     lines = complaints(output)
     # The last line of a failure stands for its error, unless that may be some file's text.
     if lines or diagnosis.prints_files(action.text):

@@ -3,6 +3,8 @@
 import pytest
 from support.recalling import BAD, ERROR, GOOD, write
 
+from memkb.env import journal
+
 
 def test_a_known_error_gets_its_fix_also_behind_a_pipe_but_not_when_quoted(taught):
     assert taught.after("cat ci.log | tail", ERROR) == ""
@@ -63,3 +65,15 @@ def test_a_users_rule_holds_though_its_call_works(shop):
     write(shop, "x", "Use pnpm", trigger={"program": "npm"}, correction=True)
     shop.after("npm install", "added 3 packages")
     assert "against a rule" in shop.denial("npm install", session="s2")
+
+
+def test_a_call_that_never_ran_is_no_repeat(taught):
+    def recurred():
+        return [row for row in journal.read("outcomes") if row["outcome"] == "recurred"]
+
+    taught.after(BAD, f"{taught.denial(BAD)}\n{ERROR}", failed=True)
+    refusal = {"error_message": ERROR, "failure_type": "permission_denied"}
+    taught.hook("postToolUseFailure", BAD, client="cursor", **refusal)
+    assert not recurred()
+    taught.after(BAD, ERROR, failed=True)
+    assert recurred()

@@ -2,7 +2,7 @@
 
 from support import transcripts as t
 from support.folder import repository
-from support.recalling import BAD, ERROR, GOOD
+from support.recalling import BAD, ERROR, GOOD, write
 
 
 def test_a_proposal_reaches_no_other_session_until_it_is_approved(shop):
@@ -60,3 +60,9 @@ def test_the_command_to_try_is_left_out_if_it_shows_a_secret(taught):
     assert f"try: {GOOD} -o wide" in taught.denial(f"{BAD} -o wide")
     reason = taught.denial(f"{BAD} --token {secret}", session="s2")
     assert taught.id in reason and secret not in reason
+
+
+def test_memkbs_own_tools_are_never_stopped(shop):
+    write(shop, "x", "Leave prod alone", trigger={"tool": "*", "matches": "prod"})
+    assert shop.tool("mcp__memkb__recall", {"query": "prod"}) == ""
+    assert "Leave prod alone" in shop.tool("mcp__db__query", {"query": "prod"})

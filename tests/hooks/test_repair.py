@@ -213,3 +213,13 @@ def test_a_repaired_call_that_fails_puts_the_lesson_in_doubt(
     assert repaired(fixing, BAD, session="s2") == ("denied" if is_doubted else GOOD)
     fixing.after(GOOD, "NAME", session="s2")
     assert repaired(fixing, BAD, session="s3") == GOOD
+
+
+def test_a_program_that_a_change_names_by_its_path_must_be_there(fixing):
+    calls = [("lint src", "bash: lint: command not found", 127), ("tools/lint src", "clean", 0)]
+    fixing.learn(*calls, name="two")
+    fix = {"kind": "replace", "old": "lint", "new": "tools/lint"}
+    by_hand(fixing, "lint", trigger={"program": "lint", "missing": True}, change=fix)
+    assert repaired(fixing, "lint src") == "denied"
+    fixing.write("tools/lint", "")
+    assert repaired(fixing, "lint src", session="s2") == "tools/lint src"

@@ -60,3 +60,11 @@ def test_a_cache_that_cannot_be_written_does_not_stop_recall(stocked, shop):
     folder.touch()
     assert ids(stocked, "postgres gunicorn") == ["pool"]
     assert {row["where"] for row in journal.read("problems")} == {str(folder)}
+
+
+def test_lessons_follow_their_base_to_another_project(shop):
+    write(shop, "x", "Helm rollback hangs", scope="repo")
+    assert ids(shop.kb, "helm rollback") == ["x"]
+    settings = shop.path / "kb/memkb.toml"
+    settings.write_text(settings.read_text().replace("acme/shop", "acme/store"))
+    assert ids(shop.kb, "helm rollback") == ["x"]

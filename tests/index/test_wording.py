@@ -4,6 +4,7 @@ import pytest
 from support.recalling import ERRORS, OTHER_NAMES, explained, ids, write, write_errors
 
 from memkb.index import wording
+from memkb.lesson.model import Lesson
 from memkb.shell import signature
 
 
@@ -90,3 +91,10 @@ def test_another_error_in_like_words_is_not_the_same(kb, shop, title, error, pas
 def test_a_run_of_a_lessons_words_gains_confidence_unless_all_are_common(query, gain):
     text = "Remaining connection slots are reserved for admins, and the file was not found."
     assert wording.quotation(query, text) == pytest.approx(gain)
+
+
+def test_a_long_message_with_another_flag_is_another_error():
+    error = "error: offline workspace resolution cannot verify locked vendor checksums under {}"
+    lesson = Lesson("x", "Go online", error=error.format("--frozen"))
+    assert wording.shared_error(error.format("--frozen"), lesson)
+    assert not wording.shared_error(error.format("--wide"), lesson)

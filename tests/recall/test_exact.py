@@ -32,3 +32,11 @@ def test_a_trigger_that_needs_a_real_call_is_not_held_against_a_query(kb, shop):
         shop, "if-missing", "Two", trigger={"program": "bazel", "args": ["clean"], "missing": True}
     )
     assert exact(kb, "$ bazel clean") == ["anywhere"]
+
+
+def test_a_rejected_lesson_is_no_match(kb, shop):
+    path = write(shop, "x", "Log in first", failed="helm push", error="helm: chart is sealed")
+    assert exact(kb, "helm: chart is sealed") == ["x"]
+    shop.write("kb/rejected/x.md", path.read_text())
+    path.unlink()
+    assert exact(kb, "helm: chart is sealed") == []

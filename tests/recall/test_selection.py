@@ -79,3 +79,8 @@ def test_reference_docs_follow_a_lesson_and_never_take_its_place(kb, shop):
     lesson, section = ids(kb, "helm rollback")
     assert lesson == "x" and ids(kb, "helm rollback", budget=40) == []
     assert explained(kb, "helm rollback", budget=40)[section].startswith("a lesson did not fit")
+
+
+def test_beside_the_very_failure_a_likeness_must_be_strong(taught):
+    write(taught, "x", "Pods restart")
+    assert explained(taught.kb, f"pods\n{ERROR}")["x"].startswith("below the floor of 1.00")
