@@ -12,7 +12,8 @@ import click
 
 from memkb.cli.output import warn_of_unread
 from memkb.kb import KnowledgeBase
-from memkb.util.text import MIB, as_saved
+from memkb.util.encoding import as_saved
+from memkb.util.text import MIB
 
 if TYPE_CHECKING:
     from memkb.results.review import UnreadFile
@@ -22,6 +23,7 @@ Result = TypeVar("Result", bound=Mapping[str, object])
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _HEAD_BYTES = 10 * MIB
+_BEYOND_ASCII = bytes(range(128, 256))
 _TAIL_BYTES = MIB
 
 
@@ -125,6 +127,10 @@ def stdin_text() -> str:
     tail = b""
     while part := sys.stdin.buffer.read(_TAIL_BYTES):
         tail = (tail + part)[-_TAIL_BYTES:]
+    # A cut within a character would make all of the text read as another encoding.
+    if len(tail) == _TAIL_BYTES:
+        head = head.rstrip(_BEYOND_ASCII)
+        tail = tail.lstrip(_BEYOND_ASCII)
     return as_saved(head + tail).text
 
 

@@ -11,7 +11,7 @@ from memkb.errors import MemkbError
 from memkb.kb import KnowledgeBase
 from memkb.results.review import EditResult
 from memkb.review import edit as editing
-from memkb.util.text import MAX_NOTE_BYTES, decode
+from memkb.util.encoding import MAX_NOTE_BYTES, decode
 
 
 def _show_problems(result: EditResult) -> None:

@@ -12,7 +12,8 @@ from memkb.cli import learned, spending
 from memkb.cli.common import command, flag, given, paths_argument
 from memkb.cli.output import near, progress, say, warn, warn_of_skipped
 from memkb.kb import KnowledgeBase
-from memkb.util.text import count, find_date, one_line
+from memkb.util.dates import find_date
+from memkb.util.text import count, one_line
 
 if TYPE_CHECKING:
     from memkb.results.learning import ExplainedFailure, FileCounts, IngestResult, QueryRate

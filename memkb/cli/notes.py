@@ -6,7 +6,16 @@ import click
 
 from memkb.cli import learned
 from memkb.cli.common import command, example, given, paths_argument
-from memkb.cli.output import first_few, list_first, near, paint, progress, say, warn_of_skipped
+from memkb.cli.output import (
+    first_few,
+    list_first,
+    near,
+    paint,
+    progress,
+    say,
+    warn,
+    warn_of_skipped,
+)
 from memkb.kb import KnowledgeBase
 from memkb.results.learning import AddReferenceResult, ImportResult, NotesSource
 from memkb.util.text import count, one_line
@@ -48,6 +57,12 @@ def _show_import(result: ImportResult) -> None:
     list_first(lines, learned.MOST_LISTED, hint=", which --json lists")
     if any(_has_left_heading(source) for source in sources):
         say("To take a section that was left: `memkb import FILE --section HEADING`.")
+    for source in result["sources"]:
+        if source["guessed_encoding"]:
+            warn(
+                f"{near(source['source'])} is not valid UTF-8, and was read as {source['guessed_encoding']}. "
+                "If letters come out wrong, save it as UTF-8 and import it again."
+            )
     learned.show_new(result)
     learned.show_next_step(result["lessons"])
 

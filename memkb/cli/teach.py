@@ -14,7 +14,8 @@ from memkb.kb import KnowledgeBase
 from memkb.learn import backlog, teach
 from memkb.results.learning import BacklogResult, DismissResult, TeachResult
 from memkb.results.models import BacklogEstimate, TeachingEstimate, TeachWithResult
-from memkb.util.text import MAX_NOTE_BYTES, count, decode
+from memkb.util.encoding import MAX_NOTE_BYTES, decode
+from memkb.util.text import count
 
 _EXAMPLE = f"memkb teach --with {next(iter(clients.headless()))}"
 

@@ -24,6 +24,9 @@ CLIENTS = (
     "pi",
     "opencode",
 )
+# A payload with one of these lacks the end of a long output, or has a result that the transcript
+# will lack. The front starts the hook for it, whichever client the hook was installed for.
+MARKS_TO_KEEP = ('"persistedOutputPath"', "Output too large", '"cursor_version"')
 
 
 def get(name: str) -> Client:

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple, get_args
 from memkb import __version__
 from memkb.env import paths, variables
 from memkb.errors import FormatError, MemkbError
-from memkb.util.text import decode
+from memkb.util.encoding import decode
 from memkb.util.types import Json
 
 FORMAT = 1

@@ -11,7 +11,7 @@ from memkb.history.recorder import Recorder
 from memkb.known_errors.patterns import Patterns
 from memkb.shell.words import is_absolute
 from memkb.transcripts.reader import Transcript
-from memkb.util.text import timestamp
+from memkb.util.dates import timestamp
 
 _ONLY_ON_MACOS = ("/Users/", "/private/", "/Volumes/", "/var/folders/")
 _ON_LINUX_AND_MACOS = ("/tmp/", "/opt/", "/usr/")

@@ -1,6 +1,6 @@
 """Keep the files from which `memkb-front` tells, with no Python, that a call is harmless.
 
-- `client-…`: one line, with the reply that means no opinion to that client.
+- `client-…`: the reply that means no opinion to that client, and a line of `clients.MARKS_TO_KEEP`.
 - `rules-…`: a version, then the `sieve` of one project's lessons.
 - `session-…`: the sieve of one session.
 - One for each folder that calls come from, named after it. Its lines are the folder, its path from
@@ -49,9 +49,10 @@ def _first_line(path: str) -> bytes:
 
 def _write_client(name: str) -> None:
     path = folder(f"client-{name}")
-    line = f"{clients.get(name).silence}\n".encode()
-    if _first_line(path) != line:
-        paths.write_atomic(path, line, _PRIVATE)
+    marks = "\x1f".join(clients.MARKS_TO_KEEP)
+    text = f"{clients.get(name).silence}\n{marks}\n"
+    if paths.read_text(path) != text.strip():
+        paths.write_atomic(path, text.encode(), _PRIVATE)
 
 
 def _write_session(session: str) -> None:

@@ -136,7 +136,7 @@ class LessonTables:
             self.is_current = False
             if not isinstance(error, sqlite3.OperationalError):
                 problem = f"its table was damaged ({error}), and is being rebuilt"
-                journal.note("problems", where=table.root, problem=problem)
+                journal.note("problems", where=table.root, problem=problem, mended=True)
             # A lock will pass, and a table that is missing needs no more than a refresh.
             if "locked" not in str(error):
                 jobs.submit("refresh", root=table.root, afresh="no such" not in str(error))

@@ -31,6 +31,7 @@ class Imported:
     derived: int = 0  # exports and recalled text, which are never learned again
     warnings: list[tuple[int, str]] = field(default_factory=list)
     left: list[tuple[int, str]] = field(default_factory=list)  # sections that hold no pitfalls
+    guessed_encoding: str = ""  # of a file that is not in Unicode
 
 
 def _identity(draft: Draft, created: str) -> str:

@@ -12,7 +12,9 @@ from memkb.importers.json_rows import rows_in
 from memkb.lesson import marker
 from memkb.lesson.model import SCOPES
 from memkb.util import markdown
-from memkb.util.text import MAX_NOTE_BYTES, decode, find_date, one_line, timestamp
+from memkb.util.dates import find_date, timestamp
+from memkb.util.encoding import MAX_NOTE_BYTES, decode
+from memkb.util.text import one_line
 from memkb.util.types import Json
 
 # The kind of a file is told from its text, so that a broken one is still reported as what it is.

@@ -11,8 +11,9 @@ from memkb.importers.tags import tags_in
 from memkb.importers.wording import is_placeholder, names_pitfalls
 from memkb.lesson.card import TIP_CHARS
 from memkb.util import markdown
+from memkb.util.dates import find_date
 from memkb.util.markdown import Block
-from memkb.util.text import find_date, one_line
+from memkb.util.text import one_line
 from memkb.util.types import Json
 
 # These keys mean something to memkb. In a note they mean something else, so they are set aside.

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from memkb.importers.page import NotesPage
 from memkb.importers.wording import Label, label_of
 from memkb.lesson.formats import part_of
-from memkb.util.text import find_date
+from memkb.util.dates import find_date
 
 DATE_NAME = re.compile(
     r"(?i)date|created(?:_?(?:at|date|on))?|date_\w+|logged|when|fecha|datum|日期"

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from memkb.importers import Draft, Imported, NotesFile, drafts, front_matter, lists, logs, pitfalls
+from memkb.importers.files import NOTES
 from memkb.importers.front_matter import is_memory_topic
 from memkb.importers.page import Note, NotesPage
 from memkb.importers.tags import categorised
@@ -43,7 +44,7 @@ class _Source:
 
     def __init__(self, text: str, origin: str) -> None:
         self.name = origin.rpartition("/")[2]
-        self._file = NotesFile(origin, text.removesuffix("\n").split("\n"), "notes")
+        self._file = NotesFile(origin, text.removesuffix("\n").split("\n"), NOTES)
         own_text = marker.strip(text)
         self.has_exports = own_text != text
         tidied = _with_hash_headings(plain(own_text).replace("\xa0", " "))

@@ -4,8 +4,8 @@ import re
 from typing import NamedTuple
 
 from memkb.lesson.formats import part_of
+from memkb.util.dates import find_date
 from memkb.util.markdown import Block
-from memkb.util.text import find_date
 
 BULLET = re.compile(r"(?:[-*+]|\d+[.)]) +(?=\S)")
 # `**Fix:**`, `**Fix**:` or `Fix:`, perhaps after a bullet.

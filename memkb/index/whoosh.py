@@ -170,7 +170,9 @@ class WhooshIndex:
         return self._snapshot
 
     def _note(self, error: Exception) -> None:
-        journal.note("problems", where=self._folder, problem=f"rebuilt after: {error!r}")
+        journal.note(
+            "problems", where=self._folder, problem=f"rebuilt after: {error!r}", mended=True
+        )
 
     def update(self, afresh: bool = False) -> None:
         if afresh:

@@ -8,7 +8,7 @@ from typing import Any
 
 from memkb.clients import CLIENTS
 from memkb.errors import MemkbError
-from memkb.util.text import as_saved
+from memkb.util.encoding import as_saved
 from memkb.util.types import Json
 
 Keys = tuple[str, ...]  # the way to a value, such as ("hooks", "Stop")

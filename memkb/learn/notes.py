@@ -9,6 +9,7 @@ from pathlib import Path
 
 from memkb.errors import FormatError, MemkbError
 from memkb.importers import Imported, artifacts, notes, places
+from memkb.importers.files import read as read_notes
 from memkb.learn import propose
 from memkb.learn.finish import conclude
 from memkb.learn.runs import Options, Report
@@ -24,22 +25,13 @@ from memkb.store.workspace import Workspace
 from memkb.transcripts.adapter import dig
 from memkb.transcripts.discover import walk
 from memkb.util.redact import redact
-from memkb.util.text import MAX_NOTE_BYTES, count, decode, slug
+from memkb.util.text import count, slug
 
 _BASE_FOLDERS = ("lessons", "evidence", "rejected", "reference")
 _JSON_TYPES = (".json", ".jsonl")
 _NOTE_TYPES = (".md", ".markdown", ".mdx", ".mdc", ".txt", *_JSON_TYPES)
 _JSON_STARTS = ('{"', "{\n", "[{", "[\n")  # a bare `[` may start a link of Markdown
 _NAME_CHARS = 60  # of a folder of reference docs
-
-
-def _text(path: Path) -> str:
-    with path.open("rb") as file:
-        # One byte more than the limit is enough for `decode` to refuse the file.
-        text = decode(file.read(MAX_NOTE_BYTES + 1), is_foreign=True)
-    if text.count("\0") > len(text) // 100:
-        raise FormatError("it is not a text file")
-    return text
 
 
 def _path_from(top: Path, path: Path) -> str:
@@ -70,7 +62,16 @@ def _read(path: Path, origin: str, space: Workspace, sections: Sequence[str]) ->
     # What memkb has written itself is never learned again.
     if _is_in_a_base(path, space):
         return Imported(derived=1)
-    text = _text(path)
+    saved = read_notes(path)
+    found = _entries(saved.text, path, origin, space, sections)
+    if not saved.is_unicode:
+        found.guessed_encoding = saved.encoding
+    return found
+
+
+def _entries(
+    text: str, path: Path, origin: str, space: Workspace, sections: Sequence[str]
+) -> Imported:
     if marker.is_export(text):
         return Imported(derived=1)
     is_json = path.suffix.lower() in _JSON_TYPES
@@ -124,7 +125,12 @@ def _read_all(
 
 def _source(path: Path, found: Imported) -> NotesSource:
     left: list[LeftSection] = [{"line": line, "heading": heading} for line, heading in found.left]
-    return {"source": str(path), "entries": len(found.candidates), "left": left}
+    return {
+        "source": str(path),
+        "entries": len(found.candidates),
+        "left": left,
+        "guessed_encoding": found.guessed_encoding,
+    }
 
 
 def survey(space: Workspace) -> list[NotesSource]:
@@ -145,7 +151,7 @@ def _scoped(candidate: Candidate, chosen: dict[str, str], project: str) -> Candi
 
 def _lines_left(path: Path, taken: list[Candidate]) -> list[str]:
     """The lines of a file that belong to none of some entries."""
-    lines = _text(path).split("\n")
+    lines = read_notes(path).text.split("\n")
     for candidate in taken:
         first, last = candidate.evidence.lines
         lines[first - 1 : last] = [""] * (last - first + 1)
@@ -207,7 +213,7 @@ def _reference_files(source: Path, report: Report) -> dict[str, bytes]:
         if any(part.startswith(".") for part in inner.split("/")):
             continue
         try:
-            files[inner] = redact(_text(path)).encode()
+            files[inner] = redact(read_notes(path).text).encode()
         except (FormatError, OSError) as error:
             report.skip(path, error)
     return files

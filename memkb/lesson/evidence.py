@@ -10,7 +10,7 @@ from memkb.lesson.candidate import Evidence
 from memkb.lesson.front_matter import as_list, as_text
 from memkb.lesson.model import Lesson
 from memkb.util import markdown
-from memkb.util.text import decode
+from memkb.util.encoding import decode
 
 MAX_EVIDENCE = 5  # files for one lesson
 EDITED = "edited by hand, and not seen to work"
@@ -19,7 +19,7 @@ _NAME_CHARS = 8
 _SOURCE_CHARS = 32
 _SOURCE_END_CHARS = 12
 _MARKUP = r"[\[\]<>`*\\]"
-# The heading Source, and the links below it: `- [codex a.jsonl, line 3](../evidence/ID/NAME.md)`.
+# The heading Source, and the links below it: `- [CLIENT a.jsonl, line 3](../evidence/ID/NAME.md)`.
 _SOURCE_SECTION = r"\n+## Source\n+(?:(?:- )?\[.*\]\(\.\./evidence/.*\)\n*)+"
 
 

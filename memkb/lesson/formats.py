@@ -31,7 +31,7 @@ from memkb.lesson.front_matter import (
 from memkb.lesson.model import Lesson
 from memkb.lesson.parts import HEADING, Part, gist, part, part_of, sections, with_section
 from memkb.util import markdown
-from memkb.util.text import find_date
+from memkb.util.dates import find_date
 from memkb.util.types import Json
 
 __all__ = [

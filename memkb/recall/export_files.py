@@ -5,7 +5,7 @@ from pathlib import Path
 from memkb.env import paths
 from memkb.errors import MemkbError
 from memkb.lesson import marker
-from memkb.util.text import as_saved
+from memkb.util.encoding import as_saved
 
 _PERMISSIONS = 0o777
 _NEW_FILE_MODE = 0o666

@@ -113,15 +113,14 @@ def _log() -> Iterator[Check]:
     last_seen = {}
     for row in journal.read("problems"):
         if row["at"] > since:
-            last_seen[row.get("where"), row.get("problem")] = row["at"]
+            last_seen[row.get("where"), row.get("problem")] = row
     remedy = (
         "If it recurs, run `memkb rebuild` and `memkb install`. "
         f"Delete {journal.path('problems')} to clear this."
     )
-    for (where, problem), at in list(last_seen.items())[-_LOG_LINES:]:
-        state = f"{at} {where}: {problem}"
-        # A row has only its text to say that memkb has mended the damage itself.
-        if "rebuilt" in str(problem):
+    for (where, problem), row in list(last_seen.items())[-_LOG_LINES:]:
+        state = f"{row['at']} {where}: {problem}"
+        if row.get("mended"):
             yield checked("log", state)
         else:
             yield checked("log", state, remedy)

@@ -9,7 +9,7 @@ from memkb.errors import FormatError
 from memkb.lesson import marker, trigger
 from memkb.lesson.action import Action
 from memkb.lesson.model import Lesson
-from memkb.util.text import decode
+from memkb.util.encoding import decode
 
 _FOR_EVERYONE = ("agents.md", "readme.md", "contributing.md")
 

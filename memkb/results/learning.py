@@ -142,6 +142,7 @@ class NotesSource(TypedDict):
     source: str
     entries: int
     left: list[LeftSection]
+    guessed_encoding: str  # empty for a file in Unicode
 
 
 class ImportResult(TypedDict):

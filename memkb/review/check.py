@@ -17,7 +17,7 @@ from memkb.review.problems import Problem, line_at
 from memkb.store.base import Base
 from memkb.store.rows import is_indexed
 from memkb.util import markdown
-from memkb.util.text import decode
+from memkb.util.encoding import decode
 
 _FOLDERS = ("lessons", "evidence", "rejected", "reference")
 _EVIDENCE_LINK = re.compile(r"\]\(((?:\.\./)+evidence/[^)#]+)")

@@ -13,8 +13,9 @@ from memkb.known_errors import patterns
 from memkb.review import scrub
 from memkb.store import queries, team
 from memkb.store.base import Base
+from memkb.util.encoding import decode
 from memkb.util.secrets import secrets
-from memkb.util.text import HIDDEN, decode
+from memkb.util.text import HIDDEN
 
 _MOST_HIDDEN = 3  # hidden characters that are named for one file
 _PATTERNS = "patterns.toml"

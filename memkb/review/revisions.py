@@ -16,7 +16,7 @@ from memkb.store import merge
 from memkb.store.base import Base
 from memkb.store.git import Git
 from memkb.util import markdown
-from memkb.util.text import decode
+from memkb.util.encoding import decode
 from memkb.util.types import Json
 
 _COUNTED = ("version", "seen")  # memkb sets these keys, so they are nobody's edit

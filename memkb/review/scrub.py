@@ -11,8 +11,8 @@ from memkb.review import layout
 from memkb.store.base import Base
 from memkb.store.catalog import owner
 from memkb.store.git import Commit
+from memkb.util.encoding import decode
 from memkb.util.homes import SETTLED
-from memkb.util.text import decode
 
 SHA_CHARS = 10  # of the id of a commit that is named for holding a secret
 

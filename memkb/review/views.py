@@ -49,6 +49,7 @@ def listing(space: Workspace, status: str, all_projects: bool) -> LessonsResult:
 def _original(excerpt: Evidence, places: list[Path]) -> Original:
     """The lines that an excerpt was made from, if a file of that name can still be found."""
     # Only `show --source` reads transcripts, so no other lookup pays for their adapters.
+    from memkb.importers import files
     from memkb.transcripts import discover
     from memkb.transcripts.reader import source_lines, span_hash
 
@@ -58,7 +59,10 @@ def _original(excerpt: Evidence, places: list[Path]) -> Original:
     for path in (*discover.walk(places, endings), *discover.usual_files()):
         if path.name not in names or not path.is_file():
             continue
-        lines = list(source_lines(path, excerpt.lines))
+        if excerpt.client == files.NOTES:
+            lines = files.source_lines(path, excerpt.lines)
+        else:
+            lines = list(source_lines(path, excerpt.lines))
         found = {"file": str(path), "matches": span_hash(lines) == excerpt.sha256, "lines": lines}
         # Evidence keeps only the file's name, which several files may have.
         if found["matches"]:

@@ -10,7 +10,7 @@ from typing import Protocol
 
 from memkb.env.paths import fingerprint
 from memkb.store.git import Git
-from memkb.util.text import MAX_NOTE_BYTES
+from memkb.util.encoding import MAX_NOTE_BYTES
 
 Read = dict[str, bytes | OSError]
 

@@ -8,7 +8,7 @@ from memkb.errors import FormatError, QueriesError
 from memkb.store.base import Base
 from memkb.store.setup import template
 from memkb.util import markdown
-from memkb.util.text import decode
+from memkb.util.encoding import decode
 from memkb.util.types import Json
 
 MAX_BUDGET = 1024

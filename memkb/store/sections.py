@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from memkb.errors import FormatError
 from memkb.util import markdown
+from memkb.util.encoding import decode
 from memkb.util.markdown import Block
-from memkb.util.text import decode
 
 _FULL_CHARS = 1200  # past this, a section ends at the next paragraph
 _EXAMPLE_STARTS = ("`", " ", "\t")

@@ -13,7 +13,7 @@ from memkb.store import head
 from memkb.store.base import Base
 from memkb.store.git import Commit, Git
 from memkb.store.workflows import WORKFLOWS, filled_in, workflow_path
-from memkb.util.text import decode
+from memkb.util.encoding import decode
 
 _ATTRIBUTES = ".gitattributes"
 

@@ -97,7 +97,7 @@ class Table:
         except sqlite3.DatabaseError as error:
             if not _is_damage(error):
                 raise
-            journal.note("problems", where=path, problem=f"rebuilt after: {error}")
+            journal.note("problems", where=path, problem=f"rebuilt after: {error}", mended=True)
             self.db.close()
             os.unlink(path)
             self._open(path)

@@ -9,7 +9,8 @@ from memkb import clients
 from memkb.lesson import marker
 from memkb.lesson.action import kind_of, shell_name
 from memkb.transcripts.events import CallKind, Event, Role, Session, Status, Turn
-from memkb.util.text import ends, plain, timestamp
+from memkb.util.dates import timestamp
+from memkb.util.text import ends, plain
 from memkb.util.types import Json
 
 OUTPUT_CHARS = 8_000  # errors stand at the head or the tail of an output

@@ -9,12 +9,6 @@ from memkb import clients
 
 REGISTRIES = {"memkb/clients/__init__.py", "memkb/transcripts/registry.py"}
 PLAIN_WORDS = {"cursor", "pi"}
-EXCEPTIONS = {
-    "codex": {"memkb/lesson/evidence.py"},  # an example in a comment
-    "cursor": {
-        "bin/memkb-front"
-    },  # it answers without Python, and so cannot ask the client's module
-}
 
 
 def mentions(name):
@@ -53,7 +47,7 @@ def test_no_other_file_names_a_client(sources, name):
     pattern = mentions(name)
     naming = {path for path, text in sources.items() if pattern.search(text)}
     assert f"memkb/clients/{module}.py" in naming
-    assert naming - own - REGISTRIES - EXCEPTIONS.get(name, set()) == set()
+    assert naming - own - REGISTRIES == set()
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from support.folder import Folder
 from support.samples import LOG
 
 from memkb.importers import notes
-from memkb.util.text import decode
+from memkb.util.encoding import decode
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ def test_a_journal_that_others_can_read(user):
 
 
 def test_a_logged_problem_counts_once_unless_memkb_has_mended_it(user):
-    for text in ("rebuilt after: damage", "gave up", "gave up"):
-        journal.note("problems", where="memkb-hook", problem=text)
+    for text in ("damaged", "gave up", "gave up"):
+        journal.note("problems", where="memkb-hook", problem=text, mended=text == "damaged")
     [problem] = problems(user)
     assert problem["state"].endswith("memkb-hook: gave up")

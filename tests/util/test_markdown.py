@@ -8,7 +8,8 @@ from support.samples import HAND
 from memkb.errors import FormatError, TooDeepError
 from memkb.lesson import formats
 from memkb.util import markdown
-from memkb.util.text import decode, visible
+from memkb.util.encoding import decode
+from memkb.util.text import visible
 
 
 @pytest.mark.parametrize(
