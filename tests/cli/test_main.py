@@ -62,3 +62,8 @@ def test_the_base_may_be_named_before_or_after_the_command(taught, tmp_path):
 def test_an_error_is_one_plain_message(tmp_path, error, message):
     with mock.patch.object(KnowledgeBase, "report", side_effect=error):
         assert Folder(tmp_path).error("report").startswith(f"Error: {message}")
+
+
+@pytest.mark.parametrize("name", cli.cli.list_commands(None))
+def test_every_command_loads(tmp_path, name):
+    assert Folder(tmp_path).memkb(name, "--help").startswith(f"Usage: memkb {name} ")
