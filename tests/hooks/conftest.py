@@ -1,9 +1,9 @@
-"""A hook that runs in the tests' own process starts no worker. `drain` does its jobs instead."""
+"""A hook that runs in the tests' own process starts no worker."""
 
 import pytest
+from support.recalling import shop  # noqa: F401 (a fixture)
 
 from memkb.env import jobs
-from memkb.hooks import worker
 
 
 @pytest.fixture(autouse=True)
@@ -12,14 +12,3 @@ def started_workers(monkeypatch):
     started = []
     monkeypatch.setattr(jobs, "detach", lambda *arguments: started.append(arguments))
     return started
-
-
-@pytest.fixture
-def drain(shop):
-    """A function that does what the worker would."""
-
-    def do_the_jobs():
-        with shop.entered():
-            worker.drain()
-
-    return do_the_jobs
