@@ -1,6 +1,7 @@
 """Every test has a home folder of its own, and works in real repositories."""
 
 import os
+import shutil
 
 import pytest
 from hypothesis import settings
@@ -36,6 +37,8 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("USERPROFILE", str(folder))
     monkeypatch.setenv("LANG", "C.UTF-8")
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    # The repositories have remotes on real hosts, which no test must reach.
+    monkeypatch.setenv("GIT_ALLOW_PROTOCOL", "file")
     monkeypatch.setenv("MEMKB_PLATFORM", "linux")
     monkeypatch.setenv("PATH", f"{BIN}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.chdir(tmp_path)
@@ -48,11 +51,21 @@ def real_hooks(monkeypatch):
     monkeypatch.setattr(Folder, "has_real_hooks", True)
 
 
+@pytest.fixture(scope="session")
+def shop_template(tmp_path_factory):
+    """Where the first test to need it leaves a copy. Only a test has the temporary home to make one."""
+    return tmp_path_factory.mktemp("template") / "shop"
+
+
 @pytest.fixture
-def shop(tmp_path):
+def shop(tmp_path, shop_template):
     """A code repository with an empty project base."""
-    folder = repository(tmp_path / "my shop")
+    path = tmp_path / "my shop"
+    if shop_template.exists():
+        return Folder(shutil.copytree(shop_template, path))
+    folder = repository(path)
     folder.memkb("init")
+    shutil.copytree(path, shop_template, ignore=shutil.ignore_patterns("*.sample"))
     return folder
 
 

@@ -107,9 +107,13 @@ def _pitfall(lesson: Lesson) -> str:
     if lesson.tip:
         title = problem(title, lesson.change)
     title = title.rstrip(".")
+    fix = _fix(lesson)
+    # A rule of one sentence is its own tip.
+    if fix.rstrip(".") == title:
+        fix = ""
     if lesson.platform:
         title += f" ({', '.join(lesson.platform)})"
-    return f"- {title}. {_fix(lesson)}".strip().replace("<!--", "&lt;!--")
+    return f"- {title}. {fix}".strip().replace("<!--", "&lt;!--")
 
 
 def _agents_md(bullets: list[str]) -> str:

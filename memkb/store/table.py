@@ -136,7 +136,7 @@ class Table:
             "seen_at": seen_at,
             "watched": "\n".join(watched),
             "token": token,
-            "made_by": f"{__version__}.{_ROWS_VERSION} {settings.project}",
+            "made_by": f"{__version__}.{_ROWS_VERSION}.{len(Lesson._fields)} {settings.project}",
             "project": settings.project,
             "guard": settings.guard,
         }

@@ -53,3 +53,8 @@ def test_a_skill_whose_lessons_are_gone_is_removed_but_not_one_that_a_person_wro
 def test_an_export_that_cannot_be_made_says_what_to_do(form, budget, advice):
     with pytest.raises(MemkbError, match=advice):
         export.export([], form, None, budget)
+
+
+def test_a_rule_of_one_sentence_is_exported_once(shop):
+    shop.memkb("import", "--approve", shop.write("lessons.md", "# Lessons\n\n- Use pnpm, never npm.\n"))
+    assert shop.kb.export("agents-md")["text"].count("Use pnpm, never npm.") == 1
