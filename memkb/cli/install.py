@@ -79,6 +79,11 @@ def install_(kb: KnowledgeBase, names: tuple[str, ...], level: str, dry_run: boo
 
 def _show_uninstall(result: InstallResult) -> None:
     _show_changes(result["changes"])
+    repo = paths.find_repo(os.getcwd())
+    if repo is None or given("level") == "project" or given("dry_run"):
+        return
+    if any(install.is_installed(name, Path(repo.root)) for name in given("names") or CLIENTS):
+        say("This project's own settings still have memkb. `--level project` removes it there.")
 
 
 @command("uninstall", f"memkb uninstall {CLIENTS[0]}", _show_uninstall)

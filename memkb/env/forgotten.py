@@ -23,3 +23,16 @@ def add(value: str) -> None:
 def redactor(user: str | None = None) -> Redactor:
     """A redactor that also hides the forgotten secrets."""
     return Redactor(user, fingerprints())
+
+
+def redact_together(*texts: str) -> list[str]:
+    """Texts as they may be stored or sent. A secret given in one is hidden where another echoes it."""
+    return redactor().redact(*texts)
+
+
+def redact(text: str) -> str:
+    """A text as it may be stored or sent.
+
+    Ids and hashes are made with `util.redact` instead, as they must not change with what is forgotten.
+    """
+    return redact_together(text)[0]

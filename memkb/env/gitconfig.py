@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _TOPIC = "remotes"
 
 
-def _without_credentials(url: str) -> str:
+def without_credentials(url: str) -> str:
     """The URL without a login or a query, as either may hold a token, and it is written to disk."""
     scheme, separator, rest = url.rpartition("://")
     if not separator or scheme == "file":
@@ -51,9 +51,9 @@ def _parse(listing: str, own_file: str) -> Config:
             included.append(os.path.join(os.path.dirname(file), os.path.expanduser(value)))
         elif section == "remote" and name and option == "url":
             # A remote may have several URLs, and git fetches from the first.
-            remotes.setdefault(name, _without_credentials(value))
+            remotes.setdefault(name, without_credentials(value))
             if file == own_file:
-                own_remotes.setdefault(name, _without_credentials(value))
+                own_remotes.setdefault(name, without_credentials(value))
     return {
         "remotes": _origin_first(remotes),
         "own_remotes": _origin_first(own_remotes),

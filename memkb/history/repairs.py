@@ -27,7 +27,7 @@ def _session_name(session: str) -> str:
 
 def note(session: str, project: str, lessons: list[str], was: str, now: str) -> Json | None:
     """Write a repair down. Returns its row, or None if that could not be written."""
-    from memkb.util.redact import redact_together
+    from memkb.env.forgotten import redact_together
 
     asked, ran = redact_together(without_heredocs(was), without_heredocs(now))
     row = {

@@ -84,7 +84,7 @@ class Ending:
 
     def _details(self) -> dict[str, object]:
         """What the task bank needs to learn from the call, with secrets taken out."""
-        from memkb.util.redact import redact_together
+        from memkb.env.forgotten import redact_together
 
         moment = self._moment
         # More is redacted than is logged, so that the cut leaves no part of a secret behind.

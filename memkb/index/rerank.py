@@ -13,7 +13,7 @@ _REPLY_BYTES = 1 << 20
 def _ask(url: str, query: str, texts: list[str]) -> list[float]:
     import urllib.request
 
-    from memkb.util.redact import redact
+    from memkb.env.forgotten import redact
 
     # `urlopen` would also read a `file:` URL.
     if not url.startswith(("http://", "https://")):
@@ -41,7 +41,7 @@ def scores(query: str, texts: list[str]) -> list[float] | None:
     # Most users have no endpoint, and a prompt's hook must not pay for these imports.
     from http.client import HTTPException
 
-    from memkb.util.redact import redact
+    from memkb.env.forgotten import redact
 
     try:
         return _ask(url, query, texts)

@@ -14,10 +14,10 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, NamedTuple
 
 from memkb.env import journal, paths
+from memkb.env.forgotten import redact_together
 from memkb.errors import MemkbError
 from memkb.lesson import marker
 from memkb.transcripts.adapter import OUTPUT_CHARS
-from memkb.util.redact import redact_together
 from memkb.util.text import ends, plain
 
 if TYPE_CHECKING:

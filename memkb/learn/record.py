@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from contextlib import closing
 
 from memkb.env import journal, paths
+from memkb.env.forgotten import redact
 from memkb.index import ranking
 from memkb.learn import claims, coverage, propose, recorded
 from memkb.learn.claims import Claim
@@ -22,7 +23,6 @@ from memkb.store.catalog import Catalog
 from memkb.store.table import Table
 from memkb.store.workspace import Workspace
 from memkb.util import markdown
-from memkb.util.redact import redact
 from memkb.util.text import count
 
 # The fields of a Claim, as the command line and the MCP tool explain them.

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from memkb import clients
 from memkb.env.config import user_setting
+from memkb.env.forgotten import redact
 from memkb.errors import MemkbError
 from memkb.llm import sdk
 from memkb.llm.programs import Program
 from memkb.results.learning import ModelCost
 from memkb.util.deadline import within
-from memkb.util.redact import redact
 from memkb.util.text import one_line, tokens
 
 _SLACK_SECONDS = 5  # for each try, to load the SDK or to back off

@@ -12,10 +12,10 @@ from dataclasses import dataclass, field
 
 from memkb import llm
 from memkb.env import paths
+from memkb.env.forgotten import redact
 from memkb.llm.client import Endpoint, ModelClient, NoAnswer
 from memkb.results.learning import ModelCost
 from memkb.store.queries import Query
-from memkb.util.redact import redact
 from memkb.util.text import tokens
 from memkb.util.types import Json
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from memkb import llm
 from memkb.env import paths
+from memkb.env.forgotten import redact
 from memkb.errors import FormatError, MemkbError
 from memkb.history.archive import History
 from memkb.learn import backlog, teach
@@ -13,7 +14,6 @@ from memkb.results.learning import BacklogResult, TeachResult
 from memkb.results.models import BacklogEstimate, TeachingEstimate, TeachWithResult
 from memkb.store.setup import template
 from memkb.store.workspace import Workspace
-from memkb.util.redact import redact
 from memkb.util.text import one_line, tokens
 
 _ROUNDS = 2

@@ -10,10 +10,10 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, TypedDict, cast
 
 from memkb.env import paths, variables
+from memkb.env.forgotten import redact
 from memkb.errors import MemkbError
 from memkb.lesson.scope import Situation
 from memkb.util.deadline import within
-from memkb.util.redact import redact
 from memkb.util.text import MIB, ends
 from memkb.util.types import Json
 

@@ -1,4 +1,4 @@
-"""Send a transcript's calls to a memkb server, redacted first. Prompts and files never leave."""
+"""Send a transcript's shell calls and their output to a memkb server, redacted. No prompt is sent."""
 
 import json
 from collections import deque

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from memkb import llm
 from memkb.env.config import user_setting
+from memkb.env.forgotten import redact
 from memkb.errors import MemkbError
 from memkb.llm.client import Endpoint, ModelClient, NoAnswer
 from memkb.session import bank, telemetry
 from memkb.session.log import SessionLog
 from memkb.shell.risk import risk
-from memkb.util.redact import redact
 from memkb.util.types import Json
 
 _DEFAULT_DEADLINE = "30"  # seconds

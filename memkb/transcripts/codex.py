@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from memkb.clients.payloads import is_elevated
+from memkb.env.gitconfig import without_credentials
 from memkb.errors import FormatError
 from memkb.shell.words import is_absolute, program_name
 from memkb.transcripts.adapter import Adapter, PendingCall, by_code, dig, less_cached, text_of
@@ -135,7 +136,7 @@ class CodexAdapter(Adapter):
         elif kind == "turn_context":
             self.cwd = item.get("cwd") or ""
         elif kind == "session_meta" or (kind is None and "id" in item):
-            remote = dig(item, "git", "repository_url")
+            remote = without_credentials(text_of(dig(item, "git", "repository_url")))
             self.describe(id=item.get("id"), cwd=item.get("cwd"), remote=remote, started=at)
 
     def _message(self, item: Json, line: int, at: object) -> Iterator[Event]:

@@ -113,10 +113,5 @@ class Redactor:
         return [without_homes(text, self._user) for text in cleaned]
 
 
-def redact_together(*texts: str) -> list[str]:
-    """Redact texts that belong together: a secret given in one is hidden where another echoes it."""
-    return Redactor().redact(*texts)
-
-
 def redact(text: str, user: str | None = None) -> str:
     return Redactor(user).redact(text)[0]

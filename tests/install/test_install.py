@@ -146,3 +146,10 @@ def test_an_empty_file_of_the_users_is_not_deleted(home):
     install.install(["gemini"], None, dry_run=False)
     install.uninstall(["gemini"], None, dry_run=False)
     assert settings.read_text() == "{}\n"
+
+
+def test_uninstall_says_that_a_projects_hooks_remain(shop):
+    shop.memkb("install", "codex", "--level", "project")
+    assert "--level project" in shop.memkb("uninstall")
+    shop.memkb("uninstall", "--level", "project")
+    assert "--level project" not in shop.memkb("uninstall")

@@ -56,5 +56,7 @@ def test_an_export_that_cannot_be_made_says_what_to_do(form, budget, advice):
 
 
 def test_a_rule_of_one_sentence_is_exported_once(shop):
-    shop.memkb("import", "--approve", shop.write("lessons.md", "# Lessons\n\n- Use pnpm, never npm.\n"))
+    shop.memkb(
+        "import", "--approve", shop.write("lessons.md", "# Lessons\n\n- Use pnpm, never npm.\n")
+    )
     assert shop.kb.export("agents-md")["text"].count("Use pnpm, never npm.") == 1

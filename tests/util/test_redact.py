@@ -4,19 +4,19 @@ from pathlib import Path
 
 import pytest
 
-from memkb.util.redact import Redactor, redact_together
+from memkb.util.redact import Redactor
 
 VALUE = "Zq8" + "x7Kp2" * 7  # put together here, so that no scanner takes this file for a leak
 
 
 @pytest.mark.parametrize("others", [0, 20])
 def test_a_secret_given_in_one_text_is_hidden_in_another(others):
-    first, *_, last = redact_together(f"refused {VALUE}", *["ls"] * others, f"TOKEN={VALUE}")
+    first, *_, last = Redactor().redact(f"refused {VALUE}", *["ls"] * others, f"TOKEN={VALUE}")
     assert (first, last) == ("refused [REDACTED:secret]", "TOKEN=[REDACTED:secret]")
 
 
 def test_a_plain_word_is_a_secret_only_where_it_stood():
-    assert redact_together("PASSWORD=postgres", "start postgres")[1] == "start postgres"
+    assert Redactor().redact("PASSWORD=postgres", "start postgres")[1] == "start postgres"
 
 
 def test_a_fingerprint_finds_a_secret_again_and_does_not_hold_it():
@@ -49,4 +49,4 @@ def test_no_secret_reaches_anything_that_memkb_writes(shop, home):
 
 def test_a_secret_that_holds_another_goes_whole():
     given = f"TOKEN={VALUE} PASSWORD={VALUE}-and-more"
-    assert redact_together(given, f"{VALUE}-and-more")[1] == "[REDACTED:secret]"
+    assert Redactor().redact(given, f"{VALUE}-and-more")[1] == "[REDACTED:secret]"
