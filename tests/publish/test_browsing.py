@@ -28,7 +28,7 @@ def test_paste_an_error_open_the_hit_and_follow_the_evidence(page, shop):
     shop.learn(*t.PODS, *t.DIFF, *t.YAML, approve=True)
     site = build(shop)
     follow_the_evidence(page, site.as_uri())
-    with serving(site.parent) as address:
+    with serving(site.parent, page) as address:
         follow_the_evidence(page, f"{address}/public")
 
 

@@ -11,7 +11,7 @@ def test_the_manual_has_this_repositorys_lessons_and_finds_a_flag(page, tmp_path
     out = tmp_path / "out"
     subprocess.run(["mkdocs", "build", "--strict", "-q", "-d", out], cwd=ROOT, check=True)
     assert len(list(out.glob("lessons/lesson/*"))) == len(list(ROOT.glob("lessons/*.md"))) > 0
-    with serving(out) as address:
+    with serving(out, page) as address:
         page.goto(address)
         # To Material, a dash before a word means "without it". The flag is of the public surface.
         page.get_by_role("textbox", name="Search").press_sequentially("--json")

@@ -61,7 +61,7 @@ def page(request):
 
     def note_message(message):
         if message.type == "error":
-            faults.append(message.text)
+            faults.append(f"{message.text} ({message.location['url']})")
 
     def note_request(sent):
         if not sent.url.startswith(_OWN_URLS):
@@ -74,7 +74,7 @@ def page(request):
     tab.route(_OTHER_HOST, lambda route: route.abort())
     yield tab
     tab.close()
-    assert faults == []
+    assert not faults, faults
 
 
 class _Server(ThreadingHTTPServer):
@@ -82,12 +82,14 @@ class _Server(ThreadingHTTPServer):
 
 
 @contextlib.contextmanager
-def serving(folder):
-    """The address of a plain web server for a folder."""
+def serving(folder, tab):
+    """The address of a plain web server for a folder. The tab that uses it is closed at the end."""
     handler = functools.partial(SimpleHTTPRequestHandler, directory=folder)
     with _Server(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}"
         finally:
+            # A request for an icon may still be under way, and would fail without the server.
+            tab.close()
             server.shutdown()
