@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cached_property
 from urllib.parse import unquote
 
@@ -142,6 +143,10 @@ class Content:
             if other and other is not item:
                 linked.append(other)
         return linked
+
+    def all_groups(self) -> Iterator[Group]:
+        for groups in self.groups.values():
+            yield from groups.values()
 
     def groups_of(self, item: ShownLesson, facet: Facet) -> list[Group]:
         """A lesson's groups. One that only retired lessons are in is empty, and has no page."""

@@ -42,12 +42,11 @@ def sheets(
         add(path, overview, content)
     for path in overviews.audit_paths(content):
         add(path, overviews.audit, content)
-    for groups in content.groups.values():
-        for group in groups.values():
-            if redirects and group.is_lone_tag:
-                add(group.page, overviews.lone_tag, group)
-            else:
-                add(group.page, overviews.one_group, group)
+    for group in content.all_groups():
+        if redirects and group.is_lone_tag:
+            add(group.page, overviews.lone_tag, group)
+        else:
+            add(group.page, overviews.one_group, group)
     for item in content.lessons.values():
         add(item.page, lesson_page.sheet, content, item)
         for path, evidence in item.evidence.items():
