@@ -11,8 +11,8 @@ from measure import Bench, Cost, Row
 from memkb.env import jobs, journal
 from memkb.history.archive import History
 from memkb.history.calls import Call, Source
-from memkb.lesson import formats
 from memkb.lesson.candidate import Evidence
+from memkb.lesson.evidence import evidence_path, write_evidence
 from memkb.store.base import Base
 from memkb.store.git import Commit
 
@@ -49,7 +49,7 @@ def _files(number: int) -> dict[str, bytes]:
     proof = Evidence(
         "\n".join(data.lesson(number).split("\n")[8:]), "a.jsonl", (1, 2), "", "shell", _when(0)
     )
-    evidence = {formats.evidence_path(f"l{number}", proof): formats.write_evidence(proof)}
+    evidence = {evidence_path(f"l{number}", proof): write_evidence(proof)}
     return {f"lessons/l{number}.md": data.lesson(number).encode(), **evidence}
 
 

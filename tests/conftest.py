@@ -13,6 +13,14 @@ settings.register_profile("quick", derandomize=True, max_examples=60, deadline=N
 settings.register_profile("long", max_examples=5000, deadline=None, database=None)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
+# These need terminals or resource limits, whose modules Windows lacks.
+_ONLY_ON_POSIX = [
+    "known_errors/test_real_errors.py",
+    "store/test_faults.py",
+    "store/test_limits.py",
+]
+collect_ignore = _ONLY_ON_POSIX if os.name == "nt" else []
+
 _KEPT = (
     "PATH",
     "LANG",

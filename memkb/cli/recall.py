@@ -9,7 +9,8 @@ import click
 from memkb.cli.common import all_projects_option, command, flag, given, stdin_text, together
 from memkb.cli.output import paint, say
 from memkb.kb import KnowledgeBase
-from memkb.lesson.model import PLATFORMS, SCOPES
+from memkb.lesson.model import PLATFORMS
+from memkb.lesson.scope import SCOPES
 
 if TYPE_CHECKING:
     from memkb.results.recall import ContextResult, Explanation, SearchHit, SearchResult

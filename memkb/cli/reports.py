@@ -14,7 +14,7 @@ _DATE_CHARS = len("2026-01-31")
 
 
 def _show_report(result: ReportResult) -> None:
-    from memkb.reports.failures import as_markdown
+    from memkb.reports.failures_text import as_markdown
 
     say(as_markdown(result).rstrip())
 

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from memkb.clients.stored import StoredSession
     from memkb.util.types import Json
 
-__all__ = ["HOOK_SECONDS", "Answer", "Client", "HookLines", "Moment", "Result", "text_of"]
 
 HOOK_SECONDS = 10  # how long clients are set to wait for a hook
 # The empty name is for a payload that holds a command and names no tool.

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from memkb.gate import wording
 from memkb.gate.causes import Finding
 from memkb.gate.sightings import Sighting
-from memkb.gate.wording import without_remarks as without_remarks
 from memkb.history.calls import Call, shown
 from memkb.lesson import TOOL_FAILURES, pattern, trigger
 from memkb.lesson.action import SHELL, Action

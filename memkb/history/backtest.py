@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from memkb.history import families
 from memkb.history.calls import Call, order
 from memkb.known_errors import patterns
-from memkb.lesson import pattern, rejection, trigger
+from memkb.lesson import outcome, pattern, prefilter, rejection, trigger
 from memkb.lesson.action import haystack
 from memkb.lesson.model import Lesson, Trigger
 from memkb.shell import signature
@@ -84,7 +84,7 @@ class _Searchable:
         # Agents repeat their calls, and each need be parsed only once.
         verdicts: dict[tuple[object, ...], bool] = {}
         deadline = time.monotonic() + _SECONDS
-        for number in self._haystacks.holding(trigger.needles(form)):
+        for number in self._haystacks.holding(prefilter.needles(form)):
             call = self._calls[number]
             same = (call.tool, call.text, call.cwd, call.shell, call.is_elevated, *call.paths)
             if same not in verdicts:
@@ -229,7 +229,7 @@ class Backtest:
         found = set(printing)
         if form and "program" in form:
             # A program fails for many reasons, so its error must blame what the trigger asks for.
-            found |= {call for call in fitting if trigger.blames(form, call.output.split("\n"))}
+            found |= {call for call in fitting if outcome.blames(form, call.output.split("\n"))}
         elif not lesson.error_pattern:
             found |= _failed(fitting)
         if not lesson.error_pattern:

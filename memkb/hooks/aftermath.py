@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from memkb.hooks import guard
 from memkb.hooks.ending import Ending
-from memkb.lesson import marker, pattern, trigger
+from memkb.lesson import marker, outcome, pattern, trigger
 from memkb.lesson.card import name_of
 from memkb.shell import signature
 from memkb.shell.output import is_clean, unframed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from memkb.clients.protocol import Moment
+    from memkb.clients.moment import Moment
     from memkb.hooks.lessons import LessonTables
     from memkb.lesson.action import Action
     from memkb.lesson.model import Card
@@ -94,7 +94,7 @@ class _Call:
                 is_the_same = card["tool"] in words
             else:
                 is_the_same = bool(self._moment.failed) and len(card["error"]) > _TELLING_ERROR
-            if is_the_same and trigger.is_known_by_signature(card):
+            if is_the_same and outcome.is_known_by_signature(card):
                 found.append(card)
         return found
 
@@ -105,7 +105,7 @@ class _Call:
         found += [card for card in by_signature if card not in found]
         for card in self._watching:
             # The error may be worded otherwise, and still blame the words of a lesson's trigger.
-            is_blamed = card not in found and trigger.blames(card["trigger"], ending.complaints)
+            is_blamed = card not in found and outcome.blames(card["trigger"], ending.complaints)
             if is_blamed and trigger.fits(card["trigger"], self._action):
                 found.append(card)
         return found
@@ -120,9 +120,9 @@ class _Call:
         for card in disproved:
             guard.note_outcome(log, card["id"], "stale")
         for card, form in self._tables.with_working_form(ending.words, command):
-            if card in recurred or not trigger.roughly_fits(form, command):
+            if card in recurred or not outcome.roughly_fits(form, command):
                 continue
-            if trigger.breaks(form, ending.complaints):
+            if outcome.breaks(form, ending.complaints):
                 guard.note_outcome(log, card["id"], "regression")
             elif has_worked and card not in disproved:
                 was_warned = card["id"] in log.ever("warned")

@@ -14,7 +14,7 @@ from memkb.shell.words import rough_words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from memkb.clients.protocol import Moment
+    from memkb.clients.moment import Moment
     from memkb.session.log import SessionLog
 
 # A program that refuses its arguments says so briefly. A longer output comes from one that ran.

@@ -21,7 +21,7 @@ from memkb.session.log import SessionLog
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from memkb.clients.protocol import Moment
+    from memkb.clients.moment import Moment
     from memkb.hooks.lessons import LessonTables
 
 _SIEVE = 1  # raise it when the same lessons give other rules

@@ -15,7 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from memkb.clients.protocol import Moment
+    from memkb.clients.moment import Moment
     from memkb.hooks.lessons import LessonTables
     from memkb.lesson.model import Card
     from memkb.session.log import SessionLog

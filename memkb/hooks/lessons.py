@@ -194,7 +194,7 @@ class LessonTables:
 
     @property
     def _own_place(self) -> str:
-        return f"repo:{self.situation.project.lower()}"
+        return scope.place_of("repo", self.situation.project)
 
     def _applies(self, card: Card) -> bool:
         if self.situation.rules_out(card):
@@ -228,7 +228,7 @@ class LessonTables:
 
     def _watching(self, role: str, words: set[str], line: str) -> list[tuple[Card, Trigger]]:
         """The lessons whose form of a role may be in a command line, each with that form."""
-        from memkb.lesson.trigger import needs
+        from memkb.lesson.prefilter import needs
 
         some_words = list(words)[:_MAX_VALUES]
         query = f"select spec, path from watch where word in {_among(some_words)} and role = ?"
@@ -270,7 +270,7 @@ class LessonTables:
         found = []
         for text, error in self._ask_all(query, [self._own_place]):
             card: Card = json.loads(text)
-            if "platform" not in card or self.situation.platform in card["platform"]:
+            if self.situation.is_on_platform(card):
                 found.append((card, error))
         return found
 

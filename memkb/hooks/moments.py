@@ -6,7 +6,7 @@ A hook's process handles one moment, so each imports what it needs only when it 
 from __future__ import annotations
 
 from memkb import clients
-from memkb.clients.protocol import Answer, Moment
+from memkb.clients.moment import Answer, Moment
 from memkb.env import hook_runs, jobs, variables
 from memkb.hooks import advice
 from memkb.hooks.lessons import LessonTables

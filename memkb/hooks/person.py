@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from memkb.clients.protocol import Moment, text_of
+from memkb.clients.moment import Moment
+from memkb.clients.payloads import text_of
 from memkb.env import journal
 from memkb.hooks import PERSON, guard
 from memkb.hooks.lessons import LessonTables

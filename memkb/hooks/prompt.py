@@ -8,7 +8,7 @@ from memkb.hooks.advice import BUDGET_TOKENS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from memkb.clients.protocol import Moment
+    from memkb.clients.moment import Moment
     from memkb.hooks.lessons import LessonTables
     from memkb.results.recall import ContextItem
     from memkb.session.log import SessionLog

@@ -14,7 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from memkb.clients.protocol import Moment
+    from memkb.clients.moment import Moment
     from memkb.util.redact import Redactor
 
 _OUTPUT_CHARS = 8000

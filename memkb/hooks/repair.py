@@ -9,14 +9,14 @@ import time
 from memkb.env import journal
 from memkb.history import repairs
 from memkb.hooks import guard
-from memkb.lesson import diagnosis, marker, rewrite, trigger, trust
+from memkb.lesson import diagnosis, marker, outcome, rewrite, trust
 from memkb.lesson.card import name_of, problem
 from memkb.shell import programs, signature
 from memkb.shell.output import complaints, unframed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from memkb.clients.protocol import Moment
+    from memkb.clients.moment import Moment
     from memkb.hooks.lessons import LessonTables
     from memkb.lesson.action import Action
     from memkb.lesson.model import Card, Change
@@ -180,7 +180,7 @@ def _went_wrong(moment: Moment, mark: Json) -> bool:
     step = signature.blame(action.steps, "\n".join(lines))
     if step is None or step.program not in mark["programs"]:
         return False
-    is_refused = trigger.breaks({"program": step.program, "has": mark["words"]}, lines)
+    is_refused = outcome.breaks({"program": step.program, "has": mark["words"]}, lines)
     return is_refused or not programs.runs_tests(step)
 
 

@@ -7,7 +7,7 @@ from memkb.errors import MemkbError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from memkb.clients.protocol import Moment
+    from memkb.clients.moment import Moment
     from memkb.hooks.lessons import LessonTables
     from memkb.results.recall import ContextItem
 

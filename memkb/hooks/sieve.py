@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import re
 
-from memkb.lesson import pattern, trigger
+from memkb.lesson import outcome, pattern, prefilter, trigger
 from memkb.lesson.action import KINDS, SHELL
 from memkb.session import bank, model_step
 from memkb.shell.output import REFUSALS
@@ -73,7 +73,7 @@ class _Rules:
         self._by_key.setdefault(key, {})[_RECORD_SEPARATOR.join(telling)] = None
 
     def add_command(self, form: Trigger) -> None:
-        conditions = trigger.conditions(form | {"tool": SHELL})
+        conditions = prefilter.conditions(form | {"tool": SHELL})
         for word in form.get("has", ()):
             if is_short(word):
                 conditions.append([_SHORT_FLAG + word.removeprefix("-")])
@@ -90,7 +90,7 @@ class _Rules:
         if trigger.is_tool(tool, SHELL):
             self.add_command(form)
         if tool != SHELL:
-            self.add(_TOOL, [*trigger.conditions(form), KINDS.get(tool, "").split()])
+            self.add(_TOOL, [*prefilter.conditions(form), KINDS.get(tool, "").split()])
 
     def add_error(self, card: Card, normalised: str) -> None:
         if card.get("error_pattern"):
@@ -118,7 +118,7 @@ def of_lessons(cards: list[tuple[Card, str]], working_forms: list[Trigger]) -> s
     results.add(_SHELL, [["line |"]])
     for card, error in cards:
         calls.add_trigger(card)
-        if card.get("error_pattern") or (error and trigger.is_known_by_signature(card)):
+        if card.get("error_pattern") or (error and outcome.is_known_by_signature(card)):
             results.add_error(card, error)
     for form in working_forms:
         results.add_command(form)

@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from memkb.lesson import formats
+from memkb.lesson import parts
 from memkb.lesson.candidate import Candidate, Evidence
 from memkb.transcripts.reader import span_hash
 from memkb.util import markdown
@@ -36,7 +36,7 @@ class Imported:
 
 def _identity(draft: Draft, created: str) -> str:
     """What an entry is known again by. It is only its opening, so a later addition makes no twin."""
-    sections = formats.sections(draft.body)
+    sections = parts.sections(draft.body)
     text = "\n".join(text for part, (text, _) in sections.items() if part) or draft.body
     title = draft.meta["title"]
     return redact(f"{title}\n{created}\n{' '.join(text.split())}")[: len(title) + _IDENTITY_CHARS]

@@ -10,7 +10,7 @@ from memkb.errors import FormatError
 from memkb.importers import Draft, Imported, NotesFile
 from memkb.importers.json_rows import rows_in
 from memkb.lesson import marker
-from memkb.lesson.model import SCOPES
+from memkb.lesson.scope import SCOPES
 from memkb.util import markdown
 from memkb.util.dates import find_date, timestamp
 from memkb.util.encoding import MAX_NOTE_BYTES, decode

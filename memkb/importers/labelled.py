@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from memkb.importers.page import NotesPage
 from memkb.importers.wording import Label, label_of
-from memkb.lesson.formats import part_of
+from memkb.lesson.parts import part_of
 from memkb.util.dates import find_date
 
 DATE_NAME = re.compile(

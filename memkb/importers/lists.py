@@ -5,7 +5,7 @@ import re
 
 from memkb.importers.page import Line, Note, NotesPage
 from memkb.importers.wording import BULLET, ID, is_placeholder, part_labelled, without_bullet
-from memkb.lesson.formats import part_of
+from memkb.lesson.parts import part_of
 from memkb.util.dates import find_date
 
 # A line that opens in bold, perhaps after an emoji.

@@ -6,7 +6,7 @@ from memkb.importers import lists
 from memkb.importers.page import Note, NotesPage
 from memkb.importers.sections import entries_of
 from memkb.importers.wording import is_furniture, is_stamped, names_pitfalls
-from memkb.lesson.formats import part_of
+from memkb.lesson.parts import part_of
 from memkb.util.markdown import Block
 
 _LOG_NAME = re.compile(

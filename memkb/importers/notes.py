@@ -15,11 +15,9 @@ from memkb.importers.page import Note, NotesPage
 from memkb.importers.tags import categorised
 from memkb.lesson import marker
 from memkb.lesson.candidate import Candidate
-from memkb.lesson.formats import part_of
+from memkb.lesson.parts import part_of
 from memkb.util import markdown
 from memkb.util.text import plain
-
-__all__ = ["is_memory_topic", "read"]
 
 _UNDERLINED = re.compile(r"(?m)(?:(?<=\n\n)|\A)(?P<text>\w.{0,100})\n(?P<mark>[=-])(?P=mark){2,}$")
 _HASHES = {"=": "#", "-": "##"}

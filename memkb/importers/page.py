@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from memkb.importers.wording import part_labelled
-from memkb.lesson.formats import part_of
+from memkb.lesson.parts import part_of
 from memkb.util import markdown
 from memkb.util.markdown import Block
 

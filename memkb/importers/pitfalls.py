@@ -7,7 +7,7 @@ from memkb.importers import lists
 from memkb.importers.page import Note, NotesPage
 from memkb.importers.sections import entries_of, is_empty, is_topic_with_items
 from memkb.importers.wording import BULLET, is_furniture, names_pitfalls
-from memkb.lesson.formats import part_of
+from memkb.lesson.parts import part_of
 from memkb.util.markdown import Block
 
 # A short line that stands over a list as a heading would, such as `**Common pitfalls:**`.

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from memkb.lesson.formats import part_of
+from memkb.lesson.parts import part_of
 from memkb.util.dates import find_date
 from memkb.util.markdown import Block
 

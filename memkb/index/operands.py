@@ -6,7 +6,7 @@
 import re
 from typing import NamedTuple
 
-from memkb.lesson import formats
+from memkb.lesson import parts as lesson_parts
 from memkb.lesson.model import Lesson
 from memkb.shell import parse, programs, signature
 from memkb.shell.step import Step
@@ -96,7 +96,7 @@ def _split(command: str) -> _Parts:
 
 def _commands(lesson: Lesson, body: str) -> list[str]:
     """The code blocks under Failed and Worked that hold calls, and not source code."""
-    sections = formats.sections(body)
+    sections = lesson_parts.sections(body)
     quoted: list[str] = []
     for name in ("Failed", "Worked"):
         if name in sections:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from memkb.errors import FormatError
 from memkb.known_errors.kinds import KINDS, Kind
-from memkb.lesson import formats, trigger
+from memkb.lesson import front_matter, trigger
 from memkb.lesson.action import Action, shell_name
 from memkb.lesson.model import Change, Trigger
 from memkb.util.types import Json
@@ -105,8 +105,8 @@ def of_row(row: Json, is_own: bool) -> list[Pattern]:
     if is_own:
         for source in (*wordings, facts["call"]):
             _check_expression(source)
-        facts["trigger"] = formats.read_trigger(row.get("trigger"))
-    facts["change"] = formats.read_change(row.get("change"))
+        facts["trigger"] = front_matter.read_trigger(row.get("trigger"))
+    facts["change"] = front_matter.read_change(row.get("change"))
     facts["shell"] = shell_name(str(row.get("shell", "")))
     facts["platform"] = _platform(row.get("platform"))
     for key in _SWITCH_KEYS:

@@ -3,11 +3,11 @@
 import json
 
 from memkb.env import journal
-from memkb.gate import draft
 from memkb.gate.causes import Finding
+from memkb.gate.wording import without_remarks
 from memkb.history.backtest import Backtest
 from memkb.learn import coverage, identity, propose
-from memkb.lesson import change, formats, pattern, trigger
+from memkb.lesson import change, evidence, parts, pattern, trigger
 from memkb.lesson.candidate import Candidate
 from memkb.lesson.model import Lesson, Trigger
 from memkb.review import decide
@@ -35,7 +35,7 @@ def _is_as_rules_wrote_it(lesson: Lesson, new_tip: str) -> bool:
     if not lesson.change:
         return False
     stated = change.tip(lesson.change)
-    return bool(stated) and draft.without_remarks(lesson.tip) == stated
+    return bool(stated) and without_remarks(lesson.tip) == stated
 
 
 def _stops(form: Trigger | None, found: Finding) -> int:
@@ -87,12 +87,12 @@ def revise(entry: Entry, found: Finding, example: Candidate, backtest: Backtest)
     keys = {key: example.meta[key] for key in _REVISED_KEYS}
     # Only what the rules write is replaced, so that whatever a person has added stays.
     text = markdown.with_keys(old.text, **keys, risk=cleaned.meta["risk"])
-    sections = formats.sections(example.body)
+    sections = parts.sections(example.body)
     for name in _REVISED_SECTIONS:
         content, _ = sections.get(name, ("", []))
-        text = formats.with_section(text, name, content)
+        text = parts.with_section(text, name, content)
     proof = propose.sealed(cleaned)
-    text = f"{formats.without_source(text)}\n## Source\n\n{formats.source_link(old.id, proof)}\n"
-    files = {formats.evidence_path(old.id, proof): formats.write_evidence(proof)}
+    text = f"{evidence.without_source(text)}\n## Source\n\n{evidence.source_link(old.id, proof)}\n"
+    files = {evidence.evidence_path(old.id, proof): evidence.write_evidence(proof)}
     decide.revise(entry, text, why, files, by_rules=True)
     return True

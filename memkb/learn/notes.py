@@ -8,14 +8,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from memkb.errors import FormatError, MemkbError
-from memkb.importers import Imported, artifacts, notes, places
+from memkb.importers import Imported, artifacts, front_matter, notes, places
 from memkb.importers.files import read as read_notes
 from memkb.learn import propose
 from memkb.learn.finish import conclude
 from memkb.learn.runs import Options, Report
 from memkb.lesson import marker
 from memkb.lesson.candidate import Candidate
-from memkb.lesson.formats import parse_scope
+from memkb.lesson.front_matter import parse_scope
 from memkb.results.learning import AddReferenceResult, ImportResult, LeftSection, NotesSource
 from memkb.review.decide import land
 from memkb.store.git import Commit
@@ -91,7 +91,7 @@ def _is_no_pitfall(found: Imported) -> bool:
     """Is it an agent's memory of who the user is, or of where to look things up?"""
     for candidate in found.candidates:
         meta = candidate.meta
-        if notes.is_memory_topic(meta):
+        if front_matter.is_memory_topic(meta):
             kind = meta.get("type") or dig(meta, "metadata", "type")
             if kind in ("user", "reference"):
                 return True

@@ -9,8 +9,9 @@ from memkb.history.calls import Call, sessions, shown
 from memkb.learn import coverage, propose, sightings
 from memkb.learn.coverage import Covered
 from memkb.learn.taught import Taught
-from memkb.lesson import TOOL_FAILURES, formats, pattern
+from memkb.lesson import TOOL_FAILURES, parts, pattern
 from memkb.lesson.candidate import Candidate
+from memkb.lesson.evidence import MAX_EVIDENCE, evidence_path, write_evidence
 from memkb.lesson.model import Lesson
 from memkb.results.learning import TaughtBacktest, TaughtChange, TaughtLesson
 from memkb.review import check, decide
@@ -142,7 +143,7 @@ def _proofs(taught: Taught) -> list[Call]:
 
 def _example(taught: Taught, proofs: list[Call]) -> str:
     """The Failed and Error sections, from a sighting that both the trigger and the pattern fit."""
-    for call in shown(proofs[: formats.MAX_EVIDENCE]):
+    for call in shown(proofs[:MAX_EVIDENCE]):
         error = call.error
         if taught.error and not pattern.matches(taught.error, error):
             # The pattern is about another line of the output.
@@ -176,7 +177,7 @@ def _candidates(plan: Plan, project: str, dry_run: bool) -> list[Candidate]:
     candidates = []
     for number, call in enumerate(proofs):
         # Later ones are only counted, and sealing takes a reading of the transcript.
-        is_kept = not dry_run and number < formats.MAX_EVIDENCE
+        is_kept = not dry_run and number < MAX_EVIDENCE
         evidence = sightings.evidence(call, sealed=is_kept)
         candidates.append(Candidate(meta, body, evidence, sightings.session_of(call), identity))
     return candidates
@@ -197,7 +198,7 @@ def _revised_text(old: Lesson, plan: Plan) -> str:
     keys["seen"] = max(old.seen, sessions(taught.sightings))
     keys["supersedes"] = list(dict.fromkeys([*old.supersedes, *plan.supersedes]))
     text = markdown.with_keys(old.text, **keys)
-    return formats.with_section(text, "Root cause", _cause(taught))
+    return parts.with_section(text, "Root cause", _cause(taught))
 
 
 def _further_evidence(entry: Entry, taught: Taught) -> dict[str, bytes | None]:
@@ -208,12 +209,12 @@ def _further_evidence(entry: Entry, taught: Taught) -> dict[str, bytes | None]:
     if not stored and (old.failed or old.worked):
         return {}
     known = {(each.source, each.at) for each in stored}
-    room = formats.MAX_EVIDENCE - len(stored)
+    room = MAX_EVIDENCE - len(stored)
     files: dict[str, bytes | None] = {}
-    for call in _proofs(taught)[: formats.MAX_EVIDENCE]:
+    for call in _proofs(taught)[:MAX_EVIDENCE]:
         evidence = sightings.evidence(call, sealed=True)
         if len(files) < room and (evidence.source, evidence.at) not in known:
-            files[formats.evidence_path(old.id, evidence)] = formats.write_evidence(evidence)
+            files[evidence_path(old.id, evidence)] = write_evidence(evidence)
     return files
 
 

@@ -8,8 +8,15 @@ from memkb.env import forgotten, journal
 from memkb.learn import edited
 from memkb.learn.edited import RestOfFile
 from memkb.learn.identity import Identities
-from memkb.lesson import formats, risk
+from memkb.lesson import risk
 from memkb.lesson.candidate import Candidate, Evidence
+from memkb.lesson.evidence import (
+    MAX_EVIDENCE,
+    evidence_name,
+    evidence_path,
+    source_link,
+    write_evidence,
+)
 from memkb.lesson.model import Lesson
 from memkb.shell.risk import risk as risk_added
 from memkb.store.base import Base
@@ -122,14 +129,14 @@ class _Case:
         meta["supersedes"] = meta.get("supersedes") or self.supersedes
         # The date goes last, wherever the source put it.
         meta["created"] = meta.pop("created", first.evidence.at[:10])
-        link = formats.source_link(lesson_id, first.evidence)
+        link = source_link(lesson_id, first.evidence)
         return markdown.compose(meta, f"{first.body.strip()}\n\n## Source\n\n{link}")
 
     def _changes(self) -> dict[str, bytes | None]:
         lesson = self.lesson
         changes: dict[str, bytes | None] = {}
         for path, evidence in self.added.items():
-            changes[path] = formats.write_evidence(evidence)
+            changes[path] = write_evidence(evidence)
         if self.first:
             changes[f"lessons/{lesson.id}.md"] = self._new_text(self.first).encode()
         elif self.state == "proposed":
@@ -236,15 +243,15 @@ class _Submission:
     def _file(self, candidate: Candidate) -> Filed:
         draft = self._identities.identify(candidate)
         case = self._case(draft)
-        name = formats.evidence_name(candidate.evidence)
+        name = evidence_name(candidate.evidence)
         if case.state == "refused":
             return Filed("refused", draft.id, case.lesson.title)
         if case.state == "personal" or case.has_counted(candidate, name):
             return Filed("known", draft.id, case.lesson.title)
 
         self._count(case, candidate, name, draft.key)
-        if case.stored_evidence + len(case.added) < formats.MAX_EVIDENCE:
-            case.added[formats.evidence_path(draft.id, candidate.evidence)] = sealed(candidate)
+        if case.stored_evidence + len(case.added) < MAX_EVIDENCE:
+            case.added[evidence_path(draft.id, candidate.evidence)] = sealed(candidate)
         if case.state != "new" or case.first:
             return Filed("evidence", draft.id, case.lesson.title)
         case.first = candidate

@@ -9,9 +9,10 @@ from memkb.env import journal, paths
 from memkb.history.backtest import Backtest, is_on_platform
 from memkb.history.calls import Call
 from memkb.learn import sightings
-from memkb.lesson import formats, trigger, trust
+from memkb.lesson import evidence, trust
 from memkb.lesson.action import SHELL
 from memkb.lesson.model import Lesson, Trigger
+from memkb.lesson.outcome import breaks, roughly_fits
 from memkb.review.replay import Past
 from memkb.shell.words import rough_words
 from memkb.store.base import Base
@@ -31,7 +32,7 @@ class _Use(NamedTuple):
     @property
     def outcome(self) -> str:
         """As the journal names it. Nothing if the call failed for some other reason."""
-        if self.call.has_failed and trigger.breaks(self.form, self.call.output.split("\n")):
+        if self.call.has_failed and breaks(self.form, self.call.output.split("\n")):
             return "regression"
         if self.call.outcome == "good":
             return "verified"
@@ -68,7 +69,7 @@ def _count_relapses(lesson: Lesson, recent: Backtest, catalog: Catalog) -> None:
             {
                 "base": catalog.base.identity,
                 "lesson": lesson.id,
-                "evidence": formats.evidence_name(sightings.evidence(call)),
+                "evidence": evidence.evidence_name(sightings.evidence(call)),
                 "session": session,
                 "project": call.source.project,
                 "after_approval": True,
@@ -101,7 +102,7 @@ def _uses(call: Call, table: Table, forms: dict[str, list[WorkingForm]]) -> Iter
     for word in forms.keys() & rough_words(call.text):
         for path, as_json in forms[word]:
             form = json.loads(as_json)
-            if not trigger.roughly_fits(form, call.text):
+            if not roughly_fits(form, call.text):
                 continue
             lesson = table.at(path)
             # A call from the lesson's own day may be the very one that it was learned from.

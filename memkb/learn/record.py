@@ -9,10 +9,10 @@ from memkb.index import ranking
 from memkb.learn import claims, coverage, propose, recorded
 from memkb.learn.claims import Claim
 from memkb.learn.three_parts import Ruling
-from memkb.lesson import formats
 from memkb.lesson.action import Root
 from memkb.lesson.candidate import Candidate
 from memkb.lesson.model import Lesson, Trigger
+from memkb.lesson.parts import sections, with_section
 from memkb.recall.answer import Recall, prepare
 from memkb.results.learning import AddBacktest, AddResult, RelatedLesson
 from memkb.review import decide
@@ -103,9 +103,9 @@ def _add_fix(base: Base, lesson_id: str, worked: str) -> bool:
     if added <= _programs_and_flags(old.worked):
         return False
     _, body = markdown.split_front(old.text)
-    earlier, _ = formats.sections(body).get("Worked", ("", []))
+    earlier, _ = sections(body).get("Worked", ("", []))
     both = f"{earlier}\n\n{markdown.fenced(worked, 'sh')}".strip()
-    text = formats.with_section(old.text, "Worked", both)
+    text = with_section(old.text, "Worked", both)
     decide.revise(entry, text, "Another command has worked for the same failure.")
     return True
 

@@ -8,7 +8,7 @@ from memkb.known_errors import patterns
 from memkb.learn import three_parts
 from memkb.learn.claims import Claim
 from memkb.learn.three_parts import Ruling
-from memkb.lesson import formats
+from memkb.lesson import front_matter
 from memkb.lesson.candidate import Candidate, Evidence
 from memkb.lesson.model import Lesson, Trigger
 from memkb.review import check
@@ -51,7 +51,7 @@ def plain_title(claim: Claim) -> str:
 def read_trigger(text: str) -> Trigger | None:
     """A trigger from JSON, or from YAML as a lesson's file has it."""
     try:
-        found = formats.read_trigger(markdown.load_yaml(text))
+        found = front_matter.read_trigger(markdown.load_yaml(text))
     except FormatError as error:
         raise MemkbError(f"The trigger cannot be read: {error}.") from None
     # Redaction would change what it fits.
@@ -117,7 +117,7 @@ def candidate(
         "tip": ruled.tip,
         "category": claim.category.lower() or ruled.category,
         "tags": _tags(claim),
-        **formats.parse_scope(claim.scope or "repo", project),
+        **front_matter.parse_scope(claim.scope or "repo", project),
         "platform": ruled.platform,
         "shell": ruled.shell,
         "change": dict(ruled.change or {}),

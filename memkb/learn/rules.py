@@ -8,7 +8,7 @@ from memkb.history.backtest import Backtest
 from memkb.history.calls import Call
 from memkb.learn import coverage, propose, taught
 from memkb.learn.coverage import Coverage
-from memkb.lesson import formats
+from memkb.lesson import front_matter
 from memkb.lesson.model import Lesson, Trigger
 from memkb.results.learning import BacklogRule, TaughtBacktest, TaughtLesson
 from memkb.review import check, decide
@@ -148,7 +148,7 @@ def teach(index: int, given: object, known: Coverage, dry_run: bool) -> TaughtLe
     """Propose a trigger for a rule, as a revision of it. A refusal raises FormatError."""
     fields = taught.with_known_keys(given, _KEYS)
     entry = _find(str(fields["rule"]).strip(), known)
-    form = formats.read_trigger(fields.get("trigger"))
+    form = front_matter.read_trigger(fields.get("trigger"))
     if not form:
         raise FormatError("it needs a `trigger`: the calls that break the rule")
     taught.refuse_secrets(form)

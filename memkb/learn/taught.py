@@ -7,7 +7,7 @@ from memkb.errors import FormatError
 from memkb.history.calls import Call
 from memkb.history.families import Family
 from memkb.learn import propose
-from memkb.lesson import formats
+from memkb.lesson import front_matter
 from memkb.lesson.card import TIP_CHARS
 from memkb.lesson.model import Trigger
 from memkb.util.redact import redact
@@ -109,8 +109,8 @@ def read(given: object, families: dict[str, Family]) -> Taught:
         title=text_at(entry, "title"),
         cause=text_at(entry, "cause"),
         tip=text_at(entry, "tip"),
-        trigger=formats.read_trigger(entry.get("trigger")),
-        error=formats.read_pattern(entry.get("error"), "its `error`"),
+        trigger=front_matter.read_trigger(entry.get("trigger")),
+        error=front_matter.read_pattern(entry.get("error"), "its `error`"),
         drops_trigger="trigger" in entry and entry["trigger"] is None,
     )
     refuse_secrets(taught.trigger, taught.error)

@@ -12,7 +12,7 @@ from memkb.history.backtest import Backtest
 from memkb.history.calls import Call
 from memkb.history.intake import Intake
 from memkb.known_errors.patterns import Patterns
-from memkb.lesson import formats
+from memkb.lesson import parts
 from memkb.lesson.model import Change, Trigger
 from memkb.transcripts.reader import Transcript
 
@@ -50,7 +50,7 @@ def _calls(failed: str, error: str, worked: str, cwd: str, patterns: Patterns) -
 
 def _ruling(found: Finding) -> Ruling:
     meta, body = draft.write_up(found)
-    cause, _ = formats.sections(body).get("Root cause", ("", []))
+    cause, _ = parts.sections(body).get("Root cause", ("", []))
     return Ruling(
         title=meta["title"],
         tip=meta["tip"],

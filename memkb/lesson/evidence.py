@@ -17,7 +17,7 @@ EDITED = "edited by hand, and not seen to work"
 _NAME_CHARS = 8
 # A source with a longer name is shown by its two ends.
 _SOURCE_CHARS = 32
-_SOURCE_END_CHARS = 12
+SOURCE_END_CHARS = 12
 _MARKUP = r"[\[\]<>`*\\]"
 # The heading Source, and the links below it: `- [CLIENT a.jsonl, line 3](../evidence/ID/NAME.md)`.
 _SOURCE_SECTION = r"\n+## Source\n+(?:(?:- )?\[.*\]\(\.\./evidence/.*\)\n*)+"
@@ -71,7 +71,7 @@ def source_link(lesson_id: str, evidence: Evidence) -> str:
     """A Markdown link from a lesson's file to one file of its evidence."""
     name = evidence.source
     if len(name) > _SOURCE_CHARS:
-        name = f"{name[:_SOURCE_END_CHARS]}…{name[-_SOURCE_END_CHARS:]}"
+        name = f"{name[:SOURCE_END_CHARS]}…{name[-SOURCE_END_CHARS:]}"
     first, last = evidence.lines
     span = f"line {first}" if first == last else f"lines {first}–{last}"
     label = re.sub(_MARKUP, "", f"{evidence.client} {name}, {span}")

@@ -7,19 +7,12 @@ from typing import Any
 from memkb.errors import FormatError
 from memkb.lesson.action import shell_name
 from memkb.lesson.evidence import (
-    MAX_EVIDENCE,
-    evidence_name,
-    evidence_path,
     file_text,
-    read_evidence,
-    source_link,
     without_source,
-    write_evidence,
 )
 from memkb.lesson.front_matter import (
     as_list,
     as_text,
-    parse_scope,
     read_change,
     read_like,
     read_pattern,
@@ -29,33 +22,10 @@ from memkb.lesson.front_matter import (
     stated_risk,
 )
 from memkb.lesson.model import Lesson
-from memkb.lesson.parts import HEADING, Part, gist, part, part_of, sections, with_section
+from memkb.lesson.parts import HEADING, Part, gist, part, sections
 from memkb.util import markdown
 from memkb.util.dates import find_date
 from memkb.util.types import Json
-
-__all__ = [
-    "KEYS",
-    "MAX_EVIDENCE",
-    "bare_body",
-    "evidence_name",
-    "evidence_path",
-    "is_page",
-    "parse_lesson",
-    "parse_scope",
-    "part_of",
-    "read_change",
-    "read_evidence",
-    "read_lesson",
-    "read_pattern",
-    "read_trigger",
-    "sections",
-    "source_link",
-    "stated_risk",
-    "with_section",
-    "without_source",
-    "write_evidence",
-]
 
 # The keys that change what a lesson does, and so must not be misspelt.
 KEYS = (

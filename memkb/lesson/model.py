@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypedDict, cast
 
-from memkb.lesson.scope import SCOPES as SCOPES
 from memkb.lesson.scope import place_of
 
 PLATFORMS = ("linux", "macos", "windows")

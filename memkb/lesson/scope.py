@@ -105,13 +105,16 @@ class Situation:
         if project:
             self.places.add(place_of("repo", project))
 
+    def is_on_platform(self, card: Card) -> bool:
+        return not card.get("platform") or self.platform in card["platform"]
+
     def rules_out(self, card: Card) -> str:
         """Why a lesson does not apply here, if it does not."""
         scope = card.get("scope", "global")
         key = card.get("key", "")
         if place_of(scope, key) not in self.places:
             return f"it is for {scope} {key}"
-        if card.get("platform") and self.platform not in card["platform"]:
+        if not self.is_on_platform(card):
             return f"it is for {' and '.join(card['platform'])}, and this is {self.platform}"
         if self.shell and card.get("shell") and card["shell"] != self.shell:
             return f"it is for {card['shell']}, and the shell is {self.shell}"

@@ -7,8 +7,7 @@ from __future__ import annotations
 
 from memkb.lesson import pattern
 from memkb.lesson.action import KINDS, SHELL, kind_of, locate, plain_tool_name
-from memkb.lesson.outcome import blames, breaks, is_known_by_signature, roughly_fits
-from memkb.lesson.prefilter import conditions, key_word, needles, needs
+from memkb.lesson.prefilter import needs
 from memkb.shell import marks
 from memkb.shell.words import blank_quotations, has_clusters, holds, is_absolute, starts_with
 
@@ -23,24 +22,6 @@ if TYPE_CHECKING:
     # Is a program on the PATH, or is a path that starts with `./` in the repository?
     IsThere = Callable[[str], bool]
 
-__all__ = [
-    "blames",
-    "breaks",
-    "conditions",
-    "describe",
-    "fits",
-    "fits_example",
-    "fitting_step",
-    "holds_for",
-    "is_about",
-    "is_known_by_signature",
-    "is_placed",
-    "is_tool",
-    "key_word",
-    "needles",
-    "needs",
-    "roughly_fits",
-]
 
 # With one of these before it in a line, a missing program may be there after all, or be tested for.
 _MAY_SUPPLY = ("source", ".", "eval", "alias")

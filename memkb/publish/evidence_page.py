@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 from memkb.lesson.candidate import Evidence
-from memkb.lesson.formats import MAX_EVIDENCE
+from memkb.lesson.evidence import MAX_EVIDENCE
 from memkb.publish.inert import Sheet
 from memkb.publish.page import Page
 from memkb.publish.shown import ShownLesson

@@ -4,7 +4,9 @@ import re
 from typing import NamedTuple
 
 from memkb.lesson import formats
+from memkb.lesson import parts as lesson_parts
 from memkb.lesson.model import Lesson
+from memkb.lesson.parts import part_of
 from memkb.publish import word_diff
 from memkb.publish.word_diff import Piece
 from memkb.util import markdown
@@ -24,7 +26,7 @@ class Passage(NamedTuple):
 
 
 class Section(NamedTuple):
-    part: str  # as `formats.part_of` names it; empty for any other text
+    part: str  # as `part_of` names it; empty for any other text
     passages: list[Passage]
 
 
@@ -91,7 +93,7 @@ def _cut_at_headings(lesson: Lesson) -> list[_Source]:
         if block.kind != "heading":
             continue
         is_title = block.level == 1 and block.text == lesson.title
-        next_part = formats.part_of(block.text)
+        next_part = part_of(block.text)
         if not (is_title or next_part or block.level <= level):
             continue
         sources.append(_Source(part, "\n".join(lines[start : block.line])))
@@ -107,7 +109,7 @@ def _marked_commands(lesson: Lesson) -> _MarkedCommands:
     """The first command that failed and the last that worked, with their differences marked."""
     if not (lesson.failed and lesson.worked):
         return {}
-    sections = formats.sections(markdown.split_front(lesson.text)[1])
+    sections = lesson_parts.sections(markdown.split_front(lesson.text)[1])
     failed = sections["Failed"].code[0]
     worked = sections["Worked"].code[-1]
 

@@ -12,7 +12,6 @@ from memkb.lesson import marker, trust
 from memkb.lesson.model import Lesson
 from memkb.recall import exact, selection
 from memkb.recall.candidate import RANKED, REFERENCE, Candidate, kept
-from memkb.recall.exact import is_telling
 from memkb.util.text import ends, plain, tokens
 
 if TYPE_CHECKING:
@@ -26,7 +25,6 @@ if TYPE_CHECKING:
 
     Address = tuple[int, str]  # the number of a table, and the path of a lesson in it
 
-__all__ = ["Recall", "is_telling", "prepare"]
 
 _QUERY_CHARS = 1 << 21  # of a longer text, the head and the tail are used
 _HUGE_QUERY = 20_000  # characters past which only the ends and the errors are used
@@ -100,10 +98,6 @@ def _once_each(candidates: list[Candidate]) -> list[Candidate]:
         first.terms = first.terms or each.terms
         first.likeness = first.likeness or each.likeness
     return list(by_id.values())
-
-
-def _is_another_projects(lesson: Lesson, situation: Situation) -> bool:
-    return lesson.scope == "repo" and lesson.place not in situation.places
 
 
 def _explanation(candidate: Candidate) -> Explanation:
@@ -186,7 +180,7 @@ class Recall:
     ) -> list[Candidate]:
         """Drop the lessons that do not apply. Another project's are not even named."""
         conditions = selection.Conditions(situation, text)
-        ours = [each for each in lessons if not _is_another_projects(each.lesson, situation)]
+        ours = [each for each in lessons if each.lesson.serves(situation.project)]
         for each in ours:
             if newer_id := situation.superseding(self._superseding(each.lesson)):
                 each.dropped = f"{newer_id} supersedes it"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from memkb.index import ranking, wording
-from memkb.lesson import pattern, trigger
+from memkb.lesson import pattern, prefilter, trigger
 from memkb.lesson.action import Action
 from memkb.recall.candidate import EXACT, Candidate
 from memkb.shell import signature
@@ -69,7 +69,7 @@ def _fits_a_command(form: Trigger, text: str) -> bool:
     if form.keys() & _UNKNOWN_TO_A_QUERY:
         return False
     # This spares most lessons the shell parser.
-    if not all(needed in text for needed in trigger.needs(form)):
+    if not all(needed in text for needed in prefilter.needs(form)):
         return False
     # A command has a line of its own, perhaps after a prompt, or stands between backticks.
     for piece in text.replace("`", "\n").split("\n"):

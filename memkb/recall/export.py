@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import TypedDict
 
 from memkb.errors import MemkbError
-from memkb.lesson import formats, marker
+from memkb.lesson import marker
+from memkb.lesson import parts as lesson_parts
 from memkb.lesson.card import problem
 from memkb.lesson.model import Lesson
 from memkb.recall import export_files
@@ -37,7 +38,7 @@ class Skill(TypedDict):
     text: str  # its SKILL.md
 
 
-def card(lesson: Lesson) -> Json:
+def as_json(lesson: Lesson) -> Json:
     """A lesson's fields, as JSON output gives them."""
     fields = {}
     for name, value in lesson._asdict().items():
@@ -47,7 +48,7 @@ def card(lesson: Lesson) -> Json:
 
 
 def _json(lessons: list[Lesson]) -> str:
-    rows = [card(lesson) | {"text": lesson.text} for lesson in lessons]
+    rows = [as_json(lesson) | {"text": lesson.text} for lesson in lessons]
     whole = {"generator": marker.EXPORTED, "lessons": rows}
     return json.dumps(whole, indent=2, ensure_ascii=False) + "\n"
 
@@ -65,7 +66,7 @@ def _log_field(name: str, text: str) -> str:
 def _log_entry(lesson: Lesson) -> str:
     _, body = markdown.split_front(lesson.text)
     sections: dict[str, str] = defaultdict(str)
-    for name, (text, _codes) in formats.sections(body).items():
+    for name, (text, _codes) in lesson_parts.sections(body).items():
         sections[name] = text
     fields = {
         "Category": lesson.category,

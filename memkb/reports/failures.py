@@ -8,7 +8,6 @@ from datetime import date, timedelta
 from memkb.env import journal
 from memkb.lesson.model import Lesson
 from memkb.reports import instructions
-from memkb.reports.failures_text import as_markdown
 from memkb.results.reports import (
     FailureReport,
     RecentFailure,
@@ -26,8 +25,6 @@ from memkb.store.base import Base
 from memkb.store.catalog import Catalog, Entry
 from memkb.store.workspace import Workspace
 from memkb.util.text import one_line
-
-__all__ = ["Row", "as_markdown", "of_project", "report", "team_figures"]
 
 _LIVE = ("approved", "proposed")
 _RECENT_DAYS = 7

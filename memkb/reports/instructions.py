@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from memkb import clients
 from memkb.errors import FormatError
-from memkb.lesson import marker, trigger
+from memkb.lesson import marker, prefilter, trigger
 from memkb.lesson.action import Action
 from memkb.lesson.model import Lesson
 from memkb.util.encoding import decode
@@ -66,6 +66,6 @@ def teaches(line: str, lesson: Lesson) -> bool:
         if not lesson.failed or lesson.failed in lesson.worked:
             return False
         return lesson.failed in commands
-    if not all(text in line for text in trigger.needs(form)):
+    if not all(text in line for text in prefilter.needs(form)):
         return False
     return any(" " in command and trigger.fits(form, Action(command)) for command in commands)

@@ -84,7 +84,7 @@ def scope_problems(lesson: Lesson, base: Base) -> Iterator[Problem]:
 def failed_problems(lesson: Lesson, excerpts: list[str]) -> Iterator[Problem]:
     message = (
         "its Failed command is not in its evidence; "
-        "quote it as it ran, and put other advice under Prevention"
+        "quote it ran, and put other advice under Prevention"
     )
     for command in evidence.unproved(lesson, "Failed", excerpts):
         yield Problem(lesson.path, line_at(lesson.text, lesson.text.find(command)), message)
@@ -127,10 +127,10 @@ class _Pages:
                 self._unreadable.append(Problem(path, 1, str(error)))
 
     def _take_evidence(self, path: str, text: str) -> Iterator[Problem]:
-        excerpt = formats.read_evidence(text.encode())
+        excerpt = evidence.read_evidence(text.encode())
         lesson_id = path.split("/")[1]
         self._excerpts[lesson_id].append(excerpt.body)
-        if not path.endswith(f"/{formats.evidence_name(excerpt)}.md"):
+        if not path.endswith(f"/{evidence.evidence_name(excerpt)}.md"):
             cause = "it has been altered, as its content no longer gives its name"
             yield Problem(path, 1, f"{cause}; restore it from git")
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from memkb.env import journal
 from memkb.errors import FormatError, MemkbError
-from memkb.lesson import formats, rejection, risk
+from memkb.lesson import formats, front_matter, rejection, risk
 from memkb.lesson.model import Lesson
 from memkb.review import counts, layout, messages, revisions, scrub
 from memkb.review.settle import adopt, settle
@@ -204,7 +204,7 @@ def _redacted(lesson: Lesson, text: str) -> str:
 def _with_risk(text: str) -> str:
     meta, body = markdown.parse(text)
     # `risk: none` is a reviewer's word, and overrules the patterns.
-    if meta.get("risk") and not formats.stated_risk(meta):
+    if meta.get("risk") and not front_matter.stated_risk(meta):
         return text
     return markdown.with_keys(text, risk=risk.of(meta, body))
 

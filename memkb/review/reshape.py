@@ -1,8 +1,8 @@
 """A reviewer's choices beyond yes and no: merge into another lesson, widen, or make personal."""
 
 from memkb.errors import MemkbError
-from memkb.lesson import formats
-from memkb.lesson.formats import MAX_EVIDENCE, parse_scope
+from memkb.lesson.evidence import MAX_EVIDENCE, evidence_path, write_evidence
+from memkb.lesson.front_matter import parse_scope
 from memkb.lesson.model import Lesson
 from memkb.review import decide, layout, messages
 from memkb.review.settle import settle
@@ -24,7 +24,7 @@ def _evidence_for(proposal: Entry, target: Entry) -> dict[str, bytes]:
     excerpts = list(Catalog(proposal.base).evidence(proposal.lesson.id).values())
     files = {}
     for excerpt in excerpts[: max(0, room)]:
-        files[formats.evidence_path(target.lesson.id, excerpt)] = formats.write_evidence(excerpt)
+        files[evidence_path(target.lesson.id, excerpt)] = write_evidence(excerpt)
     return files
 
 
@@ -56,7 +56,7 @@ def _move_to(home: Base, entry: Entry) -> None:
     lesson = entry.lesson
     files = {}
     for path, excerpt in Catalog(entry.base).evidence(lesson.id).items():
-        files[path] = formats.write_evidence(excerpt)
+        files[path] = write_evidence(excerpt)
     text = markdown.with_keys(lesson.text, scope="global", key="")
     files[layout.lesson_path(lesson.id)] = text.encode()
     _propose(home, lesson.id, f"Propose: {lesson.title}", files)

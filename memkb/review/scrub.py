@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from memkb.env import forgotten
 from memkb.errors import FormatError
-from memkb.lesson import formats, rejection
+from memkb.lesson import evidence, formats, rejection
 from memkb.review import layout
 from memkb.store.base import Base
 from memkb.store.catalog import owner
@@ -34,7 +34,7 @@ def has_secret(data: bytes) -> bool:
 
 
 def _evidence_path(lesson_id: str, text: str) -> str:
-    return formats.evidence_path(lesson_id, formats.read_evidence(text.encode()))
+    return evidence.evidence_path(lesson_id, evidence.read_evidence(text.encode()))
 
 
 def _new_evidence_path(path: str, was: str, now: str) -> str:

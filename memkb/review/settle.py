@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable
 from memkb.env import paths
 from memkb.errors import FormatError
 from memkb.lesson import formats
-from memkb.lesson.formats import MAX_EVIDENCE
+from memkb.lesson.evidence import MAX_EVIDENCE
 from memkb.review import layout, revisions
 from memkb.store.base import Base
 from memkb.store.catalog import owners

@@ -5,7 +5,7 @@ from typing import cast
 
 from memkb.lesson import evidence, trust
 from memkb.lesson.candidate import Evidence
-from memkb.recall.export import card
+from memkb.recall.export import as_json
 from memkb.results.review import (
     LessonsResult,
     LogEvent,
@@ -93,7 +93,7 @@ def show(space: Workspace, lesson_id: str, places: list[Path] | None) -> ShowRes
     excerpts = lookup.evidence_of(catalog, entry)
     standing = trust.of(lesson.id)[lesson.id]
     shown = {
-        **card(lesson),
+        **as_json(lesson),
         **lookup.summary(entry, Counts(catalog.approved.files).seen(catalog, lesson)),
         "verified": max(lesson.verified, standing.verified),
         "doubt": standing.doubt,

@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+from memkb.lesson.evidence import SOURCE_END_CHARS
 from memkb.server.schema import JobStatus
 from memkb.store.base import Base
 from memkb.store.catalog import Catalog
@@ -21,9 +22,6 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 # click catches an interrupt and exits as for any error, so only its last words tell of one.
 _LAST_WORDS_OF_AN_INTERRUPT = (b"Aborted!", b"KeyboardInterrupt")
 _ERROR_CHARS = 300
-_SOURCE_NAME_CHARS = (
-    12  # the link to its evidence shortens a long name, but keeps this much of its end
-)
 
 
 class Outcome(NamedTuple):
@@ -76,7 +74,7 @@ def _last_words(done: subprocess.CompletedProcess[bytes], root: str) -> str:
 
 def _proposed_from(root: str, file_name: str) -> list[dict[str, str]]:
     """The waiting lessons that name a file as their source, as a report lists them."""
-    name_end = file_name[-_SOURCE_NAME_CHARS:]
+    name_end = file_name[-SOURCE_END_CHARS:]
     found = []
     for entry in Catalog(Base(root)).waiting():
         lesson = entry.lesson

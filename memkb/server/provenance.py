@@ -4,8 +4,8 @@ from contextlib import suppress
 from urllib.parse import quote
 
 from memkb.errors import FormatError
-from memkb.lesson import formats
 from memkb.lesson.candidate import Evidence
+from memkb.lesson.evidence import read_evidence
 from memkb.server.schema import Provenance
 from memkb.store.table import Table
 
@@ -17,7 +17,7 @@ def evidence_of(table: Table, lesson_id: str) -> dict[str, Evidence]:
     for path, data in table.files.read(paths).items():
         name = path.rpartition("/")[2].removesuffix(".md")
         with suppress(FormatError):
-            found[name] = formats.read_evidence(data)
+            found[name] = read_evidence(data)
     return found
 
 

@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Literal, get_args
 
 from memkb.errors import FormatError
-from memkb.lesson import formats
+from memkb.lesson import evidence, formats
 from memkb.lesson.candidate import Evidence
 from memkb.lesson.model import Lesson
 from memkb.store.base import Base
@@ -28,7 +28,7 @@ _STATED_ID = rb"""(?mi)^id: *["']?(\w[\w.+@-]*)["']?\s*$"""
 _FRONT_MATTER_BYTES = 2000  # how far into a file its id is looked for
 
 # A preview reads all evidence again after each edit.
-_parse_evidence = lru_cache(4096)(formats.read_evidence)
+_parse_evidence = lru_cache(4096)(evidence.read_evidence)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from memkb.lesson import formats, pattern, risk, trigger
+from memkb.lesson import formats, pattern, prefilter, risk
 from memkb.lesson.model import Change, Lesson, Trigger
 from memkb.shell import parse, signature
 from memkb.shell.step import Step
@@ -136,9 +136,9 @@ def as_indexed(found: Lesson, pinned: str) -> Lesson:
 
 def _failure_watches(lesson: Lesson) -> Iterator[Watch]:
     if lesson.trigger and "program" in lesson.trigger:
-        yield Watch(trigger.key_word(lesson.trigger), "guard", json.dumps(lesson.trigger))
+        yield Watch(prefilter.key_word(lesson.trigger), "guard", json.dumps(lesson.trigger))
     elif lesson.trigger:
-        for needle in trigger.needles(lesson.trigger):
+        for needle in prefilter.needles(lesson.trigger):
             yield Watch(needle, "call")
     if lesson.error_pattern:
         for needle in pattern.needles(lesson.error_pattern):
@@ -153,5 +153,5 @@ def watches(lesson: Lesson) -> list[Watch]:
     if lesson.worked and not is_only_an_example:
         form = _working_form(lesson)
         if form:
-            found.append(Watch(trigger.key_word(form), "works", json.dumps(form)))
+            found.append(Watch(prefilter.key_word(form), "works", json.dumps(form)))
     return found + [Watch(old_id, "supersedes") for old_id in lesson.supersedes]

@@ -7,7 +7,7 @@ from support import transcripts as t
 from support.folder import Folder
 
 from memkb import clients
-from memkb.clients.protocol import Answer
+from memkb.clients.moment import Answer
 
 
 def moment_of(name, event, **payload):

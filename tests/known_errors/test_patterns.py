@@ -8,7 +8,7 @@ import pytest
 from support import rules
 
 from memkb.known_errors import patterns, rows
-from memkb.lesson import formats, pattern
+from memkb.lesson import front_matter, pattern
 
 ROOTS = {"macos": rules.MAC, "linux": rules.LINUX, "windows": rules.WINDOWS}
 UNRELATED = "error: the cart has lost a wheel"
@@ -104,13 +104,13 @@ def test_an_example_is_found_as_its_row(row, example):
 
 @each_row(lambda row: "trigger" in row)
 def test_a_trigger_is_in_its_usual_form(row):
-    assert formats.read_trigger(row["trigger"]) == row["trigger"]
+    assert front_matter.read_trigger(row["trigger"]) == row["trigger"]
 
 
 @each_row()
 def test_the_error_pattern_is_valid_and_knows_the_examples(row):
     known_by = wordings(row)[0].error_pattern
-    assert formats.read_pattern(known_by, "error_pattern") == known_by
+    assert front_matter.read_pattern(known_by, "error_pattern") == known_by
     assert [each for each in row["examples"] if not pattern.search(known_by, each)] == []
 
 

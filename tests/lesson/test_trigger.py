@@ -3,7 +3,7 @@
 import pytest
 from support.actions import PATCH, sh, tool
 
-from memkb.lesson import formats, trigger
+from memkb.lesson import front_matter, prefilter, trigger
 from memkb.lesson.action import Action, Root
 from memkb.shell.words import rough_words
 
@@ -57,9 +57,9 @@ ISSUE = {"tool": "mcp__tracker__create_issue", "matches": '"note":'}
     ],
 )
 def test_what_a_trigger_fits(form, action, fits):
-    form = formats.read_trigger(form)
+    form = front_matter.read_trigger(form)
     assert trigger.fits(form, action) == fits
-    assert not fits or any(needle in action.haystack for needle in trigger.needles(form))
+    assert not fits or any(needle in action.haystack for needle in prefilter.needles(form))
 
 
 @pytest.mark.parametrize(
@@ -78,7 +78,7 @@ def test_what_a_trigger_fits(form, action, fits):
 )
 def test_a_trigger_sees_through_the_shell(line):
     assert trigger.fits(ALL, Action(line))
-    assert trigger.key_word(ALL) in rough_words(line)
+    assert prefilter.key_word(ALL) in rough_words(line)
 
 
 @pytest.mark.parametrize(

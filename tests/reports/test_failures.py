@@ -6,7 +6,7 @@ import pytest
 from support.folder import Folder
 
 from memkb.lesson.model import Lesson
-from memkb.reports import failures
+from memkb.reports import failures, failures_text
 from memkb.review.counts import Figures
 
 TODAY = "2026-08-22"
@@ -56,7 +56,7 @@ def test_the_systemic_fix(tmp_path, fields, fix):
 
 def test_the_markdown_groups_failures_by_category():
     rows = [row("seed", category="data", cause="No schema."), row("flag", error="bad flag")]
-    text = failures.as_markdown(
+    text = failures_text.as_markdown(
         failures.report(rows, "", TODAY) | {"team": TEAM | {"recurring": []}}
     )
     assert "### Data\n\n#### Seed" in text and "- Cause: No schema." in text

@@ -2,7 +2,7 @@
 
 import pytest
 
-from memkb.lesson import formats
+from memkb.lesson import evidence
 
 TOKEN = "ghp_" + "a1B2" * 9
 
@@ -41,7 +41,9 @@ def test_fix_redacts_and_names_the_commits_that_still_hold_the_secret(taught):
         path.write_text(path.read_text().replace("pods --all\n", f"pods --all {TOKEN}\n"))
     assert "has been altered" in taught.memkb("check", status=1)
     [old] = taught.path.glob("kb/evidence/*/*")
-    new = old.rename(old.with_stem(formats.evidence_name(formats.read_evidence(old.read_bytes()))))
+    new = old.rename(
+        old.with_stem(evidence.evidence_name(evidence.read_evidence(old.read_bytes())))
+    )
     [lesson] = taught.path.glob("kb/lessons/*")
     lesson.write_text(lesson.read_text().replace(old.name, new.name))
     taught.git("add", ".")
