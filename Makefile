@@ -37,9 +37,9 @@ lint: $(addprefix $(VENV)/extra-,lint llm postgres semantic)
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
 
-# 200 kills, 100 random team histories, and thousands of examples for each property.
+# The same suite with 200 kills, 100 random team histories, and thousands of examples for each property.
 test-long: $(VENV)/extra-test
-	TEST_KILLS=200 TEST_RUNS=50 TEST_EXAMPLES=200 HYPOTHESIS_PROFILE=long $(PYTEST) -n auto -k 'stateful or faults or fuzz or shell or redact or round_trip or schemathesis'
+	TEST_KILLS=200 TEST_RUNS=50 TEST_EXAMPLES=200 HYPOTHESIS_PROFILE=long $(PYTEST) -n auto
 
 test-semantic: $(VENV)/extra-test $(VENV)/extra-semantic
 	$(PYTEST) -m 'semantic and not postgres'

@@ -1,7 +1,6 @@
 """A hook that runs in the tests' own process starts no worker."""
 
 import pytest
-from support.recalling import shop  # noqa: F401 (a fixture)
 
 from memkb.env import jobs
 

@@ -1,12 +1,9 @@
 """Lessons to recall, and ways to ask for them, for the tests of the index, of recall and of hooks."""
 
-import shutil
-
 import pytest
 
 from memkb.util import markdown
 from support import transcripts as t
-from support.folder import Folder, repository
 
 BAD, ERROR, _ = t.PODS[0]
 GOOD = t.PODS[1][0]
@@ -107,15 +104,6 @@ def explained(kb, text, **options):
     return {
         each["id"]: each["why"] for each in kb.context(text, explain=True, **options)["explain"]
     }
-
-
-@pytest.fixture
-def shop(tmp_path, tmp_path_factory):
-    """The usual `shop`, copied from one that is made once, as that is far quicker."""
-    original = tmp_path_factory.getbasetemp() / "original shop"
-    if not original.exists():
-        repository(original).memkb("init")
-    return Folder(shutil.copytree(original, tmp_path / "my shop"))
 
 
 @pytest.fixture
