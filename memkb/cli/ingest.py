@@ -10,6 +10,7 @@ import click
 
 from memkb.cli import learned, spending
 from memkb.cli.common import command, flag, given, paths_argument
+from memkb.cli.learned import ENOUGH_CHUNKS
 from memkb.cli.output import near, progress, say, warn, warn_of_skipped
 from memkb.kb import KnowledgeBase
 from memkb.util.dates import find_date
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from memkb.results.learning import ExplainedFailure, FileCounts, IngestResult, QueryRate
 
 _HIGH_RATE = 0.30  # of chunks that give a lesson or evidence
-_ENOUGH_CHUNKS = 20  # for a rate to say anything
 _COMMAND_CHARS = 100
 _ERROR_CHARS = 120
 _AGE = r"(?P<number>\d{1,4}) ?(?P<unit>[hdw])[a-z]*"
@@ -128,7 +128,7 @@ def _show_learned(result: IngestResult) -> None:
     for query in result["queries"]:
         if query["chunks"] and given("explain"):
             _show_rate(query)
-        if query["chunks"] >= _ENOUGH_CHUNKS and query["update_rate"] > _HIGH_RATE:
+        if query["chunks"] >= ENOUGH_CHUNKS and query["update_rate"] > _HIGH_RATE:
             _warn_of_high_rate(query)
     if "cost" in result:
         spending.show_model_run(result)

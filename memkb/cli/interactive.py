@@ -61,7 +61,12 @@ def _view(entry: Entry) -> None:
 def _edited(text: str, path: str) -> str | None:
     """The text as the editor leaves it, sent back until it is a lesson; None if it is not saved."""
     while True:
-        saved = click.edit(text, extension=".md")
+        try:
+            saved = click.edit(text, extension=".md")
+        except click.ClickException as error:
+            # An editor that is missing, or left with `:cq`, must not end the whole review.
+            say(f"{error.message}. Nothing was changed.", fg="red")
+            return None
         if saved is None:
             return None
         text = saved

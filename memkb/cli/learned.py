@@ -14,6 +14,7 @@ from memkb.util.text import count, one_line
 if TYPE_CHECKING:
     from memkb.results.learning import ImportResult, IngestResult, NewLesson
 
+ENOUGH_CHUNKS = 20  # for an update rate to say anything
 MOST_LISTED = 30
 _PROJECTS_CHARS = 100
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from memkb.cli.common import command, flag
+from memkb.cli.learned import ENOUGH_CHUNKS
 from memkb.cli.output import UNKNOWN, say
 from memkb.kb import KnowledgeBase
 from memkb.results.reports import FailureRate, ReportResult, StatsResult, StepFigures, UsageFigures
@@ -85,6 +86,8 @@ def _show_stats(result: StatsResult) -> None:
     _show_usage(result)
     _show_failures(result["failures"])
     for query in result["queries"]:
+        if query["chunks"] < ENOUGH_CHUNKS:
+            continue
         chunks = count(query["chunks"], "chunk")
         say(f"Update rate of {query['id']}: {_percent(query['update_rate'])} of {chunks}")
     _show_steps(result["steps"])

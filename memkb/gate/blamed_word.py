@@ -2,7 +2,7 @@
 
 import re
 
-from memkb.gate import jobs
+from memkb.gate import same_job
 from memkb.gate.fix import Difference, Proof
 from memkb.gate.pair import Pair, replacement
 from memkb.gate.words import flag_name, stands_alone, word_after
@@ -89,7 +89,7 @@ def _successor(pair: Pair, added: list[str], is_in_quotes: bool) -> str | None:
     for word in fitting:
         name = flag_name(word)
         # Within a query, like names are common and mean other things, so one must hold the other.
-        is_akin = culprit in name if is_in_quotes else jobs.resembles(culprit, name)
+        is_akin = culprit in name if is_in_quotes else same_job.resembles(culprit, name)
         if is_akin:
             return word
     for word in fitting:

@@ -3,12 +3,12 @@
 import itertools
 import re
 
-from memkb.gate import changes, jobs, parameters, particulars, paths, refusals, retries, tools
+from memkb.gate import changes, parameters, particulars, paths, refusals, retries, same_job, tools
 from memkb.gate.faults import Fault, Faults
 from memkb.gate.fix import Fix, Proof
-from memkb.gate.jobs import Kinship
 from memkb.gate.remedies import has_edits
 from memkb.gate.retries import Retry
+from memkb.gate.same_job import Kinship
 from memkb.gate.sightings import Key, Sighting
 from memkb.gate.words import command_name
 from memkb.history import families
@@ -157,8 +157,8 @@ def _is_an_example(fault: Fault, fix: Fix) -> bool:
     """Is a fix fit to show beside the advice for a well-known error?"""
     # A `cd` that works says nothing, unless most of the rest of the line is the same too.
     if fault.failed_step.program == "cd":
-        ours = jobs.terms(fault.call.text)
-        return 2 * len(ours & jobs.terms(fix.call.text)) > len(ours)
+        ours = same_job.terms(fault.call.text)
+        return 2 * len(ours & same_job.terms(fix.call.text)) > len(ours)
     return fix.proof == Proof.STRONG or fix.rule == "remedy"
 
 

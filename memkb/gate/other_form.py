@@ -2,10 +2,10 @@
 
 import re
 
-from memkb.gate import jobs, particulars
+from memkb.gate import particulars, same_job
 from memkb.gate.fix import Difference, Proof
-from memkb.gate.jobs import Kinship
 from memkb.gate.pair import Pair
+from memkb.gate.same_job import Kinship
 from memkb.gate.words import start
 from memkb.known_errors.kinds import INTRINSIC
 from memkb.lesson.model import Change
@@ -47,7 +47,7 @@ def _is_an_example(pair: Pair, is_other: bool) -> bool:
     """A well-known error's row gives the advice, so the retry need only be plainly the same job."""
     if pair.fault.kind == "transient":
         return False
-    if is_other or jobs.likeness(pair.was, pair.now).shared >= jobs.MUCH:
+    if is_other or same_job.likeness(pair.was, pair.now).shared >= same_job.ALIKE_IN_ANOTHER_FORM:
         return True
     return pair.fault.kind == "usage" and pair.retry.is_near and not programs.only_looks(pair.now)
 

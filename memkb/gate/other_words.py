@@ -7,7 +7,7 @@ import re
 from itertools import pairwise
 from typing import NamedTuple
 
-from memkb.gate import jobs, particulars
+from memkb.gate import particulars, same_job
 from memkb.gate.fix import Difference, Proof
 from memkb.gate.pair import Pair, replacement
 from memkb.gate.words import flag_name
@@ -96,7 +96,7 @@ def _keeps_job(pair: Pair, rewording: _Rewording) -> bool:
 
 def _is_tied_to_error(pair: Pair, rewording: _Rewording) -> bool:
     is_about_words = pair.fault.kind in (*INTRINSIC, "directory")
-    if is_about_words and jobs.likeness(pair.was, pair.now).within >= jobs.HALF:
+    if is_about_words and same_job.likeness(pair.was, pair.now).within >= same_job.ALIKE:
         return True
     first_flag_and_value = rewording.old_flags.split()[:2]
     if len(rewording.old_flags) > 2 and not set(rewording.named).isdisjoint(first_flag_and_value):
@@ -131,7 +131,7 @@ def _of_one_operand(pair: Pair, rewording: _Rewording) -> Difference | None:
     [old] = rewording.named
     [new] = rewording.added
     passing = particulars.of(pair.was) | particulars.of(pair.now)
-    if old in passing or new in passing or not jobs.resembles(old, new):
+    if old in passing or new in passing or not same_job.resembles(old, new):
         return None
     return replacement(old, new, Proof.STRONG if pair.is_known else Proof.IF_RECURRING)
 

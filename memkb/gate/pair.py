@@ -3,11 +3,11 @@
 import difflib
 from dataclasses import dataclass
 
-from memkb.gate import jobs
+from memkb.gate import same_job
 from memkb.gate.faults import Fault
 from memkb.gate.fix import Difference, Proof
-from memkb.gate.jobs import Kinship
 from memkb.gate.retries import Retry
+from memkb.gate.same_job import Kinship
 from memkb.gate.words import flag_name, start
 from memkb.known_errors.kinds import INTRINSIC, SITUATIONAL
 from memkb.lesson.model import Change
@@ -75,8 +75,8 @@ class Pair:
         """Does the error speak of some part of a flag's name?"""
         call = self.fault.call
         # Many tools repeat the command, which would name every word.
-        said = jobs.terms(call.output.replace(call.text, "")) | jobs.terms(self.fault.line)
-        named = said & jobs.terms(flag_name(word))
+        said = same_job.terms(call.output.replace(call.text, "")) | same_job.terms(self.fault.line)
+        named = said & same_job.terms(flag_name(word))
         return any(len(term) >= _SHORTEST_TERM for term in named)
 
 

@@ -59,14 +59,18 @@ def _is_remedy(fault: Fault, step: Step) -> bool:
     # Something was done to the script that failed, such as `chmod +x`.
     if "/" in script and script.removeprefix("./") in step.text:
         return kind in ("environment", "permission") and step.words[0] != script
+    # A program, a package or a flag can only come with an install, or with another environment.
     if kind in _CURED_BY_INSTALLING:
         builds = kind == "dependency" and "build" in step.words
         return programs.installs(step) or programs.changes_environment(step) or builds
     prepares = programs.installs(step) or programs.sets_up(step)
+    # git and mkdir are part of working on the code, and so show no missing step.
     if kind in CODE or kind == "usage":
         return prepares and step.program not in ("git", "mkdir")
+    # A held lock or a dead service is cured by clearing it away or by starting it again.
     if kind == "transient":
         return programs.clears(step) or programs.sets_up(step) or _is_sibling(failed, step)
+    # No other command cures one that is wrong in itself, and an edit is a change of the code.
     if kind in INTRINSIC or programs.edits(step):
         return False
     # Sessions run git between any two commands, so another of its subcommands shows nothing.

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from memkb.gate import jobs, remedies
+from memkb.gate import remedies, same_job
 from memkb.gate.faults import Fault, Faults, steps_of
 from memkb.gate.fix import Remedy
-from memkb.gate.jobs import Kinship
+from memkb.gate.same_job import Kinship
 from memkb.history.calls import Call
 from memkb.known_errors.kinds import CODE, INTRINSIC, REFUSED, SITUATIONAL
 from memkb.lesson import trigger
@@ -112,7 +112,7 @@ def _may_hold_a_try(fault: Fault, call: Call, is_near: bool) -> bool:
     # With no pattern to go by, only the same program can show a fix.
     if fault.kind in _UNEXPLAINED:
         return program in call.text
-    return is_near or any(word in call.text for word in (program, *jobs.terms(failed.whole)))
+    return is_near or any(word in call.text for word in (program, *same_job.terms(failed.whole)))
 
 
 def _try_in(call: Call, fault: Fault, is_near: bool) -> _Try | None:
@@ -122,11 +122,11 @@ def _try_in(call: Call, fault: Fault, is_near: bool) -> _Try | None:
     failed = fault.failed_step
     tries = []
     for step in steps_of(call):
-        if step.inside == failed.inside and (kinship := jobs.kinship(fault, step, is_near)):
+        if step.inside == failed.inside and (kinship := same_job.kinship(fault, step, is_near)):
             tries.append(_Try(call, step, kinship))
 
     def closeness(each: _Try) -> tuple[Kinship, float]:
-        return each.kinship, jobs.likeness(failed, each.step).shared
+        return each.kinship, same_job.likeness(failed, each.step).shared
 
     return max(tries, key=closeness, default=None)
 

@@ -2,7 +2,7 @@
 
 import re
 
-from memkb.gate import jobs, particulars
+from memkb.gate import particulars, same_job
 from memkb.gate.fix import Difference, Proof, Remedy
 from memkb.gate.pair import Pair, replacement
 from memkb.gate.remedies import is_advised
@@ -38,7 +38,7 @@ def _may_be_cured_by_variable(pair: Pair) -> bool:
         return False
     if pair.now.words == pair.was.words and not pair.retry.follows_edits:
         return True
-    is_alike = kind == "program" or jobs.likeness(pair.was, pair.now).shared >= jobs.HALF
+    is_alike = kind == "program" or same_job.likeness(pair.was, pair.now).shared >= same_job.ALIKE
     return is_alike and pair.is_known and kind != "usage"
 
 
@@ -75,7 +75,7 @@ def _may_be_cured_by_remedy(pair: Pair) -> bool:
     if fault.kind == "directory":
         return any(is_advised(fault, each.step) for each in pair.retry.remedies)
     if _calls_for_no_remedy(pair):
-        is_alike = jobs.likeness(pair.was, pair.now).shared >= jobs.NEARLY_ALL
+        is_alike = same_job.likeness(pair.was, pair.now).shared >= same_job.UNCHANGED
         return is_alike and not pair.retry.follows_edits
     return True
 

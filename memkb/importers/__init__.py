@@ -16,7 +16,7 @@ _IDENTITY_CHARS = 400  # after the title
 _SESSION_DIGITS = 12
 
 
-class Draft(NamedTuple):
+class NoteDraft(NamedTuple):
     """The front matter and the body of a lesson, as one entry gives them."""
 
     meta: Json
@@ -34,7 +34,7 @@ class Imported:
     guessed_encoding: str = ""  # of a file that is not in Unicode
 
 
-def _identity(draft: Draft, created: str) -> str:
+def _identity(draft: NoteDraft, created: str) -> str:
     """What an entry is known again by. It is only its opening, so a later addition makes no twin."""
     sections = parts.sections(draft.body)
     text = "\n".join(text for part, (text, _) in sections.items() if part) or draft.body
@@ -50,7 +50,7 @@ class NotesFile:
     lines: list[str]
     kind: str  # stands in the evidence where a transcript's client would
 
-    def candidate(self, draft: Draft, span: tuple[int, int], json_text: str = "") -> Candidate:
+    def candidate(self, draft: NoteDraft, span: tuple[int, int], json_text: str = "") -> Candidate:
         """The candidate of the entry on some lines. Its evidence quotes them, or else `json_text`."""
         first, last = span
         lines = self.lines[first - 1 : last]

@@ -7,7 +7,7 @@ from typing import Any
 
 from memkb.env.project import normalise_remote
 from memkb.errors import FormatError
-from memkb.importers import Draft, Imported, NotesFile
+from memkb.importers import Imported, NoteDraft, NotesFile
 from memkb.importers.json_rows import rows_in
 from memkb.lesson import marker
 from memkb.lesson.scope import SCOPES
@@ -68,7 +68,7 @@ def _take(row: Json, *names: str) -> Any:
     return None
 
 
-def _artifact(row: Json, project: str) -> Draft:
+def _artifact(row: Json, project: str) -> NoteDraft:
     rest = dict(row)
     task = _text(_take(rest, "task", "taskdescription", "taskid", "goal"))
     failed = _text(_take(rest, "failedapproach", "failed", "approach"))
@@ -93,7 +93,7 @@ def _artifact(row: Json, project: str) -> Draft:
     }
     if attempt:
         sections["Context"] += f"\n\nAttempt {attempt}."
-    return Draft(meta, _body(sections, rest))
+    return NoteDraft(meta, _body(sections, rest))
 
 
 def _project_of(repository: Any, key: str) -> str:
@@ -109,7 +109,7 @@ def _project_of(repository: Any, key: str) -> str:
     return ""
 
 
-def _memory(record: Json) -> Draft:
+def _memory(record: Json) -> NoteDraft:
     rest = dict(record)
     lesson = _text(rest.pop("lesson", None))
     scope = _text(rest.pop("scope", None)).lower()
@@ -140,7 +140,7 @@ def _memory(record: Json) -> Draft:
         "verified": _day(rest.pop("lastVerifiedAt", None)),
     }
     filled = {name: value for name, value in rest.items() if value not in (None, [], "")}
-    return Draft(meta, _body({"Resolution": lesson}, filled))
+    return NoteDraft(meta, _body({"Resolution": lesson}, filled))
 
 
 def _is_memory_store(text: str) -> bool:

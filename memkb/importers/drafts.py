@@ -4,7 +4,7 @@ import itertools
 import re
 import textwrap
 
-from memkb.importers import Draft, front_matter
+from memkb.importers import NoteDraft, front_matter
 from memkb.importers.labelled import DATE_NAME, LabelledText
 from memkb.importers.page import Note, NotesPage
 from memkb.importers.tags import tags_in
@@ -50,16 +50,16 @@ def _title_cell(cells: list[str]) -> str:
     return cells[0]
 
 
-def _of_row(page: NotesPage, note: Note) -> Draft:
+def _of_row(page: NotesPage, note: Note) -> NoteDraft:
     row = page.lines[note.start]
     cells = _cells(row)
     title = one_line(_title_cell(cells).replace("**", ""), _TITLE_CHARS)
     columns = itertools.zip_longest(_cells(note.columns), cells, fillvalue="More")
     body = "\n\n".join(f"## {name}\n\n{cell}" for name, cell in columns if cell)
-    return Draft({"title": title, "created": find_date(row)}, body)
+    return NoteDraft({"title": title, "created": find_date(row)}, body)
 
 
-def _of_item(page: NotesPage, note: Note) -> Draft:
+def _of_item(page: NotesPage, note: Note) -> NoteDraft:
     """The draft of a bullet or a paragraph. Its first sentence is the title, and the rest the tip."""
     first = _BULLET_AND_CHECKBOX.sub("", page.lines[note.start])
     later = textwrap.dedent("\n".join(page.lines[note.start + 1 : page.last_line(note) + 1]))
@@ -83,10 +83,10 @@ def _of_item(page: NotesPage, note: Note) -> Draft:
         "tags": tags,
         "created": find_date(note.group) or find_date(first[:_ITEM_DATE_WITHIN]),
     }
-    return Draft(meta, body)
+    return NoteDraft(meta, body)
 
 
-def _of_section(page: NotesPage, note: Note, heading: Block) -> Draft:
+def _of_section(page: NotesPage, note: Note, heading: Block) -> NoteDraft:
     text = LabelledText(page, heading.end, note.end, shift=heading.level - 1)
     body = text.body
     title = _STAMP.sub("", heading.text).strip()
@@ -107,10 +107,10 @@ def _of_section(page: NotesPage, note: Note, heading: Block) -> Draft:
         "created": created or find_date(body[:_BODY_DATE_WITHIN]),
         "heading": heading.text if heading.text != title else "",
     }
-    return Draft(meta, body)
+    return NoteDraft(meta, body)
 
 
-def of_entry(page: NotesPage, note: Note) -> Draft:
+def of_entry(page: NotesPage, note: Note) -> NoteDraft:
     if note.columns:
         return _of_row(page, note)
     if note.heading:
@@ -154,7 +154,7 @@ def _with_other_keys(meta: Json, given: Json) -> Json:
     return meta | others | {"imported": set_aside}
 
 
-def of_page(page: NotesPage, front: front_matter.Split, file_name: str) -> Draft | None:
+def of_page(page: NotesPage, front: front_matter.Split, file_name: str) -> NoteDraft | None:
     """The draft of a page that is one entry, or None if it is empty or a template."""
     given = front.meta
     top = next(iter(page.top_headings), None)
@@ -174,4 +174,4 @@ def of_page(page: NotesPage, front: front_matter.Split, file_name: str) -> Draft
         "tags": tags_in(given.get("tags") or labelled.facts.get("tags")),
         "created": _first_date(dates) or labelled.created or find_date(file_name),
     }
-    return Draft(_with_other_keys(meta, given), body)
+    return NoteDraft(_with_other_keys(meta, given), body)

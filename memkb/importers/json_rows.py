@@ -14,12 +14,12 @@ _NEXT_VALUE = re.compile(r"[^\s,]")
 _STORE_VERSION = 1
 
 
-class Row(NamedTuple):
+class JsonRow(NamedTuple):
     value: Any
     span: tuple[int, int]  # its first line and its last
 
 
-def _of_array(text: str, values: list[Any], search_from: int) -> Iterator[Row]:
+def _of_array(text: str, values: list[Any], search_from: int) -> Iterator[JsonRow]:
     """The rows of the first array after an offset, whose `values` have been parsed already."""
     decoder = json.JSONDecoder(strict=False)
     end = text.index("[", search_from) + 1
@@ -31,10 +31,10 @@ def _of_array(text: str, values: list[Any], search_from: int) -> Iterator[Row]:
         _, end = decoder.raw_decode(text, start)
         line += text.count("\n", counted, start)
         counted = start
-        yield Row(value, (line, line + text.count("\n", start, end)))
+        yield JsonRow(value, (line, line + text.count("\n", start, end)))
 
 
-def _of_document(text: str, document: Any) -> list[Row]:
+def _of_document(text: str, document: Any) -> list[JsonRow]:
     if isinstance(document, list):
         return list(_of_array(text, document, 0))
     if isinstance(document, dict):
@@ -46,22 +46,22 @@ def _of_document(text: str, document: Any) -> list[Row]:
         for key in _LIST_KEYS:
             if isinstance(document.get(key), list):
                 return list(_of_array(text, document[key], text.find(f'"{key}"')))
-    return [Row(document, (1, text.rstrip().count("\n") + 1))]
+    return [JsonRow(document, (1, text.rstrip().count("\n") + 1))]
 
 
-def _of_lines(text: str, warnings: list[tuple[int, str]]) -> list[Row]:
+def _of_lines(text: str, warnings: list[tuple[int, str]]) -> list[JsonRow]:
     rows = []
     for number, line in enumerate(text.split("\n"), 1):
         if not line.strip():
             continue
         try:
-            rows.append(Row(jsonio.loads_shallow(line.encode()), (number, number)))
+            rows.append(JsonRow(jsonio.loads_shallow(line.encode()), (number, number)))
         except FormatError as error:
             warnings.append((number, str(error)))
     return rows
 
 
-def rows_in(text: str, warnings: list[tuple[int, str]]) -> list[Row]:
+def rows_in(text: str, warnings: list[tuple[int, str]]) -> list[JsonRow]:
     """The rows of a file. A broken line of JSONL adds a warning, and a broken document raises."""
     try:
         document = jsonio.loads_shallow(text.encode())

@@ -8,7 +8,16 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from memkb.importers import Draft, Imported, NotesFile, drafts, front_matter, lists, logs, pitfalls
+from memkb.importers import (
+    Imported,
+    NoteDraft,
+    NotesFile,
+    drafts,
+    front_matter,
+    lists,
+    logs,
+    pitfalls,
+)
 from memkb.importers.files import NOTES
 from memkb.importers.front_matter import is_memory_topic
 from memkb.importers.page import Note, NotesPage
@@ -67,7 +76,7 @@ class _Source:
         added_before = bisect.bisect(self._added_lines, number)
         return self._front_lines + number - added_before + 1
 
-    def _candidate(self, draft: Draft, span: tuple[int, int]) -> Candidate:
+    def _candidate(self, draft: NoteDraft, span: tuple[int, int]) -> Candidate:
         candidate = self._file.candidate(draft, span)
         return replace(candidate, meta=categorised(candidate.meta))
 

@@ -47,7 +47,7 @@ _MAX_TERM_CHARS = 200
 _SYMPTOM_KEYS = ("symptoms", "symptom", "problem", "summary")  # in the front matter of notes
 
 
-class Entry:
+class IndexDocument:
     """One document, before it is indexed."""
 
     def __init__(self, key: str, place: str, fields: dict[str, str]) -> None:
@@ -93,13 +93,13 @@ def indexed_fields(lesson: Lesson) -> dict[str, str]:
     return lesson_fields(lesson) | {"commands": f"{lesson.failed}\n{lesson.worked}"}
 
 
-def entries(table: Table, path: str) -> Iterator[Entry]:
+def entries(table: Table, path: str) -> Iterator[IndexDocument]:
     """The documents of a file: its lesson if that is approved, or its reference sections."""
     if path.startswith("reference/"):
         for number, (title, text) in enumerate(table.sections(path)):
-            yield Entry(f"{path}#{number}", REFERENCE, {"title": title, "body": text})
+            yield IndexDocument(f"{path}#{number}", REFERENCE, {"title": title, "body": text})
     elif path.startswith("lessons/") and (lesson := table.at(path)):
-        yield Entry(path, lesson.place, indexed_fields(lesson))
+        yield IndexDocument(path, lesson.place, indexed_fields(lesson))
 
 
 def ranked_text(fields: dict[str, str]) -> str:

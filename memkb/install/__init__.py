@@ -11,7 +11,7 @@ from typing import TypedDict
 from memkb.clients import CLIENTS, everyone
 from memkb.errors import MemkbError
 from memkb.install import targets
-from memkb.install.plan import FileChange, Plan, content_of
+from memkb.install.plan import FileChange, InstallPlan, content_of
 
 
 class InstallResult(TypedDict):
@@ -47,7 +47,7 @@ def _checked(clients: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(clients))
 
 
-def _finish(plan: Plan, clients: list[str], dry_run: bool) -> InstallResult:
+def _finish(plan: InstallPlan, clients: list[str], dry_run: bool) -> InstallResult:
     # The changes are listed first, as afterwards no file would count as new.
     changes = plan.changes()
     if not dry_run:
@@ -60,7 +60,7 @@ def install(clients: Sequence[str], root: Path | None, dry_run: bool) -> Install
     chosen = _checked(clients) or detect()
     if not chosen:
         raise MemkbError(f"No coding agent was found. Name yours: {', '.join(CLIENTS)}.")
-    plan = Plan()
+    plan = InstallPlan()
     for client in chosen:
         plan.add(client, targets.target(client, root))
     return _finish(plan, chosen, dry_run)
@@ -74,7 +74,7 @@ def uninstall(clients: Sequence[str], root: Path | None, dry_run: bool) -> Insta
     for client in CLIENTS:
         if client not in chosen and is_installed(client, root):
             still_used.update(targets.target(client, root).settings)
-    plan = Plan()
+    plan = InstallPlan()
     for client in chosen:
         plan.remove(client, targets.target(client, root), still_used)
     return _finish(plan, chosen, dry_run)

@@ -59,7 +59,7 @@ def _action(path: Path, write: _Write) -> Action:
     return "create"
 
 
-class Plan:
+class InstallPlan:
     """It also keeps a record of what memkb made, so that an uninstall leaves all else as it was."""
 
     def __init__(self) -> None:

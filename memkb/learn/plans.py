@@ -23,7 +23,7 @@ from memkb.util.types import Json
 
 
 @dataclass
-class Plan:
+class TeachingPlan:
     """What is to be written for one entry."""
 
     index: int  # of the entry
@@ -94,7 +94,7 @@ def _same_lessons(taught: Taught, lessons: list[Covered], taken: set[str]) -> li
     return sorted(found, key=distance)
 
 
-def place(plan: Plan, lessons: list[Covered], taken: set[str]) -> None:
+def place(plan: TeachingPlan, lessons: list[Covered], taken: set[str]) -> None:
     """Choose the lesson that a plan revises, and those that it supersedes.
 
     `taken` has the ids that earlier plans have chosen.
@@ -153,7 +153,7 @@ def _example(taught: Taught, proofs: list[Call]) -> str:
     return ""
 
 
-def _candidates(plan: Plan, project: str, dry_run: bool) -> list[Candidate]:
+def _candidates(plan: TeachingPlan, project: str, dry_run: bool) -> list[Candidate]:
     """One for each session in which the failure was seen. They differ only in their evidence."""
     taught = plan.taught
     proofs = _proofs(taught)
@@ -183,7 +183,7 @@ def _candidates(plan: Plan, project: str, dry_run: bool) -> list[Candidate]:
     return candidates
 
 
-def _revised_text(old: Lesson, plan: Plan) -> str:
+def _revised_text(old: Lesson, plan: TeachingPlan) -> str:
     """What teaching leaves out stays as it was: a trigger, a pattern, and the risk of the commands."""
     taught = plan.taught
     keys = {key: value for key, value in _keys(taught).items() if value}
@@ -218,7 +218,7 @@ def _further_evidence(entry: Entry, taught: Taught) -> dict[str, bytes | None]:
     return files
 
 
-def _revise(plan: Plan, entry: Entry, dry_run: bool) -> None:
+def _revise(plan: TeachingPlan, entry: Entry, dry_run: bool) -> None:
     plan.id = entry.lesson.id
     text = _revised_text(entry.lesson, plan)
     if text == entry.lesson.text:
@@ -231,7 +231,7 @@ def _revise(plan: Plan, entry: Entry, dry_run: bool) -> None:
             decide.revise(entry, text, "Taught from the backlog, by a model.", files)
 
 
-def carry_out(plans: list[Plan], space: Workspace, dry_run: bool) -> None:
+def carry_out(plans: list[TeachingPlan], space: Workspace, dry_run: bool) -> None:
     """Propose the new lessons in one write, and then each revision."""
     candidates = []
     owners = []  # the plan of each candidate

@@ -6,9 +6,9 @@ from contextlib import closing
 from memkb.env import journal, paths
 from memkb.env.forgotten import redact
 from memkb.index import ranking
-from memkb.learn import claims, coverage, propose, recorded
+from memkb.learn import claim_lesson, claims, coverage, propose
+from memkb.learn.claim_ruling import Ruling
 from memkb.learn.claims import Claim
-from memkb.learn.three_parts import Ruling
 from memkb.lesson.action import Root
 from memkb.lesson.candidate import Candidate
 from memkb.lesson.model import Lesson, Trigger
@@ -153,9 +153,9 @@ def add(space: Workspace, given: Mapping[str, object], client: str) -> AddResult
     claim = claims.read(given, Root(repo.root if repo else space.cwd))
     evaluation = claims.evaluate(claim)
     qualifies = evaluation.decision == "proposed"
-    ruled = recorded.ruling(claim, space) if qualifies else Ruling()
-    claim = claim._replace(title=claim.title or ruled.title or recorded.plain_title(claim))
-    form = recorded.read_trigger(claim.trigger) or ruled.trigger
+    ruled = claim_lesson.ruling(claim, space) if qualifies else Ruling()
+    claim = claim._replace(title=claim.title or ruled.title or claim_lesson.plain_title(claim))
+    form = claim_lesson.read_trigger(claim.trigger) or ruled.trigger
 
     result: AddResult = {
         "classification": evaluation.classification,
@@ -166,7 +166,9 @@ def add(space: Workspace, given: Mapping[str, object], client: str) -> AddResult
         "related": [],
     }
     if qualifies:
-        _file(recorded.candidate(claim, ruled, form, space.project, client), claim, space, result)
+        _file(
+            claim_lesson.candidate(claim, ruled, form, space.project, client), claim, space, result
+        )
     _journal(claim, result, space.project, client)
     if form:
         result["backtest"] = _backtest(form, space.project)

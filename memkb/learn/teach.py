@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from memkb.errors import FormatError, MemkbError
 from memkb.learn import coverage, plans, rules, taught, trials
 from memkb.learn.coverage import Coverage
-from memkb.learn.plans import Plan
+from memkb.learn.plans import TeachingPlan
 from memkb.lesson import marker
 from memkb.results.learning import (
     PatternBacktest,
@@ -65,14 +65,14 @@ def _entries(given: object) -> list[object]:
     return list(given)
 
 
-def _plan(index: int, entry: object, known: Coverage, earlier: list[Plan]) -> Plan:
+def _plan(index: int, entry: object, known: Coverage, earlier: list[TeachingPlan]) -> TeachingPlan:
     lesson = taught.read(entry, known.backtest.families)
     taken = set()
     for other in earlier:
         if other.taught.title == lesson.title:
             raise FormatError(f"entry {other.index} has the same title; join the two")
         taken.update(other.replaced)
-    plan = Plan(index, lesson, trials.test(lesson, known.backtest))
+    plan = TeachingPlan(index, lesson, trials.test(lesson, known.backtest))
     plans.place(plan, known.covered, taken)
     return plan
 
@@ -82,7 +82,7 @@ def teach(space: Workspace, given: object, dry_run: bool) -> TeachResult:
     """Backtest some lessons and propose them. A bad entry is refused, and the rest go on."""
     entries = _entries(given)
     known = coverage.read(space)
-    planned: list[Plan] = []
+    planned: list[TeachingPlan] = []
     lessons: list[TaughtLesson] = []
     refused: list[RefusedLesson] = []
     for index, entry in enumerate(entries):

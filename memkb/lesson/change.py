@@ -64,7 +64,7 @@ def _fill(template: str, change: Change, quote: str) -> str:
     return template.format(old=quote + old_words(change) + quote, new=new)
 
 
-class Piece:
+class Splice:
     """A text, and the bytes of a line that it takes. As an edit, it replaces those bytes."""
 
     __slots__ = ("end", "start", "text")
@@ -75,33 +75,33 @@ class Piece:
         self.text = text
 
 
-def _insertion(at: int, text: str) -> list[Piece]:
-    return [Piece(at, at, text)]
+def _insertion(at: int, text: str) -> list[Splice]:
+    return [Splice(at, at, text)]
 
 
-def _typed(step: Step) -> list[Piece]:
+def _typed(step: Step) -> list[Splice]:
     """The words of a command as typed."""
     texts = [*step.prefix, *step.raw][-len(step.spans) :]
-    return [Piece(start, end, text) for text, (start, end) in zip(texts, step.spans, strict=True)]
+    return [Splice(start, end, text) for text, (start, end) in zip(texts, step.spans, strict=True)]
 
 
-def _swap(words: list[Piece], first: int, last: int, new: str) -> list[Piece]:
+def _swap(words: list[Splice], first: int, last: int, new: str) -> list[Splice]:
     """Put a text in place of some words. With no text, the space beside them goes too."""
     start = words[first].start
     end = words[last].end
     if new:
-        return [Piece(start, end, new)]
+        return [Splice(start, end, new)]
     if first > 0:
         # A wider gap may hold a continued line or a redirection, which must stay.
         if words[first - 1].end == start - 1:
             start -= 1
-        return [Piece(start, end, "")]
+        return [Splice(start, end, "")]
     if last + 1 < len(words):
-        return [Piece(start, words[last + 1].start, "")]
+        return [Splice(start, words[last + 1].start, "")]
     return []
 
 
-def _replace(step: Step, change: Change) -> list[Piece]:
+def _replace(step: Step, change: Change) -> list[Splice]:
     """Replace or drop the first place in a command that has the change's `old`."""
     old = old_words(change)
     new = change.get("new", "")
@@ -142,7 +142,7 @@ def _replaced_within(word: str, old: str, new: str, program: str) -> str | None:
     return None
 
 
-def _add(step: Step, change: Change) -> list[Piece]:
+def _add(step: Step, change: Change) -> list[Splice]:
     words = _typed(step)
     text = " " + change.get("new", "")
     for word in words:
@@ -151,7 +151,7 @@ def _add(step: Step, change: Change) -> list[Piece]:
     return _insertion(words[-1].end, text)
 
 
-def _quote(step: Step) -> list[Piece]:
+def _quote(step: Step) -> list[Splice]:
     wanted = {*marks.literal_globs(step), *marks.equals_words(step)}
     # Quotes would stop the expansion that is meant too, so such a word is left to the agent.
     if any(re.search(_EXPANDS, word) for word in wanted):
@@ -160,11 +160,11 @@ def _quote(step: Step) -> list[Piece]:
     for word in _typed(step):
         if word.text in wanted:
             quoted = re.sub(_FLAG_AND_VALUE, r"\g<flag>'\g<value>'", word.text, count=1)
-            found.append(Piece(word.start, word.end, quoted))
+            found.append(Splice(word.start, word.end, quoted))
     return found
 
 
-def _set(step: Step, change: Change, action: Action) -> list[Piece]:
+def _set(step: Step, change: Change, action: Action) -> list[Splice]:
     assignment = change.get("new", "")
     name, has_value, value = assignment.partition("=")
     if not has_value or change.get("old", "") not in ("", step.program):
@@ -178,7 +178,7 @@ def _set(step: Step, change: Change, action: Action) -> list[Piece]:
     return []
 
 
-def _move(step: Step, change: Change, action: Action) -> list[Piece]:
+def _move(step: Step, change: Change, action: Action) -> list[Splice]:
     # The folder is given from the root, and a `cd` would move the line's other commands too.
     if action.cwd != "." or step is not action.steps[0] or step.whole != action.text:
         return []
@@ -186,7 +186,7 @@ def _move(step: Step, change: Change, action: Action) -> list[Piece]:
     return _insertion(0, f"cd {change.get('new', '')}{then} ")
 
 
-def edits(change: Change, step: Step, action: Action) -> list[Piece]:
+def edits(change: Change, step: Step, action: Action) -> list[Splice]:
     """What a change does to one command of the action's line. Nothing if that is not certain."""
     # The offsets of a nested command are not those of the line.
     if step.is_nested:
@@ -205,7 +205,7 @@ def edits(change: Change, step: Step, action: Action) -> list[Piece]:
     return []
 
 
-def edited(line: str, wanted: list[Piece]) -> str:
+def edited(line: str, wanted: list[Splice]) -> str:
     """A line with some edits made, and every other byte as it was.
 
     It is empty if there are no edits, or if two of them overlap.

@@ -12,7 +12,7 @@ from memkb.shell.words import has_clusters, holds, rough_words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from memkb.lesson.change import Piece
+    from memkb.lesson.change import Splice
     from memkb.lesson.model import Change, Trigger
     from memkb.shell.step import Step
     from memkb.shell.words import Span
@@ -92,7 +92,7 @@ def _is_still_named(fix: Change, before: Step, after: Step) -> bool:
     return re.search(rf"(?<![\w-]){re.escape(old)}(?![\w-])", after.whole) is not None
 
 
-def _moved(span: Span, edits: list[Piece]) -> Span:
+def _moved(span: Span, edits: list[Splice]) -> Span:
     """Where some bytes of a line lie once the edits are made."""
     start, end = span
     new_start, new_end = span
@@ -119,7 +119,7 @@ def _untouched(steps: list[Step], touched: list[Span]) -> list[list[Span]]:
     return found
 
 
-def _keeps_the_rest(before: list[Step], after: list[Step], edits: list[Piece]) -> bool:
+def _keeps_the_rest(before: list[Step], after: list[Step], edits: list[Splice]) -> bool:
     """Does the grammar read every other word as it did, in the same command?"""
     removed = []
     inserted = []
@@ -133,7 +133,7 @@ def _keeps_the_rest(before: list[Step], after: list[Step], edits: list[Piece]) -
     return len(after) == len(before) and expected == _untouched(after, inserted)
 
 
-def _sure_edits(fix: Change, at_fault: list[Step], typed: Action) -> list[Piece]:
+def _sure_edits(fix: Change, at_fault: list[Step], typed: Action) -> list[Splice]:
     """The edits to all the commands at fault, or none if any one of them is in doubt."""
     found = []
     for step in at_fault:

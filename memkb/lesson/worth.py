@@ -43,4 +43,5 @@ def weight(card: Card, cost: FailureCost | None, is_guarding: bool = True) -> fl
         foreseen = cost.get("foreseen", foreseen)
     if not (is_guarding and card.get("trigger")):
         foreseen = 0.0
+    # The share of the failures that the guard will stop counts only in part, and the rest in full.
     return calls * (1 - (1 - STOPPED_ANYWAY) * foreseen)

@@ -52,7 +52,7 @@ class Synthesis:
                 "and a synthesis needs two or more. Approve some first."
             )
 
-    def ask(self, judge: loop.ChunkJudge, query: Query) -> loop.Outcome:
+    def ask(self, judge: loop.ChunkJudge, query: Query) -> loop.LoopResult:
         """Put one question to the lessons."""
         least = 1 if query.digest else _LEAST_LESSONS
         return loop.run(
@@ -62,7 +62,7 @@ class Synthesis:
             lambda entry: grounding.is_in_lessons(entry, self._lessons, least),
         )
 
-    def candidates(self, query: Query, outcome: loop.Outcome) -> list[Candidate]:
+    def candidates(self, query: Query, outcome: loop.LoopResult) -> list[Candidate]:
         """A lesson for each entry, or for a digest one lesson with them all."""
         if not query.digest:
             return [self._candidate(entry["title"], [entry], query) for entry in outcome.entries]

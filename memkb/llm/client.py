@@ -170,11 +170,11 @@ class ModelClient:
                 self._next_start = start + 60 / endpoint.rpm
         time.sleep(max(0, start - time.monotonic()))
 
-    def _send(self, system: str, user: str, most_tokens: int) -> sdk.Reply:
+    def _send(self, system: str, user: str, most_tokens: int) -> sdk.ModelReply:
         model = self._model
         if isinstance(model, Program):
             # A program keeps its own deadline, and must be in this thread to be ended by Ctrl+C.
-            return sdk.Reply(model.ask(f"{system}\n\n{user}").strip())
+            return sdk.ModelReply(model.ask(f"{system}\n\n{user}").strip())
         old_parameters = self._manner.takes_old_parameters
         return within(self._deadline, lambda: model.send(system, user, most_tokens, old_parameters))
 
@@ -199,7 +199,7 @@ class ModelClient:
             return NoAnswer(f"{endpoint.model} failed: {message}")
         return NoAnswer(f"the endpoint failed: {message}")
 
-    def _complete_text(self, reply: sdk.Reply) -> str:
+    def _complete_text(self, reply: sdk.ModelReply) -> str:
         if reply.is_cut_short and reply.has_thought:
             self._manner = self._manner._replace(thinks=True)
             raise NoAnswer(

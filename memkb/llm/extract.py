@@ -9,7 +9,7 @@ from memkb.env import forgotten
 from memkb.learn.sightings import session_name
 from memkb.lesson.candidate import Candidate, Evidence
 from memkb.llm import grounding, loop
-from memkb.llm.grounding import Claim, ran
+from memkb.llm.grounding import ModelClaim, ran
 from memkb.store.queries import Query
 from memkb.transcripts.events import Event
 from memkb.transcripts.reader import Transcript, span_hash
@@ -31,7 +31,7 @@ _COMMANDS_NAMED = 3  # in an incident
 _DATE_CHARS = len("2026-01-31")
 
 
-class Finding(NamedTuple):
+class ModelLesson(NamedTuple):
     """A lesson that a model has found, and the calls that show it."""
 
     candidate: Candidate
@@ -40,11 +40,11 @@ class Finding(NamedTuple):
     worked: list[str]
 
 
-class Reading(NamedTuple):
+class Extraction(NamedTuple):
     """What came of one question to one transcript."""
 
-    outcome: loop.Outcome
-    findings: list[Finding]
+    outcome: loop.LoopResult
+    findings: list[ModelLesson]
 
 
 class _Section(NamedTuple):
@@ -73,7 +73,7 @@ class _Reader:
         self._redactor = forgotten.redactor()
         self._items: OrderedDict[int, Event] = OrderedDict()
         # A claim is kept from the moment of its check, as its items may be gone by the end.
-        self._claims: list[tuple[Json, Claim]] = []
+        self._claims: list[tuple[Json, ModelClaim]] = []
 
     def chunks(self) -> Iterator[str]:
         parts = []
@@ -114,7 +114,7 @@ class _Reader:
             self._claims.append((entry, claim))
         return claim is not None
 
-    def claim_of(self, entry: Json) -> Claim:
+    def claim_of(self, entry: Json) -> ModelClaim:
         """The claim of an entry that has been found to be grounded."""
         # The model may have sent it again with its keys in another order, which is still equal.
         return next(claim for known, claim in self._claims if known == entry)
@@ -136,14 +136,14 @@ def _excerpt(error: str, output: str) -> str:
     return "\n".join(line[:_EXCERPT_LINE_CHARS] for line in around).strip("\n")
 
 
-def _calls_of(command: str, claim: Claim) -> list[Event]:
+def _calls_of(command: str, claim: ModelClaim) -> list[Event]:
     """The cited calls that ran a command."""
     if not command:
         return []
     return [call for call in claim.cited if ran(command, call)]
 
 
-def _sections(claim: Claim) -> list[_Section]:
+def _sections(claim: ModelClaim) -> list[_Section]:
     if not claim.failed:
         # A message may hold anything, so even the evidence keeps only the quotation.
         speaker = next(event.kind for event in claim.cited if claim.quote in event.text)
@@ -160,7 +160,7 @@ def _sections(claim: Claim) -> list[_Section]:
 
 
 def _candidate(
-    claim: Claim, transcript: Transcript, source: str, project: str, query: Query
+    claim: ModelClaim, transcript: Transcript, source: str, project: str, query: Query
 ) -> Candidate:
     body = []
     proof = []
@@ -194,11 +194,11 @@ def _candidate(
     return Candidate(meta, "\n\n".join(body), evidence, session_name(name), identity)
 
 
-def _lines_that_ran(command: str, claim: Claim) -> list[str]:
+def _lines_that_ran(command: str, claim: ModelClaim) -> list[str]:
     return [call.text for call in _calls_of(command, claim)[:_COMMANDS_NAMED]]
 
 
-def read(judge: loop.ChunkJudge, path: Path, project: str, query: Query) -> Reading:
+def read(judge: loop.ChunkJudge, path: Path, project: str, query: Query) -> Extraction:
     """Put one question to one transcript."""
     transcript = Transcript(path)
     reader = _Reader(transcript.events(), judge.endpoint.chunk)
@@ -209,5 +209,5 @@ def read(judge: loop.ChunkJudge, path: Path, project: str, query: Query) -> Read
         candidate = _candidate(claim, transcript, path.name, project, query)
         failed = _lines_that_ran(claim.failed, claim)
         worked = _lines_that_ran(claim.worked, claim)
-        findings.append(Finding(candidate, claim.error, failed, worked))
-    return Reading(outcome, findings)
+        findings.append(ModelLesson(candidate, claim.error, failed, worked))
+    return Extraction(outcome, findings)

@@ -15,7 +15,7 @@ _IN_BACKTICKS = re.compile(r"`+([^`]+)`+")
 
 
 @dataclass(frozen=True)
-class Claim:
+class ModelClaim:
     """An entry about a transcript: a failure and its fix, or else a quotation."""
 
     title: str
@@ -47,7 +47,7 @@ def ran(command: str, call: Event) -> bool:
     return all(step.words in steps for step in parse.split(command))
 
 
-def _read_claim(entry: Json, items: Mapping[int, Event]) -> Claim | None:
+def _read_claim(entry: Json, items: Mapping[int, Event]) -> ModelClaim | None:
     """None if a field has the wrong type, or the entry cites an item that is not there."""
     numbers = entry.get("items")
     if not isinstance(numbers, list):
@@ -62,23 +62,23 @@ def _read_claim(entry: Json, items: Mapping[int, Event]) -> Claim | None:
             return None
         texts[name] = text.strip()
     cited = [items[number] for number in sorted(set(numbers))]
-    return Claim(entry["title"], cited, **texts)
+    return ModelClaim(entry["title"], cited, **texts)
 
 
-def _shows_failure(claim: Claim, call: Event) -> bool:
+def _shows_failure(claim: ModelClaim, call: Event) -> bool:
     if claim.error not in call.output or not ran(claim.failed, call):
         return False
     # A pipe can hide the exit status, and then only the error's wording tells.
     return call.status != "ok" or signature.sounds_wrong(claim.error)
 
 
-def _shows_fix(claim: Claim, call: Event) -> bool:
+def _shows_fix(claim: ModelClaim, call: Event) -> bool:
     # A call that prints the error again has fixed nothing, whatever its status.
     has_worked = call.status in ("ok", "unknown") and claim.error not in call.output
     return has_worked and ran(claim.worked, call)
 
 
-def _is_fixed(claim: Claim) -> bool:
+def _is_fixed(claim: ModelClaim) -> bool:
     """Do the cited calls show the failure, and after it the fix?"""
     if not (claim.failed and claim.error and claim.worked):
         return False
@@ -91,7 +91,7 @@ def _is_fixed(claim: Claim) -> bool:
     return False
 
 
-def _was_said(text: str, claim: Claim) -> bool:
+def _was_said(text: str, claim: ModelClaim) -> bool:
     """Does a text stand in the claim's error, or in a cited command or message?"""
     # No other output counts, as anyone can write a file or a page that the agent then reads.
     if text in claim.error:
@@ -99,7 +99,7 @@ def _was_said(text: str, claim: Claim) -> bool:
     return any(event.kind != "tool" and text in event.text for event in claim.cited)
 
 
-def in_transcript(entry: Json, items: Mapping[int, Event]) -> Claim | None:
+def in_transcript(entry: Json, items: Mapping[int, Event]) -> ModelClaim | None:
     """An entry as a Claim, if the items that it cites bear it out."""
     claim = _read_claim(entry, items)
     if claim is None:

@@ -38,7 +38,7 @@ _REPLY = re.compile(
 
 
 @dataclass(frozen=True)
-class Decision:
+class ChunkDecision:
     """What a model made of one chunk."""
 
     memory: list[Json] | None  # None on a no
@@ -52,7 +52,7 @@ def _has_title(entry: object) -> bool:
     return isinstance(title, str) and bool(title.strip())
 
 
-def parse(reply: str) -> Decision:
+def parse(reply: str) -> ChunkDecision:
     """The decision in a reply. Anything but the four tags, once and in order, raises NoAnswer."""
     tags = _REPLY.fullmatch(reply)
     if not tags:
@@ -60,14 +60,14 @@ def parse(reply: str) -> Decision:
     end = tags["next"] == "end"
     # The memory changes only on a yes, so after a no the update is not even read.
     if tags["check"] == "no":
-        return Decision(None, end)
+        return ChunkDecision(None, end)
     try:
         entries = [json.loads(line) for line in tags["update"].split("\n") if line.strip()]
     except (ValueError, RecursionError):
         entries = []
     if not entries or not all(_has_title(entry) for entry in entries):
         raise NoAnswer("the update is not one JSON object with a title on each line", reply)
-    return Decision(entries, end)
+    return ChunkDecision(entries, end)
 
 
 class ChunkJudge:
@@ -82,7 +82,7 @@ class ChunkJudge:
         self._most_tokens_in: list[int] = []
         self._most_tokens_out: list[int] = []
 
-    def decide(self, system: str, user: str, budget: int) -> Decision:
+    def decide(self, system: str, user: str, budget: int) -> ChunkDecision:
         """The model's decision, for a memory of at most `budget` tokens. It may raise NoAnswer."""
         path = self._reply_path(system, user)
         if saved := _saved_decision(path):
@@ -92,7 +92,7 @@ class ChunkJudge:
             # In an estimate the memory stays empty, so its whole budget is counted.
             self._most_tokens_in.append(tokens(system + user) + budget)
             self._most_tokens_out.append(most_tokens)
-            return Decision(None, end=False)
+            return ChunkDecision(None, end=False)
         if self.stopped:
             raise NoAnswer("the run was stopped")
         try:
@@ -126,7 +126,7 @@ class ChunkJudge:
         return paths.user_dir("state", "decisions", digest[:2], digest[2:32])
 
 
-def _saved_decision(path: str) -> Decision | None:
+def _saved_decision(path: str) -> ChunkDecision | None:
     try:
         return parse(paths.read_text(path))
     except NoAnswer:
@@ -134,7 +134,7 @@ def _saved_decision(path: str) -> Decision | None:
 
 
 @dataclass
-class Outcome:
+class LoopResult:
     """The entries that one run of the loop ends with, and its counts."""
 
     entries: list[Json] = field(default_factory=list)
@@ -155,7 +155,10 @@ def _tagged(tag: str, text: str) -> str:
 
 
 def _updated(
-    memory: list[Json], offered: list[Json], is_grounded: Callable[[Json], bool], outcome: Outcome
+    memory: list[Json],
+    offered: list[Json],
+    is_grounded: Callable[[Json], bool],
+    outcome: LoopResult,
 ) -> list[Json]:
     """The memory after a yes. What is new or ungrounded is counted in `outcome`."""
     distinct: list[Json] = []
@@ -175,13 +178,13 @@ def _updated(
 
 def run(
     judge: ChunkJudge, query: Query, chunks: Iterable[str], is_grounded: Callable[[Json], bool]
-) -> Outcome:
+) -> LoopResult:
     """Put a question to each chunk in turn, and return the grounded entries."""
     reads_transcript = query.level == OF_TRANSCRIPTS
     entry_format = llm.prompt("transcript_entry.md" if reads_transcript else "lesson_entry.md")
     system = llm.prompt("loop.md").replace("{entry_format}", entry_format.strip())
     question = _tagged("question", query.question)
-    outcome = Outcome()
+    outcome = LoopResult()
     memory: list[Json] = []
     for chunk in chunks:
         user = "\n\n".join([question, _tagged("memory", _as_text(memory)), _tagged("chunk", chunk)])

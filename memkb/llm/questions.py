@@ -67,7 +67,7 @@ def _propose(
     return filed
 
 
-def _count(report: Report, query: Query, outcome: loop.Outcome, source: str) -> None:
+def _count(report: Report, query: Query, outcome: loop.LoopResult, source: str) -> None:
     report.chunks[query.id, "llm"] += outcome.chunks
     report.updates[query.id, "llm"] += outcome.updates
     if outcome.ungrounded:
@@ -106,7 +106,7 @@ def _is_done(job: _Job) -> bool:
 
 
 def _file_findings(
-    job: _Job, findings: list[extract.Finding], dry_run: bool, report: Report
+    job: _Job, findings: list[extract.ModelLesson], dry_run: bool, report: Report
 ) -> None:
     filed = _propose(job.base, [finding.candidate for finding in findings], dry_run, report)
     source = str(job.path)
@@ -127,7 +127,7 @@ def _file_findings(
         )
 
 
-def _mark_done(job: _Job, outcome: loop.Outcome) -> None:
+def _mark_done(job: _Job, outcome: loop.LoopResult) -> None:
     # A file with an unjudged chunk stays open, so that the next run asks again.
     if job.done is None or outcome.unjudged:
         return

@@ -41,11 +41,11 @@ def _standard_query() -> Query:
     return Query(TOOL_FAILURES, first["question"])
 
 
-def _has_fix(case: _Case, reading: extract.Reading) -> bool:
+def _has_fix(case: _Case, reading: extract.Extraction) -> bool:
     return any(case.fix in finding.worked for finding in reading.findings)
 
 
-def _verdict(case: _Case, reading: extract.Reading) -> Verdict:
+def _verdict(case: _Case, reading: extract.Extraction) -> Verdict:
     if reading.outcome.unjudged:
         return "unjudged"
     if _has_fix(case, reading):

@@ -18,7 +18,7 @@ _WORDS_OF_REFUSAL = ("unsupported", "not support", "only")
 _ENVIRONMENT_LOCK = threading.Lock()
 
 
-class Reply(NamedTuple):
+class ModelReply(NamedTuple):
     """A model's answer, in the same shape for every API."""
 
     text: str
@@ -79,13 +79,13 @@ class Connection:
             # This SDK adds the /v1 itself.
             return module.Anthropic(base_url=self._url.removesuffix("/v1"), **self._options)
 
-    def send(self, system: str, user: str, most_tokens: int, old_parameters: bool) -> Reply:
+    def send(self, system: str, user: str, most_tokens: int, old_parameters: bool) -> ModelReply:
         """The model's reply. It raises whatever the SDK raises."""
         if self._api == "anthropic":
             return self._message(system, user, most_tokens)
         return self._completion(system, user, most_tokens, old_parameters)
 
-    def _message(self, system: str, user: str, most_tokens: int) -> Reply:
+    def _message(self, system: str, user: str, most_tokens: int) -> ModelReply:
         response = self._client.messages.create(
             model=self._model,
             system=system,
@@ -102,9 +102,11 @@ class Connection:
         used = 0
         if response.usage:
             used = response.usage.input_tokens + response.usage.output_tokens
-        return Reply(text, response.stop_reason, used, has_thought)
+        return ModelReply(text, response.stop_reason, used, has_thought)
 
-    def _completion(self, system: str, user: str, most_tokens: int, old_parameters: bool) -> Reply:
+    def _completion(
+        self, system: str, user: str, most_tokens: int, old_parameters: bool
+    ) -> ModelReply:
         if old_parameters:
             limits = {"max_tokens": most_tokens, "temperature": 0}
         else:
@@ -127,4 +129,4 @@ class Connection:
             details = response.usage.completion_tokens_details
             if details and details.reasoning_tokens:
                 has_thought = True
-        return Reply(text, ending, used, has_thought)
+        return ModelReply(text, ending, used, has_thought)

@@ -124,7 +124,8 @@ class Content:
         for item in self.live:
             days += item.figures.days
         rows = [
-            failures.Row(item.lesson, item.status, item.figures) for item in self.lessons.values()
+            failures.ReportRow(item.lesson, item.status, item.figures)
+            for item in self.lessons.values()
         ]
         # Only a project's own base has instructions beside it that could teach a failure.
         project_folder = ""

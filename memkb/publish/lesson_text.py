@@ -8,7 +8,7 @@ from memkb.lesson import parts as lesson_parts
 from memkb.lesson.model import Lesson
 from memkb.lesson.parts import part_of
 from memkb.publish import word_diff
-from memkb.publish.word_diff import Piece
+from memkb.publish.word_diff import DiffPiece
 from memkb.util import markdown
 
 _CAUSE = "Root cause"
@@ -22,10 +22,10 @@ class Passage(NamedTuple):
     """Some Markdown, and the quoted command or error that follows it, if one does."""
 
     markdown: str
-    quotation: list[Piece] | None = None
+    quotation: list[DiffPiece] | None = None
 
 
-class Section(NamedTuple):
+class PageSection(NamedTuple):
     part: str  # as `part_of` names it; empty for any other text
     passages: list[Passage]
 
@@ -35,7 +35,7 @@ class LessonText(NamedTuple):
 
     cause: str
     tip: str
-    sections: list[Section]
+    sections: list[PageSection]
 
 
 class _Source(NamedTuple):
@@ -46,7 +46,7 @@ class _Source(NamedTuple):
 
 
 # The pieces of a command, by the part that quotes it and by its text.
-_MarkedCommands = dict[tuple[str, str], list[Piece]]
+_MarkedCommands = dict[tuple[str, str], list[DiffPiece]]
 
 
 def arrange(lesson: Lesson) -> LessonText:
@@ -67,7 +67,7 @@ def arrange(lesson: Lesson) -> LessonText:
     rank = {part: place for place, part in enumerate(first)}
     sources.sort(key=lambda source: rank.get(source.part, len(rank)))
     marked = _marked_commands(lesson)
-    sections = [Section(source.part, _passages(source, marked)) for source in sources]
+    sections = [PageSection(source.part, _passages(source, marked)) for source in sources]
     return LessonText(cause, tip, sections)
 
 
@@ -128,7 +128,7 @@ def _passages(source: _Source, marked: _MarkedCommands) -> list[Passage]:
     start = 0
     for block in markdown.blocks(source.markdown):
         if block.kind == "code":
-            quotation = marked.get((source.part, block.text), [Piece(block.text)])
+            quotation = marked.get((source.part, block.text), [DiffPiece(block.text)])
             passages.append(Passage("\n".join(lines[start : block.line]), quotation))
             start = block.end
     passages.append(Passage("\n".join(lines[start:])))

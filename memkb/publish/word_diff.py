@@ -9,7 +9,7 @@ _MOST_PIECES = 2000  # comparing more takes too long
 _GAP = re.compile(r"""([\s/\\=,;()]+|(?=["'])|(?<=["']))""")
 
 
-class Piece(NamedTuple):
+class DiffPiece(NamedTuple):
     """A word of a command, or what stands between two."""
 
     text: str
@@ -17,8 +17,8 @@ class Piece(NamedTuple):
 
 
 class Comparison(NamedTuple):
-    failed: list[Piece]
-    worked: list[Piece]
+    failed: list[DiffPiece]
+    worked: list[DiffPiece]
 
 
 class _Command:
@@ -33,11 +33,11 @@ class _Command:
     def unmatched_words(self) -> set[str]:
         return {self.words[place] for place in self.unmatched if self.words[place]}
 
-    def marked(self, changed: set[str]) -> list[Piece]:
+    def marked(self, changed: set[str]) -> list[DiffPiece]:
         pieces = []
         for place, (word, gap) in enumerate(zip(self.words, self._gaps, strict=True)):
-            pieces.append(Piece(word, place in self.unmatched and word in changed))
-            pieces.append(Piece(gap))
+            pieces.append(DiffPiece(word, place in self.unmatched and word in changed))
+            pieces.append(DiffPiece(gap))
         return pieces
 
 
@@ -46,7 +46,7 @@ def compare(failed: str, worked: str, fix: str = "") -> Comparison:
     old = _Command(failed)
     new = _Command(worked)
     if len(old.pieces) + len(new.pieces) > _MOST_PIECES:
-        return Comparison([Piece(failed)], [Piece(worked)])
+        return Comparison([DiffPiece(failed)], [DiffPiece(worked)])
 
     matcher = difflib.SequenceMatcher(None, old.words, new.words, autojunk=False)
     for operation, old_start, old_end, new_start, new_end in matcher.get_opcodes():

@@ -11,7 +11,7 @@ from memkb.index import documents, ranking, vectors, wording
 from memkb.lesson import marker, trust
 from memkb.lesson.model import Lesson
 from memkb.recall import exact, selection
-from memkb.recall.candidate import RANKED, REFERENCE, Candidate, kept
+from memkb.recall.candidate import RANKED, REFERENCE, Match, kept
 from memkb.util.text import ends, plain, tokens
 
 if TYPE_CHECKING:
@@ -74,14 +74,14 @@ def prepare(text: str) -> str:
     return "\n".join(_errors_and_ends(text.split("\n")))
 
 
-def _by_words(table: Table, lesson: Lesson, tier: int, hit: ranking.Hit) -> Candidate:
+def _by_words(table: Table, lesson: Lesson, tier: int, hit: ranking.Hit) -> Match:
     why = f"words {hit.confidence:.2f}: {' '.join(hit.terms[:_TERMS_SHOWN])}"
-    found = Candidate(table, lesson, tier, hit.confidence, why)
+    found = Match(table, lesson, tier, hit.confidence, why)
     found.terms = hit.terms
     return found
 
 
-def _weigh_outcomes(lessons: list[Candidate]) -> None:
+def _weigh_outcomes(lessons: list[Match]) -> None:
     standings = trust.of(*(each.lesson.id for each in lessons))
     for each in lessons:
         weight = standings[each.lesson.id].weight
@@ -90,9 +90,9 @@ def _weigh_outcomes(lessons: list[Candidate]) -> None:
             each.why += f"; outcomes ×{weight:.2f}"
 
 
-def _once_each(candidates: list[Candidate]) -> list[Candidate]:
+def _once_each(candidates: list[Match]) -> list[Match]:
     """The first candidate for each lesson. An exact match takes over what its words showed."""
-    by_id: dict[str, Candidate] = {}
+    by_id: dict[str, Match] = {}
     for each in candidates:
         first = by_id.setdefault(each.lesson.id, each)
         first.terms = first.terms or each.terms
@@ -100,7 +100,7 @@ def _once_each(candidates: list[Candidate]) -> list[Candidate]:
     return list(by_id.values())
 
 
-def _explanation(candidate: Candidate) -> Explanation:
+def _explanation(candidate: Match) -> Explanation:
     why = candidate.why
     if candidate.dropped:
         why = f"{candidate.dropped}; {why}"
@@ -125,7 +125,7 @@ class Recall:
         for each in self._indexes:
             each.close()
 
-    def _weighed(self, lesson: Lesson, hit: ranking.Hit, text: str) -> Candidate:
+    def _weighed(self, lesson: Lesson, hit: ranking.Hit, text: str) -> Match:
         """A lesson with its confidence from its words, from their order, and from its error."""
         found = _by_words(self.tables[hit.source], lesson, RANKED, hit)
         if found.score > _PLAUSIBLE:
@@ -149,7 +149,7 @@ class Recall:
                     cosines[source, path] = cosine
         return cosines
 
-    def _ranked(self, text: str, allowed: Places, limit: int, by_query: bool) -> list[Candidate]:
+    def _ranked(self, text: str, allowed: Places, limit: int, by_query: bool) -> list[Match]:
         hits = ranking.rank(self._indexes, text, allowed, limit, by_query)
         hit_at = {(hit.source, hit.key): hit for hit in hits}
         cosines = self._cosines(text, allowed)
@@ -162,7 +162,7 @@ class Recall:
             if hit := hit_at.get((source, path)):
                 found = self._weighed(lesson, hit, text)
             else:
-                found = Candidate(self.tables[source], lesson, RANKED, 0, "no words")
+                found = Match(self.tables[source], lesson, RANKED, 0, "no words")
             cosine = cosines.get((source, path))
             if cosine is not None:
                 found.score += _WEIGHT_OF_MEANING * (cosine - _NEUTRAL_COSINE)
@@ -175,9 +175,7 @@ class Recall:
         for table in self.tables:
             yield from table.superseding(lesson.id)
 
-    def _held_against(
-        self, situation: Situation, text: str, lessons: list[Candidate]
-    ) -> list[Candidate]:
+    def _held_against(self, situation: Situation, text: str, lessons: list[Match]) -> list[Match]:
         """Drop the lessons that do not apply. Another project's are not even named."""
         conditions = selection.Conditions(situation, text)
         ours = [each for each in lessons if each.lesson.serves(situation.project)]
@@ -194,7 +192,7 @@ class Recall:
         situation: Situation | None,
         limit: int = _CANDIDATES,
         by_query: bool = False,
-    ) -> list[Candidate]:
+    ) -> list[Match]:
         """Candidates, best first, with no floor. Without a situation, every lesson may be one.
 
         `by_query` is as in `TextIndex.lookup`.
@@ -205,7 +203,7 @@ class Recall:
         # Where many lessons share the query's error, the best of them may lie past the limit.
         if limit < _CROWD and len(with_its_error) > limit / 2:
             ranked = self._ranked(text, allowed, _CROWD, by_query)
-        matches: list[Candidate] = []
+        matches: list[Match] = []
         for table in self.tables:
             matches += exact.matches(table, text)
         found = _once_each(matches + ranked)
@@ -214,7 +212,7 @@ class Recall:
         _weigh_outcomes(found)
         return sorted(found, key=lambda each: (each.tier, -each.score, -each.merit, each.lesson.id))
 
-    def _references(self, text: str, lessons: list[Candidate]) -> list[Candidate]:
+    def _references(self, text: str, lessons: list[Match]) -> list[Match]:
         """The reference sections that may follow some lessons."""
         tool = ""
         # The best lesson's tool joins the query, so that the page of the same command follows it.

@@ -18,7 +18,7 @@ REFERENCE = 3
 _MERIT_OF_REPEATS = 0.02
 
 
-class Candidate:
+class Match:
     """Something that may go into an answer. A reference section is held as a `Lesson` too."""
 
     def __init__(self, table: Table, lesson: Lesson, tier: int, score: float, why: str) -> None:
@@ -43,6 +43,6 @@ class Candidate:
         return os.path.join(self.table.base.root, *self.lesson.path.split("/"))
 
 
-def kept(candidates: list[Candidate]) -> list[Candidate]:
+def kept(candidates: list[Match]) -> list[Match]:
     """Those that have not been dropped."""
     return [each for each in candidates if not each.dropped]

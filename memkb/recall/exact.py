@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from memkb.index import ranking, wording
 from memkb.lesson import pattern, prefilter, trigger
 from memkb.lesson.action import Action
-from memkb.recall.candidate import EXACT, Candidate
+from memkb.recall.candidate import EXACT, Match
 from memkb.shell import signature
 from memkb.shell.words import rough_words
 
@@ -44,7 +44,7 @@ def is_telling(lesson: Lesson, error: str, words: set[str]) -> bool:
     return len(rare) >= _TELLING_RARE_TERMS
 
 
-def _by_error(table: Table, lines: list[str], words: set[str]) -> Iterator[Candidate]:
+def _by_error(table: Table, lines: list[str], words: set[str]) -> Iterator[Match]:
     ends = lines[:_LINES_AT_EACH_END] + lines[_LINES_AT_EACH_END:][-_LINES_AT_EACH_END:]
     for error in dict.fromkeys(map(signature.normalise, ends)):
         if not error:
@@ -53,16 +53,16 @@ def _by_error(table: Table, lines: list[str], words: set[str]) -> Iterator[Candi
             # The table has rejected lessons too.
             if lesson.path.startswith("lessons/") and is_telling(lesson, error, words):
                 score = _CERTAIN if lesson.tool in words else _ERROR_WITHOUT_ITS_TOOL
-                found = Candidate(table, lesson, EXACT, score, "its error is in the query")
+                found = Match(table, lesson, EXACT, score, "its error is in the query")
                 found.shared_error = wording.of(error)
                 yield found
 
 
-def _by_pattern(table: Table, text: str) -> Iterator[Candidate]:
+def _by_pattern(table: Table, text: str) -> Iterator[Match]:
     why = "its error pattern matches the query"
     for lesson in table.with_needle("output", text):
         if pattern.matches(lesson.error_pattern, text):
-            yield Candidate(table, lesson, EXACT, _ERROR_BY_PATTERN, why)
+            yield Match(table, lesson, EXACT, _ERROR_BY_PATTERN, why)
 
 
 def _fits_a_command(form: Trigger, text: str) -> bool:
@@ -79,14 +79,14 @@ def _fits_a_command(form: Trigger, text: str) -> bool:
     return False
 
 
-def _by_trigger(table: Table, text: str, words: set[str]) -> Iterator[Candidate]:
+def _by_trigger(table: Table, text: str, words: set[str]) -> Iterator[Match]:
     why = "its trigger fits a command in the query"
     for lesson in table.watching(sorted(words)[:_MAX_WORDS]):
         if lesson.trigger and _fits_a_command(lesson.trigger, text):
-            yield Candidate(table, lesson, EXACT, _CERTAIN, why)
+            yield Match(table, lesson, EXACT, _CERTAIN, why)
 
 
-def matches(table: Table, text: str) -> Iterator[Candidate]:
+def matches(table: Table, text: str) -> Iterator[Match]:
     """The lessons of a table that a query matches exactly. One may come more than once."""
     lines = [line for line in text.split("\n") if line.strip()]
     words = rough_words(text)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from memkb.lesson.model import Lesson
 from memkb.recall import snippet
 from memkb.recall.answer import Recall, prepare
-from memkb.recall.candidate import RANKED, Candidate
+from memkb.recall.candidate import RANKED, Match
 from memkb.results.recall import SearchHit
 
 _CANDIDATES_PER_HIT = 10
@@ -30,19 +30,19 @@ class Filters:
             return False
         return self.project is None or lesson.serves(self.project)
 
-    def among(self, candidates: list[Candidate]) -> list[Candidate]:
+    def among(self, candidates: list[Match]) -> list[Match]:
         return [each for each in candidates if self.admit(each.lesson)]
 
 
-def _most_repeated(recall: Recall) -> list[Candidate]:
+def _most_repeated(recall: Recall) -> list[Match]:
     found = []
     for table in recall.tables:
         for lesson in table.lessons():
-            found.append(Candidate(table, lesson, RANKED, 0, ""))
+            found.append(Match(table, lesson, RANKED, 0, ""))
     return sorted(found, key=lambda each: -each.lesson.seen)
 
 
-def _matching(recall: Recall, text: str, filters: Filters, limit: int) -> list[Candidate]:
+def _matching(recall: Recall, text: str, filters: Filters, limit: int) -> list[Match]:
     """The lessons that pass the filters, best first. Those come last, and so change no score."""
     if not text.strip():
         return filters.among(_most_repeated(recall))
@@ -54,20 +54,20 @@ def _matching(recall: Recall, text: str, filters: Filters, limit: int) -> list[C
     return filters.among(found)
 
 
-def _successor(recall: Recall, old: Candidate, filters: Filters) -> Candidate | None:
+def _successor(recall: Recall, old: Match, filters: Filters) -> Match | None:
     """The lesson that supersedes one, with its score, so that it takes its place in the list."""
     for table in recall.tables:
         for card in table.superseding(old.lesson.id):
             newer = table.find(card["id"])
             if newer and newer.id != old.lesson.id and filters.admit(newer):
                 why = f"it supersedes {old.lesson.id}"
-                found = Candidate(table, newer, old.tier, old.score, why)
+                found = Match(table, newer, old.tier, old.score, why)
                 found.terms = old.terms
                 return found
     return None
 
 
-def _hit(found: Candidate, superseded_by: str | None) -> SearchHit:
+def _hit(found: Match, superseded_by: str | None) -> SearchHit:
     lesson = found.lesson
     terms = set(found.terms)
     line = snippet.of(lesson, terms)
@@ -94,7 +94,7 @@ def _hit(found: Candidate, superseded_by: str | None) -> SearchHit:
 def search(recall: Recall, text: str, filters: Filters, limit: int) -> list[SearchHit]:
     """The lessons that best match a text, or with no text the most repeated."""
     found = _matching(recall, prepare(text), filters, limit)
-    listed: dict[str, Candidate] = {}
+    listed: dict[str, Match] = {}
     successor_ids: dict[str, str] = {}
     for each in found[:limit]:
         if newer := _successor(recall, each, filters):

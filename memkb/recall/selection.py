@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from memkb.index import analyzer, rerank
 from memkb.index.ranking import FLOOR
 from memkb.lesson import card, marker, trust
-from memkb.recall.candidate import EXACT, RANKED, REFERENCE, Candidate, kept
+from memkb.recall.candidate import EXACT, RANKED, REFERENCE, Match, kept
 from memkb.util.text import tokens, visible
 
 if TYPE_CHECKING:
@@ -54,12 +54,12 @@ class Conditions:
         return ""
 
 
-def _drop_below(floor: float, candidate: Candidate) -> None:
+def _drop_below(floor: float, candidate: Match) -> None:
     if candidate.score < floor:
         candidate.dropped = f"below the floor of {floor:.2f}"
 
 
-def _floor_beside(lessons: list[Candidate]) -> float:
+def _floor_beside(lessons: list[Match]) -> float:
     floor = FLOOR
     for each in lessons:
         if each.tier == RANKED:
@@ -69,7 +69,7 @@ def _floor_beside(lessons: list[Candidate]) -> float:
     return floor
 
 
-def _drop_alternatives(best: Candidate, others: list[Candidate]) -> None:
+def _drop_alternatives(best: Match, others: list[Match]) -> None:
     """An error alone brings one lesson. The others need a claim of their own, and must be few."""
     claimants = [each for each in others if each.tier == EXACT or each.likeness >= FLOOR]
     for each in others:
@@ -77,10 +77,10 @@ def _drop_alternatives(best: Candidate, others: list[Candidate]) -> None:
             each.dropped = f"{best.lesson.id} has the same error and fits better"
 
 
-def drop_weak_lessons(lessons: list[Candidate]) -> None:
+def drop_weak_lessons(lessons: list[Match]) -> None:
     """Hold lessons, which come best first, against the floor and against each other."""
     floor = _floor_beside(lessons)
-    by_error: dict[str, list[Candidate]] = {}
+    by_error: dict[str, list[Match]] = {}
     for each in lessons:
         if each.tier == RANKED:
             # A log may hold several errors, and the best lesson for one has no rival in the others'.
@@ -92,7 +92,7 @@ def drop_weak_lessons(lessons: list[Candidate]) -> None:
         _drop_alternatives(best, others)
 
 
-def drop_weak_references(sections: list[Candidate], tool: str) -> None:
+def drop_weak_references(sections: list[Match], tool: str) -> None:
     """Hold sections, which come best first, against their floor. `tool` is the best lesson's."""
     for each in sections:
         floor = _REFERENCE_FLOOR
@@ -101,7 +101,7 @@ def drop_weak_references(sections: list[Candidate], tool: str) -> None:
         _drop_below(max(floor, _RUNNER_UP * sections[0].score), each)
 
 
-def reranked(lessons: list[Candidate], query: str) -> list[Candidate]:
+def reranked(lessons: list[Match], query: str) -> list[Match]:
     """The ranked lessons in the order of the user's rerank endpoint, if there is one."""
     passing = [each for each in kept(lessons) if each.tier == RANKED]
     texts = [f"{each.lesson.title}\n{each.lesson.error}\n{each.lesson.tip}" for each in passing]
@@ -140,7 +140,7 @@ def _fullest(forms: Iterable[str], items: list[ContextItem], budget: int) -> str
     return ""
 
 
-def _item(candidate: Candidate, text: str) -> ContextItem:
+def _item(candidate: Match, text: str) -> ContextItem:
     return {
         "id": candidate.lesson.id,
         "kind": "reference" if candidate.tier == REFERENCE else "lesson",
@@ -153,9 +153,7 @@ def _item(candidate: Candidate, text: str) -> ContextItem:
     }
 
 
-def pack(
-    lessons: list[Candidate], sections: list[Candidate], budget: int, limit: int
-) -> list[ContextItem]:
+def pack(lessons: list[Match], sections: list[Match], budget: int, limit: int) -> list[ContextItem]:
     """As many lessons and then reference sections as fit. Those that do not are dropped."""
     items: list[ContextItem] = []
     standings = trust.of(*(each.lesson.id for each in lessons))

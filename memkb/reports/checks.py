@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, TypedDict
 Area = Literal["store", "index", "journal", "log", "retrieval", "hooks", "settings"]
 
 
-class Finding(NamedTuple):
+class Status(NamedTuple):
     """How one thing stands. It is a problem if it has a remedy."""
 
     state: str

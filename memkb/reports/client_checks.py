@@ -12,7 +12,7 @@ from memkb.clients.protocol import Client
 from memkb.env import hook_runs, paths
 from memkb.errors import FormatError
 from memkb.install import targets, trial
-from memkb.reports.checks import Finding
+from memkb.reports.checks import Status
 from memkb.reports.session_checks import Sessions
 
 Level = Literal["user", "project", "plugin"]
@@ -38,7 +38,7 @@ def _installations(client: Client, root: Path | None) -> dict[Level, Path]:
     return {level: path for level, path in found.items() if path.exists()}
 
 
-def _check_working(client: Client, level: Level, root: Path | None, stage: Path) -> Finding:
+def _check_working(client: Client, level: Level, root: Path | None, stage: Path) -> Status:
     """Are the hooks of one installation up to date, and do they answer?"""
     place = None
     again = f"Run `memkb install {client.name}`."
@@ -46,7 +46,7 @@ def _check_working(client: Client, level: Level, root: Path | None, stage: Path)
         place = root
         again = f"Run `memkb install {client.name} --level project`."
     if level != "plugin" and install.install([client.name], place, dry_run=True)["changes"]:
-        return Finding(
+        return Status(
             f"{client.name}'s {level} entries differ from what this memkb installs, "
             "so some calls may go unguarded, or take longer",
             again,
@@ -54,11 +54,11 @@ def _check_working(client: Client, level: Level, root: Path | None, stage: Path)
     is_tracked = level != "user"
     if is_tracked and not shutil.which("memkb-hook"):
         state = f"memkb-hook is not on PATH, so the {level}'s hooks do nothing"
-        return Finding(state, "Put it on PATH.")
+        return Status(state, "Put it on PATH.")
     if fault := trial.fault(client, is_tracked, stage):
         remedy = f"See that `memkb-hook --help` runs, or install memkb anew. {again}"
-        return Finding(f"{client.name} ({level}): {fault}", remedy)
-    return Finding(f"{client.name} ({level}): its hooks stop and explain a made-up failure")
+        return Status(f"{client.name} ({level}): {fault}", remedy)
+    return Status(f"{client.name} ({level}): its hooks stop and explain a made-up failure")
 
 
 def _clock(at: float) -> str:
@@ -67,26 +67,26 @@ def _clock(at: float) -> str:
 
 def _check_running(
     client: Client, name: str, runs: dict[str, float], installed_at: float, used_at: float
-) -> Finding:
+) -> Status:
     """Do its hooks run when it is used? `runs` has the last run at each moment."""
     last_run = max(runs.values(), default=0)
     remedy = f"Start a new session, as it reads its hooks then. {client.trust_advice}".strip()
     if last_run < installed_at < used_at:
-        return Finding(f"{name} has been used since the install, and no hook ran", remedy)
+        return Status(f"{name} has been used since the install, and no hook ran", remedy)
     if runs and used_at > max(installed_at, last_run + _LONGEST_TURN_SECONDS):
-        return Finding(
+        return Status(
             f"{name} was used at {_clock(used_at)}, and no hook has run since {_clock(last_run)}",
             f"See that its settings do not turn hooks off. {remedy}",
         )
     if runs:
         times = [f"{moment} {_clock(at)}" for moment, at in runs.items()]
-        return Finding(f"{name}: last ran: {', '.join(times)}")
+        return Status(f"{name}: last ran: {', '.join(times)}")
     if client.asks_to_trust_hooks:
-        return Finding(f"{name}: has not run yet. {client.trust_advice}")
-    return Finding(f"{name}: has not run yet")
+        return Status(f"{name}: has not run yet. {client.trust_advice}")
+    return Status(f"{name}: has not run yet")
 
 
-def _check_client(client: Client, root: Path | None, stage: Path) -> Iterator[Finding]:
+def _check_client(client: Client, root: Path | None, stage: Path) -> Iterator[Status]:
     installations = _installations(client, root)
     # A project's hooks answer only for the sessions in that project.
     only_in = root if installations.keys() == {"project"} else None
@@ -94,7 +94,7 @@ def _check_client(client: Client, root: Path | None, stage: Path) -> Iterator[Fi
     if not (installations or runs):
         if client.name in install.detect():
             hint = f"`memkb install {client.name}` adds it"
-            yield Finding(f"{client.name} is here, without memkb; {hint}")
+            yield Status(f"{client.name} is here, without memkb; {hint}")
         return
     name = f"{client.name} ({' and '.join(installations) or 'your own entry'})"
     changed = [path.stat().st_mtime for path in installations.values()]
@@ -106,11 +106,11 @@ def _check_client(client: Client, root: Path | None, stage: Path) -> Iterator[Fi
     yield from sessions.check_newest(installed_at)
 
 
-def checks(root: Path | None) -> Iterator[Finding]:
+def checks(root: Path | None) -> Iterator[Status]:
     """The findings on every client. `root` is the repository in which `doctor` runs, if any."""
     with trial.stage() as stage:
         for client in clients.everyone():
             try:
                 yield from _check_client(client, root, stage)
             except (FormatError, OSError) as error:
-                yield Finding(f"{client.name}'s sessions cannot be read", f"The cause: {error}.")
+                yield Status(f"{client.name}'s sessions cannot be read", f"The cause: {error}.")

@@ -13,7 +13,7 @@ from memkb.errors import MemkbError
 from memkb.index import vectors
 from memkb.reports import client_checks
 from memkb.reports.checks import Check, DoctorResult, checked
-from memkb.review import check, handwork
+from memkb.review import check, hand_edits
 from memkb.store.base import Base
 from memkb.store.catalog import Catalog
 from memkb.store.proposals import BRANCH
@@ -58,7 +58,7 @@ def _base(root: str) -> Iterator[Check]:
     if base.settings.review == "pr" and not base.remote:
         state = f"{root} is reviewed by PR but has no remote"
         yield checked("store", state, 'Add a remote, or set review = "local".')
-    for edit in handwork.waiting(base):
+    for edit in hand_edits.waiting(base):
         state = f"{edit.lesson.path} was changed by hand, which does not count until it is merged"
         yield checked("store", state, "`memkb pr` takes it to review.")
     indexed = index.refresh(base)["lessons"]
@@ -158,5 +158,6 @@ def doctor(space: Workspace) -> DoctorResult:
         try:
             checks.extend(part)
         except MemkbError as error:
-            checks.append(checked("settings", str(error), "See the message."))
+            if not any(each["state"] in str(error) for each in checks if not each["ok"]):
+                checks.append(checked("settings", str(error), "See the message."))
     return {"checks": checks, "problems": [each for each in checks if not each["ok"]]}

@@ -34,7 +34,7 @@ _PLACES_NAMED = 3  # in a systemic fix; `taught_by` has them all
 
 
 @dataclass(frozen=True)
-class Row:
+class ReportRow:
     """One lesson, with all that the report knows of it."""
 
     lesson: Lesson
@@ -74,7 +74,7 @@ def _systemic_fix(lesson: Lesson, taught_by: list[TeachingLine]) -> str:
     return f"Say in AGENTS.md: {advice}"
 
 
-def _repeated_failure(row: Row, lines: list[instructions.Line]) -> RepeatedFailure:
+def _repeated_failure(row: ReportRow, lines: list[instructions.InstructionLine]) -> RepeatedFailure:
     lesson = row.lesson
     taught_by: list[TeachingLine] = []
     for line in lines:
@@ -96,7 +96,7 @@ def _repeated_failure(row: Row, lines: list[instructions.Line]) -> RepeatedFailu
     }
 
 
-def _repeated_failures(live: list[Row], root: str) -> list[RepeatedFailure]:
+def _repeated_failures(live: list[ReportRow], root: str) -> list[RepeatedFailure]:
     repeated = [row for row in live if row.seen > 1]
     lines = []
     if repeated and root:
@@ -104,7 +104,7 @@ def _repeated_failures(live: list[Row], root: str) -> list[RepeatedFailure]:
     return [_repeated_failure(row, lines) for row in repeated]
 
 
-def _recent_failures(live: list[Row], today: str) -> list[RecentFailure]:
+def _recent_failures(live: list[ReportRow], today: str) -> list[RecentFailure]:
     first_day = (date.fromisoformat(today) - timedelta(days=_RECENT_DAYS - 1)).isoformat()
     recent: list[RecentFailure] = []
     for row in live:
@@ -114,7 +114,7 @@ def _recent_failures(live: list[Row], today: str) -> list[RecentFailure]:
     return recent
 
 
-def _categories(live: list[Row]) -> dict[str, int]:
+def _categories(live: list[ReportRow]) -> dict[str, int]:
     """The sessions of each category, the most first."""
     sessions: Counter[str] = Counter()
     for row in live:
@@ -123,7 +123,7 @@ def _categories(live: list[Row]) -> dict[str, int]:
     return dict(sessions.most_common())
 
 
-def _totals(rows: list[Row], live: list[Row]) -> ReportTotals:
+def _totals(rows: list[ReportRow], live: list[ReportRow]) -> ReportTotals:
     statuses = Counter(row.status for row in rows)
     return {
         "approved": statuses["approved"],
@@ -134,7 +134,7 @@ def _totals(rows: list[Row], live: list[Row]) -> ReportTotals:
     }
 
 
-def report(rows: list[Row], root: str, today: str) -> FailureReport:
+def report(rows: list[ReportRow], root: str, today: str) -> FailureReport:
     """The report on some lessons. `root` is the project whose instructions may be a cause, if any."""
     live = [row for row in rows if row.status in _LIVE]
     live.sort(key=lambda row: (-row.seen, row.lesson.id))
@@ -166,7 +166,7 @@ def _local_entries(space: Workspace) -> Iterator[Entry]:
             yield entry
 
 
-def _rows(space: Workspace) -> Iterator[Row]:
+def _rows(space: Workspace) -> Iterator[ReportRow]:
     entries = list(_local_entries(space))
     costs = cost.Ledger(Past())
     for base in space.bases:
@@ -181,7 +181,7 @@ def _rows(space: Workspace) -> Iterator[Row]:
             spent = None
             if entry.status in _LIVE and figures[lesson_id].seen > 1:
                 spent = costs.of(entry.lesson)
-            yield Row(entry.lesson, entry.status, figures[lesson_id], spent)
+            yield ReportRow(entry.lesson, entry.status, figures[lesson_id], spent)
 
 
 def of_project(space: Workspace, root: str) -> ReportResult:

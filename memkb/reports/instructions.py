@@ -14,7 +14,7 @@ from memkb.util.encoding import decode
 _FOR_EVERYONE = ("agents.md", "readme.md", "contributing.md")
 
 
-class Line(NamedTuple):
+class InstructionLine(NamedTuple):
     path: str  # from the project's folder
     number: int
     text: str
@@ -36,7 +36,7 @@ def _files(root: str) -> Iterator[str]:
                 yield f"{folder}/{name}".lstrip("/")
 
 
-def lines_of(root: str) -> Iterator[Line]:
+def lines_of(root: str) -> Iterator[InstructionLine]:
     """The lines of the instructions in the project at `root`, without what memkb exported there."""
     for path in _files(root):
         try:
@@ -46,7 +46,7 @@ def lines_of(root: str) -> Iterator[Line]:
             continue
         for number, line in enumerate(text.split("\n"), 1):
             if line.strip():
-                yield Line(path, number, line)
+                yield InstructionLine(path, number, line)
 
 
 def _commands_in(line: str) -> list[str]:

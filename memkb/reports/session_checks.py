@@ -8,7 +8,7 @@ from pathlib import Path
 from memkb.clients.protocol import Client
 from memkb.env import paths, recorded
 from memkb.errors import FormatError
-from memkb.reports.checks import Finding
+from memkb.reports.checks import Status
 from memkb.transcripts import discover
 from memkb.transcripts.reader import Transcript, call_marks
 from memkb.util.text import count
@@ -65,7 +65,7 @@ class Sessions:
             times.append(path.stat().st_mtime)
         return max(times)
 
-    def check_newest(self, installed_at: float) -> Iterator[Finding]:
+    def check_newest(self, installed_at: float) -> Iterator[Status]:
         client = self.client
         if stored := client.stored_sessions():
             session = max(stored, key=lambda each: each.changed)
@@ -80,12 +80,12 @@ class Sessions:
         elif record.exists():
             yield self._read(record, str(record))
         elif path.stat().st_mtime > installed_at and call_marks(path):
-            yield Finding(
+            yield Status(
                 f"{client.name}'s newest session made calls, and no hook recorded them",
                 f"Run `memkb install {client.name}`, and restart it.",
             )
 
-    def _read(self, path: Path, name: str) -> Finding:
+    def _read(self, path: Path, name: str) -> Status:
         newest = f"{self.client.name}'s newest session"
         try:
             transcript = Transcript(path)
@@ -93,11 +93,11 @@ class Sessions:
         except FormatError as error:
             # A session that has only just begun may not show its format yet.
             if not call_marks(path):
-                return Finding(f"{newest} has no calls yet")
-            return Finding(f"{newest}, {name}, cannot be read: {error}", "Upgrade memkb.")
+                return Status(f"{newest} has no calls yet")
+            return Status(f"{newest}, {name}, cannot be read: {error}", "Upgrade memkb.")
         if transcript.has_unread_calls:
-            return Finding(
+            return Status(
                 f"{newest}, {name}, holds calls, and memkb can read none",
                 "The client may have changed its format. Upgrade memkb.",
             )
-        return Finding(f"{newest} gives {count(calls, 'call')}")
+        return Status(f"{newest} gives {count(calls, 'call')}")

@@ -66,7 +66,10 @@ class ShownEvidence(TypedDict):
 
 
 class ShowResult(LessonSummary):
-    """The result of `show`: all of a lesson's fields, its file's text and its evidence."""
+    """The result of `show`: a lesson's fields, its file's text and its evidence.
+
+    For a proposal, `change` says what it does to the base. The lesson's own change is then in `text`.
+    """
 
     tip: str
     failed: str

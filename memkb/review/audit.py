@@ -7,10 +7,10 @@ from collections.abc import Iterable
 
 from memkb.results.review import LogAction, LogEvent
 from memkb.review import layout
-from memkb.review.deeds import Deed, Mainline
+from memkb.review.who_did_what import Deed, Mainline
 from memkb.store.base import Base
 from memkb.store.catalog import owners
-from memkb.store.notes import Note
+from memkb.store.notes import ProposalNote
 
 _NOTED_ACTIONS: dict[str, LogAction] = {
     "Proposed": "proposed",
@@ -19,7 +19,7 @@ _NOTED_ACTIONS: dict[str, LogAction] = {
 }
 
 
-def _waiting_notes(base: Base) -> list[Note]:
+def _waiting_notes(base: Base) -> list[ProposalNote]:
     """The notes of the proposals and rejections that have not landed yet."""
     ids = set()
     for path, lesson_id in owners(base, base.proposals.pending()).items():
@@ -28,7 +28,7 @@ def _waiting_notes(base: Base) -> list[Note]:
     return [note for note in base.proposals.notes() if note.id in ids]
 
 
-def _noted_deeds(notes: Iterable[Note]) -> list[Deed]:
+def _noted_deeds(notes: Iterable[ProposalNote]) -> list[Deed]:
     # Each commit that carries a lesson repeats its notes.
     distinct = {}
     for note in notes:

@@ -12,7 +12,7 @@ from memkb.lesson import evidence, formats, pattern, rejection, risk, trigger
 from memkb.lesson.action import Action
 from memkb.lesson.model import Lesson
 from memkb.results.review import CheckProblem, CheckResult
-from memkb.review import layout, mend, problems, summary
+from memkb.review import autofix, layout, problems, summary
 from memkb.review.problems import Problem, line_at
 from memkb.store.base import Base
 from memkb.store.rows import is_indexed
@@ -200,7 +200,7 @@ def report(base: Base, fix: bool, with_summary: bool) -> CheckResult:
     """The problems of a base. With `fix`, those that are left after mending what can be."""
     fixed = []
     if fix:
-        fixed = mend.mend(base, _Pages(base).texts)
+        fixed = autofix.mend(base, _Pages(base).texts)
     result: CheckResult = {"problems": check(base), "fixed": fixed}
     if with_summary:
         result["summary"] = summary.of_checkout(base)

@@ -24,7 +24,7 @@ CUT_OFF = (
 
 
 @dataclass(frozen=True)
-class Difference:
+class CheckoutChange:
     """One lesson that the checkout adds, changes or takes away."""
 
     change: ProposedChange
@@ -102,7 +102,7 @@ def is_cut_off(base: Base) -> bool:
     return not _starting_point(base)
 
 
-def _since(base: Base, start: str) -> list[Difference]:
+def _since(base: Base, start: str) -> list[CheckoutChange]:
     paths = _differing(base, start)
     before = _read(_files_at(base, start), paths)
     now = _read(base.work_tree, paths)
@@ -110,9 +110,9 @@ def _since(base: Base, start: str) -> list[Difference]:
     for lesson_id, lesson in now.items():
         was = before.get(lesson_id)
         if was is None:
-            found.append(Difference("new", lesson, None))
+            found.append(CheckoutChange("new", lesson, None))
         elif was.text != lesson.text:
-            found.append(Difference("revise", lesson, was))
+            found.append(CheckoutChange("revise", lesson, was))
 
     retired = _read(base.work_tree, paths, "rejected/")
     present = base.work_tree.stamps("lessons")
@@ -121,18 +121,18 @@ def _since(base: Base, start: str) -> list[Difference]:
         if lesson_id in now or was.path in present:
             continue
         reason = retired[lesson_id].reason if lesson_id in retired else ""
-        found.append(Difference("retire", was, was, reason or "its file was deleted"))
+        found.append(CheckoutChange("retire", was, was, reason or "its file was deleted"))
     return found
 
 
-def _has_landed(difference: Difference, on_default: dict[str, Lesson]) -> bool:
+def _has_landed(difference: CheckoutChange, on_default: dict[str, Lesson]) -> bool:
     theirs = on_default.get(difference.lesson.id)
     if difference.change == "retire":
         return theirs is None
     return theirs is not None and theirs.text == difference.lesson.text
 
 
-def differences(base: Base) -> list[Difference]:
+def differences(base: Base) -> list[CheckoutChange]:
     """All that the checkout changes, committed or not. To move a file changes nothing."""
     start = _starting_point(base)
     if not start:
@@ -146,7 +146,7 @@ def differences(base: Base) -> list[Difference]:
     return [each for each in found if not _has_landed(each, on_default)]
 
 
-def unpushed(base: Base) -> list[Difference]:
+def unpushed(base: Base) -> list[CheckoutChange]:
     """The differences that no remote has or had: they are in no request, and were not forced away."""
     found = differences(base)
     if not found:

@@ -36,7 +36,7 @@ _DAY_CHARS = len("2026-08-22")
 _PERSON_CHARS = 8  # of the hash of an address
 
 
-class Source(NamedTuple):
+class Contributor(NamedTuple):
     """Whose totals some are. One person has a journal on each of their machines."""
 
     person: str
@@ -64,13 +64,13 @@ def _journal_name(create: bool) -> str:
     return paths.read_text(path)
 
 
-def _own_source(catalog: Catalog, create: bool = False) -> Source:
+def _own_source(catalog: Catalog, create: bool = False) -> Contributor:
     """This user is known by a hash of their address in git, or else by their journal."""
     journal = _journal_name(create)
     if catalog.base.repo is None or catalog.base.git.user == NOBODY:
-        return Source(journal, journal)
+        return Contributor(journal, journal)
     address = catalog.base.git.user.rpartition("<")[2].lower()
-    return Source(hashlib.sha256(address.encode()).hexdigest()[:_PERSON_CHARS], journal)
+    return Contributor(hashlib.sha256(address.encode()).hexdigest()[:_PERSON_CHARS], journal)
 
 
 def _tally_of_sightings(seen: Seen, approved_at: str) -> Tally:
@@ -141,10 +141,12 @@ class Counts:
     """The totals that have been shared, as some trees of files hold them."""
 
     def __init__(self, *trees: Files) -> None:
-        self._tallies: dict[str, dict[Source, Tally]] = defaultdict(lambda: defaultdict(Counter))
+        self._tallies: dict[str, dict[Contributor, Tally]] = defaultdict(
+            lambda: defaultdict(Counter)
+        )
         for files in trees:
             for shared in team.read(files, team.COUNTS):
-                source = Source(team.field(shared, "by", ""), team.field(shared, "of", ""))
+                source = Contributor(team.field(shared, "by", ""), team.field(shared, "of", ""))
                 for lesson_id, row in shared["lessons"].items():
                     self._tallies[lesson_id][source] |= _read_tally(row)
 

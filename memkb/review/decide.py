@@ -7,7 +7,7 @@ from memkb.errors import FormatError, MemkbError
 from memkb.lesson import formats, front_matter, rejection, risk
 from memkb.lesson.model import Lesson
 from memkb.review import counts, layout, messages, revisions, scrub
-from memkb.review.settle import adopt, settle
+from memkb.review.drop_decided import adopt, settle
 from memkb.store import head
 from memkb.store.base import Base
 from memkb.store.catalog import Catalog, Entry, owners

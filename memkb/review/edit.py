@@ -27,8 +27,8 @@ def find(space: Workspace, lesson_id: str) -> Entry:
     return lookup.pick(space, known, lesson_id, "proposed", "approved")
 
 
-def draft_of(entry: Entry) -> revisions.Draft:
-    return revisions.Draft(entry.base, entry.lesson.id)
+def draft_of(entry: Entry) -> revisions.KeptEdit:
+    return revisions.KeptEdit(entry.base, entry.lesson.id)
 
 
 def _key_problems(old: Lesson, text: str) -> Iterator[str]:

@@ -17,7 +17,7 @@ from memkb.lesson import worth
 from memkb.lesson.model import Lesson
 from memkb.results.review import ForgetResult, HoldingCommit
 from memkb.review import layout, lookup, scrub, upkeep
-from memkb.review.settle import settle
+from memkb.review.drop_decided import settle
 from memkb.store.base import Base
 from memkb.store.catalog import Entry, owners
 from memkb.store.proposals import FOLDERS

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from memkb.lesson import evidence
 from memkb.results.review import OfferedLesson, RequestFile, RequestPlan, UnreadFile
-from memkb.review import forge, handwork, layout, messages, replay, summary, sync
+from memkb.review import forge, hand_edits, layout, messages, replay, summary, sync
 from memkb.review.counts import Counts
 from memkb.review.summary import Case
 from memkb.store import team
@@ -43,7 +43,7 @@ class Offer:
         self._branch = sync.branch_of(base)
         self._past = replay.Past(base.settings.project)
         self._counts = Counts(GitTree(base.git, lambda: self._on_default, []))
-        self._edits, self._left_out = handwork.edits(self._catalog)
+        self._edits, self._left_out = hand_edits.edits(self._catalog)
 
         entries = {entry.lesson.id: entry for entry in self._waiting()}
         for edit in self._edits:
@@ -66,7 +66,7 @@ class Offer:
             if lesson.retired:
                 yield Entry(self._base, lesson, "proposed", "retire")
 
-    def _add_pending(self, edit: handwork.Edit) -> None:
+    def _add_pending(self, edit: hand_edits.Edit) -> None:
         # The proposals branch gets an edit by hand only once it has been chosen.
         for path, content in edit.commit.changes.items():
             if isinstance(content, bytes):
@@ -112,7 +112,7 @@ class Offer:
 
     def carry(self, ids: Collection[str]) -> None:
         """Make proposals of the edits by hand among some lessons."""
-        handwork.carry(self._base, [edit for edit in self._edits if edit.entry.lesson.id in ids])
+        hand_edits.carry(self._base, [edit for edit in self._edits if edit.entry.lesson.id in ids])
         self._notes = self._base.proposals.notes()
 
     def _request_file(self, cases: list[Case], files: Files) -> dict[str, bytes]:

@@ -7,8 +7,8 @@ from memkb.env import project
 from memkb.errors import MemkbError
 from memkb.results.review import PrResult
 from memkb.review import forge, forge_api, layout, lookup, messages, revisions, scrub, sync
+from memkb.review.drop_decided import settle
 from memkb.review.plan import Offer
-from memkb.review.settle import settle
 from memkb.store import merge
 from memkb.store.base import Base
 from memkb.store.git import Commit

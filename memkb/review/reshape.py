@@ -5,7 +5,7 @@ from memkb.lesson.evidence import MAX_EVIDENCE, evidence_path, write_evidence
 from memkb.lesson.front_matter import parse_scope
 from memkb.lesson.model import Lesson
 from memkb.review import decide, layout, messages
-from memkb.review.settle import settle
+from memkb.review.drop_decided import settle
 from memkb.store import workspace
 from memkb.store.base import Base
 from memkb.store.catalog import Catalog, Entry

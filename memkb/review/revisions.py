@@ -77,7 +77,7 @@ def united(git: Git, was: str, ours: str, theirs: str) -> United:
     return United(text, keys_clash or prose.has_clash)
 
 
-class Draft:
+class KeptEdit:
     """A text that could not be taken. It waits for the next `edit`, with the one that it was made from."""
 
     def __init__(self, base: Base, lesson_id: str) -> None:

@@ -17,7 +17,7 @@ from memkb.util.homes import SETTLED
 SHA_CHARS = 10  # of the id of a commit that is named for holding a secret
 
 
-class Page(NamedTuple):
+class FileText(NamedTuple):
     path: str
     text: str
 
@@ -59,7 +59,7 @@ def _by_lesson(paths: Iterable[str]) -> Iterable[list[str]]:
     return groups.values()
 
 
-def _scrubbed_together(texts: dict[str, str]) -> dict[str, Page]:
+def _scrubbed_together(texts: dict[str, str]) -> dict[str, FileText]:
     # A secret that one file gives away is then hidden in the others too, so a lesson still quotes
     # its evidence.
     redacted = dict(zip(texts, forgotten.redactor(SETTLED).redact(*texts.values()), strict=True))
@@ -74,13 +74,13 @@ def _scrubbed_together(texts: dict[str, str]) -> dict[str, Page]:
         for old_path, new_path in moved.items():
             text = text.replace(old_path, new_path)
         if text != texts[path]:
-            changed[path] = Page(moved.get(path, path), text)
+            changed[path] = FileText(moved.get(path, path), text)
     return changed
 
 
-def scrubbed(texts: dict[str, str]) -> dict[str, Page]:
+def scrubbed(texts: dict[str, str]) -> dict[str, FileText]:
     """What each file that must change becomes, by its present path."""
-    changed: dict[str, Page] = {}
+    changed: dict[str, FileText] = {}
     for paths in _by_lesson(texts):
         changed |= _scrubbed_together({path: texts[path] for path in paths})
     return changed
@@ -112,7 +112,7 @@ def cleanse(base: Base, paths: Collection[str] | None = None) -> list[str]:
     for path, text in texts.items():
         if layout.is_rejection(path) and (record := _as_record(path, text)) != text:
             texts[path] = record
-            changed[path] = Page(path, record)
+            changed[path] = FileText(path, record)
     changed |= scrubbed(texts)
     if changed:
         files = {page.path: page.text.encode() for page in changed.values()}

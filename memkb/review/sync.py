@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 from memkb.env import paths
 from memkb.errors import MemkbError
 from memkb.results.review import Reconciled, SyncedBase, SyncResult
-from memkb.review import decide, join, layout, takein
-from memkb.review.settle import settle
+from memkb.review import decide, incoming, join, layout
+from memkb.review.drop_decided import settle
 from memkb.store import merge
 from memkb.store.base import Base
 from memkb.store.catalog import Catalog, owner, owners
@@ -157,15 +157,15 @@ def _is_merged(base: Base, batch: Batch, tip: str, trees: list[dict[str, str]]) 
 
 
 def _follow_request(
-    base: Base, batch: Batch, tip: str, is_merged: bool, taken: takein.Taken
+    base: Base, batch: Batch, tip: str, is_merged: bool, taken: incoming.Taken
 ) -> None:
     """Take in what reviewers did, and record whether the request is still open."""
     # A request that was closed and deleted has no verdict, and its lessons stay proposed.
     if tip or is_merged:
-        files = takein.from_review(base, batch.commit, batch.files, tip, taken)
+        files = incoming.from_review(base, batch.commit, batch.files, tip, taken)
         batch = batch._replace(files=files)
     if is_merged:
-        takein.note_landed(base, batch.files)
+        incoming.note_landed(base, batch.files)
     if tip and not is_merged:
         record(base, batch._replace(commit=tip))
     else:
@@ -196,7 +196,7 @@ def reconcile(base: Base, tip: str) -> Reconciled:
     if purged:
         settle(base, purged)
 
-    taken = takein.Taken()
+    taken = incoming.Taken()
     is_closed = False
     is_overtaken = False
     if batch := pushed(base):
@@ -208,7 +208,7 @@ def reconcile(base: Base, tip: str) -> Reconciled:
             is_closed = not tip
             is_overtaken = bool(tip and sent & approved)
         _follow_request(base, batch, tip, is_merged, taken)
-    takein.from_default(base, taken)
+    incoming.from_default(base, taken)
     settle(base)
 
     waiting = _waiting_ids(base)

@@ -5,7 +5,7 @@ from memkb.errors import MemkbError
 from memkb.lesson import trust
 from memkb.results.review import FeedbackResult, NamedLesson, PruneResult
 from memkb.review import decide, layout, lookup, scrub, sync
-from memkb.review.settle import settle
+from memkb.review.drop_decided import settle
 from memkb.store.base import Base
 from memkb.store.catalog import Catalog, Entry
 from memkb.store.git import Commit

@@ -24,7 +24,7 @@ _LAST_WORDS_OF_AN_INTERRUPT = (b"Aborted!", b"KeyboardInterrupt")
 _ERROR_CHARS = 300
 
 
-class Outcome(NamedTuple):
+class JobEnding(NamedTuple):
     """How a job ended."""
 
     status: JobStatus
@@ -32,7 +32,7 @@ class Outcome(NamedTuple):
     error: str | None
 
 
-def run(root: str, project: str, body: Path, env: dict[str, str] | None = None) -> Outcome:
+def run(root: str, project: str, body: Path, env: dict[str, str] | None = None) -> JobEnding:
     """Ingest a body. If the server is being stopped this raises, as the job is not at fault."""
     # With -P, nothing in the folder of the bodies can be imported.
     memkb = [sys.executable, "-P", "-m", "memkb"]
@@ -48,7 +48,7 @@ def run(root: str, project: str, body: Path, env: dict[str, str] | None = None) 
     try:
         report = json.loads(done.stdout)
     except ValueError:
-        return Outcome("failed", None, _last_words(done, root) or "the ingest was killed")
+        return JobEnding("failed", None, _last_words(done, root) or "the ingest was killed")
 
     for lesson in report["lessons"]:
         del lesson["base"]
@@ -58,7 +58,7 @@ def run(root: str, project: str, body: Path, env: dict[str, str] | None = None) 
     error = None
     if report["skipped"]:
         error = report["skipped"][0]["reason"]
-    return Outcome("failed" if done.returncode else "done", report, error)
+    return JobEnding("failed" if done.returncode else "done", report, error)
 
 
 def _was_stopped(done: subprocess.CompletedProcess[bytes]) -> bool:

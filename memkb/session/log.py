@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from memkb.session.rows import Entry, LoggedCall, Owed
+    from memkb.session.rows import BankEntry, LoggedCall, Owed
     from memkb.util.types import Json
 
 _CALLS_SUFFIX = ".calls.jsonl"
@@ -138,9 +138,9 @@ class SessionLog:
         self.mark("owed", id=str(len(self.marks)), text=text)
 
     @property
-    def bank(self) -> dict[str, Entry]:
+    def bank(self) -> dict[str, BankEntry]:
         """The task bank: what this session has tried and found, by entry id."""
-        entries: dict[str, Entry] = {}
+        entries: dict[str, BankEntry] = {}
         for mark in self.marks:
             if mark.get("kind") == "entry":
                 entries[mark["id"]] = mark

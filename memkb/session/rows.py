@@ -30,7 +30,7 @@ class LoggedCall(TypedDict):
     blamed: NotRequired[list[str]]  # the words of the command that the error refuses
 
 
-class Entry(TypedDict):
+class BankEntry(TypedDict):
     """Something that the session has tried or found, in its task bank."""
 
     id: str

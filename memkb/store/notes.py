@@ -16,7 +16,7 @@ _ACTIONS = {"Propose": "Proposed", "Retire": "Proposed", "Revise": "Revised", "R
 _SUBJECTS_WITH_A_REASON = ("Reject", "Retire", "Revise")
 
 
-class Note(NamedTuple):
+class ProposalNote(NamedTuple):
     """One thing that was done to a proposal. As text, it is a line of a commit message."""
 
     action: str  # "Proposed", "Revised" or "Rejected"
@@ -55,12 +55,12 @@ def reason(message: str) -> str:
     return ""
 
 
-def in_message(text: str) -> list[Note]:
+def in_message(text: str) -> list[ProposalNote]:
     """The notes that a commit message lists."""
-    return [Note(*fields) for fields in re.findall(_NOTE_LINE, text)]
+    return [ProposalNote(*fields) for fields in re.findall(_NOTE_LINE, text)]
 
 
-def _made_by(commit: Logged) -> list[Note]:
+def _made_by(commit: Logged) -> list[ProposalNote]:
     """A note for each lesson that the commit itself proposes, revises or rejects."""
     first_word = re.split(r"\W", commit.message, maxsplit=1)[0]
     if first_word not in _ACTIONS:
@@ -68,12 +68,12 @@ def _made_by(commit: Logged) -> list[Note]:
     who, at = signed_when(commit.author)
     why = reason(commit.message)
     lesson_ids = re.findall(_LESSON_LINE, commit.message)
-    return [Note(_ACTIONS[first_word], lesson_id, who, at, why) for lesson_id in lesson_ids]
+    return [ProposalNote(_ACTIONS[first_word], lesson_id, who, at, why) for lesson_id in lesson_ids]
 
 
-def read(commits: Iterable[Logged]) -> list[Note]:
+def read(commits: Iterable[Logged]) -> list[ProposalNote]:
     """The notes of some commits of the proposals branch, each once."""
-    notes: dict[Note | str, Note] = {}
+    notes: dict[ProposalNote | str, ProposalNote] = {}
     for commit in commits:
         for note in [*in_message(commit.message), *_made_by(commit)]:
             if note.action == "Proposed":

@@ -19,7 +19,7 @@ from memkb.errors import MemkbError
 from memkb.store import notes
 from memkb.store.fast_import import Content
 from memkb.store.git import Commit, Git
-from memkb.store.notes import Note
+from memkb.store.notes import ProposalNote
 
 BRANCH = "memkb/proposals"
 REF = f"refs/heads/{BRANCH}"
@@ -126,7 +126,7 @@ class Proposals:
                 pending[path.removeprefix(self._prefix)] = blob
         return pending
 
-    def _notes(self, tip: str, is_outdated: bool) -> list[Note]:
+    def _notes(self, tip: str, is_outdated: bool) -> list[ProposalNote]:
         if not tip:
             return []
         revisions = [tip]
@@ -134,7 +134,7 @@ class Proposals:
             revisions += self._without_default_branch()
         return notes.read(self._git.log(*revisions, "--", changes=False))
 
-    def notes(self) -> list[Note]:
+    def notes(self) -> list[ProposalNote]:
         """Who proposed, revised and rejected what waits, oldest first."""
         tip = self.tip()
         return self._notes(tip, self._is_outdated(tip))

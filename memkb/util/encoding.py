@@ -6,9 +6,18 @@ from memkb.errors import FormatError
 from memkb.util.text import MIB
 
 MAX_NOTE_BYTES = 10 * MIB
-_USUAL_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252", "cp932", "gb18030"]
-_OWN_ENCODINGS = [*_USUAL_ENCODINGS, "latin_1"]  # the last takes any bytes, as a pipe may bring
-_FOREIGN_ENCODINGS = [*_USUAL_ENCODINGS, "utf_16_le", "utf_16_be", "euc_kr", "cp950"]
+_USUAL_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
+# With no sample to judge by, there can be only one legacy encoding. Latin-1 takes what that refuses.
+_OWN_ENCODINGS = [*_USUAL_ENCODINGS, "latin_1"]
+_FOREIGN_ENCODINGS = [
+    *_USUAL_ENCODINGS,
+    "utf_16_le",
+    "utf_16_be",
+    "cp932",
+    "gb18030",
+    "euc_kr",
+    "cp950",
+]
 _SAMPLE_CHARS = 1 << 16
 
 
@@ -25,7 +34,7 @@ class SavedText(NamedTuple):
 
 
 def as_saved(data: bytes, is_foreign: bool = False) -> SavedText:
-    """The one place in which the bytes of a file become text.
+    """The one place that tells the encoding of a file.
 
     With no sample of the text to judge by, valid UTF-8 is always read as UTF-8, which a base's own
     files need. A foreign file, such as someone's notes, is judged by how its text looks, as only

@@ -36,6 +36,6 @@ def test_only_the_command_at_fault_is_changed():
 
 
 def test_edits_that_overlap_are_not_made():
-    first = change.Piece(0, 2, "cat")
-    assert change.edited("ls -l", [change.Piece(3, 5, "-n"), first]) == "cat -n"
-    assert change.edited("ls -l", [change.Piece(1, 5, "-n"), first]) == ""
+    first = change.Splice(0, 2, "cat")
+    assert change.edited("ls -l", [change.Splice(3, 5, "-n"), first]) == "cat -n"
+    assert change.edited("ls -l", [change.Splice(1, 5, "-n"), first]) == ""

@@ -158,6 +158,8 @@ def test_a_failed_request_is_not_charged_for_its_answer(endpoint):
 
 @pytest.mark.parametrize("ending", ["refusal", "content_filter"])
 def test_a_refusal_is_no_answer(endpoint, monkeypatch, ending):
-    monkeypatch.setattr(sdk.Connection, "send", lambda *request: sdk.Reply("I cannot.", ending))
+    monkeypatch.setattr(
+        sdk.Connection, "send", lambda *request: sdk.ModelReply("I cannot.", ending)
+    )
     with Model(in_turn("")) as model, pytest.raises(NoAnswer, match="the model refused"):
         ask(ModelClient(endpoint(model)))

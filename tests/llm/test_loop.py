@@ -51,7 +51,7 @@ def test_a_malformed_reply_is_no_answer(reply, reason):
 
 def test_a_reply_needs_no_thinking():
     reply = "<check>no</check><update>anything</update><next>end</next>"
-    assert loop.parse(reply) == loop.Decision(None, end=True)
+    assert loop.parse(reply) == loop.ChunkDecision(None, end=True)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,8 @@
 
 import os
 
+from support.folder import Folder
+
 from memkb.env import journal
 
 
@@ -32,3 +34,9 @@ def test_a_logged_problem_counts_once_unless_memkb_has_mended_it(user):
         journal.note("problems", where="memkb-hook", problem=text, mended=text == "damaged")
     [problem] = problems(user)
     assert problem["state"].endswith("memkb-hook: gave up")
+
+
+def test_broken_settings_are_one_problem(shop, home):
+    Folder(home).write(".config/memkb/config.toml", "guard = [")
+    [problem] = problems(shop)
+    assert "not valid TOML" in problem["state"]

@@ -15,7 +15,7 @@ TEAM = dict.fromkeys(("lessons", "people", "failures", "recurred", "stopped", "r
 
 def row(name, seen=2, status="approved", days=(), **fields):
     lesson = Lesson(name, name.title(), tip="Do this.", **fields)
-    return failures.Row(lesson, status, Figures(seen, days=Counter(days)))
+    return failures.ReportRow(lesson, status, Figures(seen, days=Counter(days)))
 
 
 def test_only_live_lessons_count_and_only_repeated_ones_are_patterns():

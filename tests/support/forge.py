@@ -61,6 +61,7 @@ class Forge(ThreadingHTTPServer):
             "SSL_CERT_FILE": str(folder / "ca.pem"),
             "GIT_SSH": str(folder / "ssh"),
             "GIT_SSH_VARIANT": "simple",
+            "GIT_ALLOW_PROTOCOL": "file:ssh",  # which only reaches that script
         }
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 

@@ -5,9 +5,9 @@ import hashlib
 from memkb.env import journal
 from memkb.errors import FormatError, MemkbError
 from memkb.known_errors import patterns
-from memkb.learn import three_parts
+from memkb.learn import claim_ruling
+from memkb.learn.claim_ruling import Ruling
 from memkb.learn.claims import Claim
-from memkb.learn.three_parts import Ruling
 from memkb.lesson import front_matter
 from memkb.lesson.candidate import Candidate, Evidence
 from memkb.lesson.model import Lesson, Trigger
@@ -27,7 +27,7 @@ def ruling(claim: Claim, space: Workspace) -> Ruling:
     if claim.lacking_parts:
         return Ruling()
     known = patterns.load(space.target().read_own("patterns.toml"))
-    found = three_parts.by_rules(
+    found = claim_ruling.by_rules(
         redact(claim.failed), redact(claim.error), redact(claim.worked), space.cwd, known
     )
     if found is None:

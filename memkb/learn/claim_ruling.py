@@ -5,14 +5,13 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from memkb.gate import draft
+from memkb.gate import draft, wording
 from memkb.gate.causes import Finding
 from memkb.gate.study import study
 from memkb.history.backtest import Backtest
 from memkb.history.calls import Call
 from memkb.history.intake import Intake
 from memkb.known_errors.patterns import Patterns
-from memkb.lesson import parts
 from memkb.lesson.model import Change, Trigger
 from memkb.transcripts.reader import Transcript
 
@@ -49,8 +48,8 @@ def _calls(failed: str, error: str, worked: str, cwd: str, patterns: Patterns) -
 
 
 def _ruling(found: Finding) -> Ruling:
-    meta, body = draft.write_up(found)
-    cause, _ = parts.sections(body).get("Root cause", ("", []))
+    meta = draft.write_up(found).meta
+    cause = wording.words_of(found, found.example.fault).cause
     return Ruling(
         title=meta["title"],
         tip=meta["tip"],

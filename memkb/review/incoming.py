@@ -7,8 +7,8 @@ from memkb.errors import FormatError
 from memkb.lesson import formats
 from memkb.lesson.model import Lesson
 from memkb.review import decide, layout, messages, revisions, scrub
-from memkb.review.deeds import REMOVED_IN_REVIEW
-from memkb.review.settle import follow_move
+from memkb.review.drop_decided import follow_move
+from memkb.review.who_did_what import REMOVED_IN_REVIEW
 from memkb.store.base import Base
 from memkb.store.catalog import Entry, owners
 from memkb.store.git import Commit, Logged
@@ -34,7 +34,7 @@ def _joined(base: Base, ours: Lesson, old_blob: str, new_blob: str, taken: Taken
     united = revisions.united(base.git, old, ours.text, new)
     if not united.has_clash:
         return united.text
-    revisions.Draft(base, ours.id).keep(united.text, new)
+    revisions.KeptEdit(base, ours.id).keep(united.text, new)
     taken.clashed.append(ours.id)
     return new
 

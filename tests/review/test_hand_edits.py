@@ -1,12 +1,12 @@
 """With review by pull request, `pr` carries what was edited by hand."""
 
-from memkb.review import handwork
+from memkb.review import hand_edits
 from memkb.store.base import Base
 
 
 def waiting(person):
     with person.entered():
-        return [each.lesson.id for each in handwork.waiting(Base(str(person.path / "kb")))]
+        return [each.lesson.id for each in hand_edits.waiting(Base(str(person.path / "kb")))]
 
 
 def test_an_edit_by_hand_is_named_by_doctor_and_carried_once(landed):

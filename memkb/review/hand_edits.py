@@ -9,7 +9,7 @@ from memkb.errors import MemkbError
 from memkb.lesson import formats
 from memkb.lesson.model import Lesson
 from memkb.review import checkout, decide, layout, messages, revisions
-from memkb.review.checkout import Difference
+from memkb.review.checkout import CheckoutChange
 from memkb.store.base import Base
 from memkb.store.catalog import Catalog, Entry
 from memkb.store.git import Commit
@@ -23,7 +23,7 @@ class Edit:
 
     entry: Entry
     commit: Commit
-    source: Difference
+    source: CheckoutChange
     revises: Lesson | None = None
 
 
@@ -46,12 +46,12 @@ def _carried(base: Base) -> list[str]:
     return paths.read_text(_carried_path(base)).split()
 
 
-def _digest(difference: Difference) -> str:
+def _digest(difference: CheckoutChange) -> str:
     content = f"{difference.change} {difference.lesson.text}"
     return hashlib.sha256(content.encode()).hexdigest()[:_DIGEST_CHARS]
 
 
-def waiting(base: Base) -> list[Difference]:
+def waiting(base: Base) -> list[CheckoutChange]:
     """The edits by hand that `pr` has not carried yet."""
     if base.settings.review != "pr":
         return []
@@ -59,7 +59,7 @@ def waiting(base: Base) -> list[Difference]:
     return [each for each in checkout.unpushed(base) if _digest(each) not in carried]
 
 
-def _joined_text(landed: Catalog, difference: Difference, current: Lesson) -> str:
+def _joined_text(landed: Catalog, difference: CheckoutChange, current: Lesson) -> str:
     """The edit, with what the default branch and this clone's own proposal have changed since."""
     git = landed.base.git
     edited = difference.lesson.text
@@ -75,7 +75,7 @@ def _joined_text(landed: Catalog, difference: Difference, current: Lesson) -> st
     return with_theirs.text
 
 
-def _retirement(base: Base, difference: Difference, lesson: Lesson) -> Edit:
+def _retirement(base: Base, difference: CheckoutChange, lesson: Lesson) -> Edit:
     commit = decide.retirement(base, lesson, difference.reason)
     path = layout.rejection_path(lesson.id)
     text = commit.changes[path]
@@ -94,7 +94,7 @@ def _as_stored(entry: Entry, text: str) -> Lesson:
     return formats.parse_lesson(decide.revised(entry, text).text, entry.lesson.path)
 
 
-def _edit(landed: Catalog, difference: Difference) -> Edit:
+def _edit(landed: Catalog, difference: CheckoutChange) -> Edit:
     base = landed.base
     edited = difference.lesson
     # The checkout may be behind, so the default branch says whether the lesson is new.

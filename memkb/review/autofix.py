@@ -39,7 +39,7 @@ def mend(base: Base, texts: dict[str, str]) -> list[FixedFile]:
     redacted = scrub.scrubbed(texts)
     fixed: list[FixedFile] = []
     for path, old in texts.items():
-        new_path, text = redacted.get(path, scrub.Page(path, old))
+        new_path, text = redacted.get(path, scrub.FileText(path, old))
         if layout.is_lesson(path):
             text = _with_risk(text)
         if text == old:

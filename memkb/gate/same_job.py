@@ -21,14 +21,15 @@ _STEM_CHARS = 4
 _ALIKE_SPELLING = 0.65  # of difflib's ratio
 _TERMS_OF_A_SHORT_JOB = 5
 
-# How much of their terms two jobs must have in common, from the most lenient to the strictest.
-_A_TRACE = 0.2
-_SOME = 0.3
-HALF = 0.5
-MUCH = 0.6
-_MOST = 0.7
-_THREE_QUARTERS = 0.75
-NEARLY_ALL = 0.8
+# How much of their terms two jobs must have in common. The more that else speaks for a second try,
+# the less is asked.
+_FOR_A_PLAIN_STAND_IN = 0.2  # a known stand-in, run at once, for a program that is missing
+_RELATED = 0.3  # enough if one more thing speaks for it: the program, or how soon it came
+ALIKE = 0.5  # enough by itself, within the same subcommand
+ALIKE_IN_ANOTHER_FORM = 0.6  # for another subcommand, or a line that is written anew
+_ALIKE_MUCH_LATER = 0.7
+_CONTAINED = 0.75  # one job is little more than the other with words added
+UNCHANGED = 0.8
 
 # Only a failure of these kinds can be cured by another program.
 _CURED_BY_ANOTHER = (*INTRINSIC, "dependency", "environment", "permission")
@@ -139,11 +140,11 @@ def _other_subcommand(fault: Fault, step: Step, is_near: bool) -> Kinship:
     if not (is_near and has_same_effect):
         return Kinship.NONE
     alike = likeness(failed, step)
-    if alike.shared >= MUCH:
+    if alike.shared >= ALIKE_IN_ANOTHER_FORM:
         return Kinship.ALIKE
     # The flag may belong to another subcommand. Short commands are too alike to tell.
     is_long = len(terms(failed.whole)) > _TERMS_OF_A_SHORT_JOB
-    return Kinship.ALIKE.only_if(fault.kind == "flag" and is_long and alike.within >= HALF)
+    return Kinship.ALIKE.only_if(fault.kind == "flag" and is_long and alike.within >= ALIKE)
 
 
 def _same_tool(fault: Fault, step: Step, is_near: bool) -> Kinship:
@@ -163,9 +164,11 @@ def _same_tool(fault: Fault, step: Step, is_near: bool) -> Kinship:
 
     alike = likeness(fault.failed_step, step)
     # A wrong flag often goes together with its value, and so takes more terms with it.
-    enough = _SOME if fault.kind == "flag" and is_near else HALF
+    enough = _RELATED if fault.kind == "flag" and is_near else ALIKE
     is_second_try = is_near and (both_test or fault.kind != "usage")
-    return Kinship.SAME.only_if(alike.within >= enough and (alike.shared >= _SOME or is_second_try))
+    return Kinship.SAME.only_if(
+        alike.within >= enough and (alike.shared >= _RELATED or is_second_try)
+    )
 
 
 def _are_stand_ins(failed: Step, step: Step) -> bool:
@@ -182,8 +185,8 @@ def _are_stand_ins(failed: Step, step: Step) -> bool:
 def _enough_for_a_stand_in(fault: Fault, is_near: bool) -> float:
     """A missing program had to be replaced, so less is asked of what replaces it."""
     if fault.kind == "program":
-        return _A_TRACE if is_near else _SOME
-    return _SOME if is_near else _MOST
+        return _FOR_A_PLAIN_STAND_IN if is_near else _RELATED
+    return _RELATED if is_near else _ALIKE_MUCH_LATER
 
 
 def _runs_the_failed_program(fault: Fault, step: Step, is_near: bool) -> bool:
@@ -209,7 +212,7 @@ def _other_tool(fault: Fault, step: Step, is_near: bool) -> Kinship:
         return Kinship.NONE
     failed = fault.failed_step
     alike = likeness(failed, step)
-    if fault.kind == "usage" and not is_near and alike.shared < _MOST:
+    if fault.kind == "usage" and not is_near and alike.shared < _ALIKE_MUCH_LATER:
         return Kinship.NONE
     if _are_stand_ins(failed, step):
         return Kinship.KIN.only_if(alike.within >= _enough_for_a_stand_in(fault, is_near))
@@ -223,8 +226,8 @@ def _other_tool(fault: Fault, step: Step, is_near: bool) -> Kinship:
     # Two commands that merely name the same file do not do the same job.
     if _own_words(failed).isdisjoint(_own_words(step)):
         return Kinship.NONE
-    is_second_try = is_near and alike.within >= _THREE_QUARTERS and alike.shared >= _SOME
-    return Kinship.ALIKE.only_if(alike.shared >= HALF or is_second_try)
+    is_second_try = is_near and alike.within >= _CONTAINED and alike.shared >= _RELATED
+    return Kinship.ALIKE.only_if(alike.shared >= ALIKE or is_second_try)
 
 
 def kinship(fault: Fault, step: Step, is_near: bool) -> Kinship:

@@ -143,7 +143,7 @@ class Mainline:
                 files[path] = new or old
         return files
 
-    def _read_notes(self, tip: str) -> list[notes.Note]:
+    def _read_notes(self, tip: str) -> list[notes.ProposalNote]:
         found = []
         searches = ("--grep=Proposed: ", "--grep=Rejected: ")
         for commit in self._base.git.log(tip, *searches, "--", changes=False):
