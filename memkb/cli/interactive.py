@@ -61,12 +61,7 @@ def _view(entry: Entry) -> None:
 def _edited(text: str, path: str) -> str | None:
     """The text as the editor leaves it, sent back until it is a lesson; None if it is not saved."""
     while True:
-        try:
-            saved = click.edit(text, extension=".md")
-        except click.ClickException as error:
-            # An editor that is missing, or left with `:cq`, must not end the whole review.
-            say(f"{error.message}. Nothing was changed.", fg="red")
-            return None
+        saved = click.edit(text, extension=".md")
         if saved is None:
             return None
         text = saved
@@ -152,7 +147,8 @@ class _Walk:
             try:
                 if fate := self._act(_key(_MENU, _MENU_KEYS), entry, similar):
                     return fate
-            except MemkbError as error:
+            except (MemkbError, click.ClickException) as error:
+                # An editor that is missing, or is left with `:cq`, must not end the whole review.
                 say(str(error), fg="red")
         return "decided elsewhere"
 

@@ -7,5 +7,5 @@ from support.terminal import typing
 def test_an_editor_that_fails_does_not_end_the_review(shop):
     [lesson] = shop.learn(*t.PODS)["lessons"]
     said = typing(shop, "ea", "review", EDITOR="false").stdout
-    assert "Nothing was changed" in said
+    assert "Editing failed" in said
     assert shop.ids() == [lesson["id"]]
