@@ -5,6 +5,7 @@ import gc
 import importlib
 import os
 import sys
+import textwrap
 
 import click
 
@@ -117,7 +118,11 @@ class _LazyGroup(click.Group):
         with formatter.section("Commands"):
             formatter.write_dl(list(EVERYDAY.items()))
         with formatter.section("More commands, each with its own --help"):
-            formatter.write_text(", ".join(sorted(_modules().keys() - EVERYDAY.keys())))
+            names = ", ".join(sorted(_modules().keys() - EVERYDAY.keys()))
+            # Click's own wrapping would break a name such as `shell-init` at its hyphen.
+            width = formatter.width - formatter.current_indent
+            for line in textwrap.wrap(names, width, break_on_hyphens=False):
+                formatter.write_text(line)
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         # Click would indent an epilog, which then reads as one more of the commands above it.

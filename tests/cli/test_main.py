@@ -67,3 +67,7 @@ def test_an_error_is_one_plain_message(tmp_path, error, message):
 @pytest.mark.parametrize("name", cli.cli.list_commands(None))
 def test_every_command_loads(tmp_path, name):
     assert Folder(tmp_path).memkb(name, "--help").startswith(f"Usage: memkb {name} ")
+
+
+def test_the_help_breaks_no_commands_name(shop):
+    assert "-\n" not in shop.memkb("--help")
