@@ -18,6 +18,7 @@ _FOREIGN_ENCODINGS = [
     "euc_kr",
     "cp950",
 ]
+_MOST_NULS = 0.25  # of a text's characters
 _SAMPLE_CHARS = 1 << 16
 
 
@@ -64,6 +65,10 @@ def with_line_feeds(data: bytes, is_foreign: bool = False) -> SavedText:
     if len(data) > MAX_NOTE_BYTES:
         raise FormatError("it is larger than the limit of 10 MiB; split it")
     text, encoding = as_saved(data, is_foreign)
+    if text.count("\0") > len(text) * _MOST_NULS:
+        raise FormatError(
+            "it is not a text file, or is UTF-16 with no byte order mark; save it as UTF-8"
+        )
     return SavedText(text.replace("\r\n", "\n").replace("\r", "\n"), encoding)
 
 

@@ -22,3 +22,9 @@ def test_a_lesson_in_a_western_language(title, encoding):
 
 def test_any_bytes_of_a_pipe_are_taken():
     assert as_saved(b"error: \x81\xff").text == "error: \x81\xff"
+
+
+def test_a_lesson_in_utf_16_without_its_mark_is_named_as_that(shop):
+    shop.write("kb/lessons/a.md", "---\ntitle: Clear the cache\n---\n".encode("utf-16-le"))
+    [problem] = shop.kb.check()["problems"]
+    assert "no byte order mark; save it as UTF-8" in problem["message"]
