@@ -3,11 +3,11 @@
 import re
 from typing import NamedTuple
 
-from memkb.gate.words import flag_name, stands_alone
+from memkb.gate.words import stands_alone
 from memkb.known_errors.kinds import Kind
 from memkb.shell import programs, signature
 from memkb.shell.step import Step
-from memkb.shell.words import holds, program_name
+from memkb.shell.words import flag_name, holds, program_name
 
 _TASK_PLACES = 3  # operands of a task runner among which the task stands
 _NEITHER_FLAG_NOR_VARIABLE = re.compile(r"[^=-][^=]*$")

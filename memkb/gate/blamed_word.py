@@ -5,12 +5,12 @@ import re
 from memkb.gate import same_job
 from memkb.gate.fix import Difference, Proof
 from memkb.gate.pair import Pair, replacement
-from memkb.gate.words import flag_name, stands_alone, word_after
+from memkb.gate.words import stands_alone, word_after
 from memkb.lesson.change import WITH_VALUE
 from memkb.lesson.model import Change
 from memkb.shell import programs
 from memkb.shell.step import Step
-from memkb.shell.words import holds
+from memkb.shell.words import flag_name, holds
 
 _LIST = re.compile(r"[\w.-]+(?:,[\w.-]+)+")
 _CONFIRMS = ("-y", "--yes")  # these take no value, so the word after them is there by chance

@@ -8,13 +8,13 @@ from itertools import pairwise
 from memkb.gate import particulars
 from memkb.gate.faults import Fault
 from memkb.gate.sightings import Sighting
-from memkb.gate.words import flag_name, literal
+from memkb.gate.words import literal
 from memkb.lesson.action import locate
 from memkb.lesson.change import WITH_VALUE
 from memkb.lesson.model import Change, Trigger
 from memkb.shell import programs, signature
 from memkb.shell.step import Step
-from memkb.shell.words import is_absolute
+from memkb.shell.words import flag_name, is_absolute
 
 _FLAG = re.compile(r"--?\w")
 _CONTEXT_FLAGS = 4  # the first flags of a command, which may narrow its trigger

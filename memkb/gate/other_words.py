@@ -10,14 +10,13 @@ from typing import NamedTuple
 from memkb.gate import particulars, same_job
 from memkb.gate.fix import Difference, Proof
 from memkb.gate.pair import Pair, replacement
-from memkb.gate.words import flag_name
 from memkb.known_errors.kinds import CODE, INTRINSIC
 from memkb.lesson.change import WITH_VALUE
 from memkb.lesson.model import Change
 from memkb.shell import programs
 from memkb.shell.risk import risk
 from memkb.shell.step import Step
-from memkb.shell.words import holds
+from memkb.shell.words import flag_name, holds
 
 _POLICY = re.compile(r"(?i)\b(?:policy|protected|prohibits?|rule violations?)\b")
 # These flags change what is shown, or run less, so success with them shows no fix.

@@ -8,12 +8,12 @@ from memkb.gate.faults import Fault
 from memkb.gate.fix import Difference, Proof
 from memkb.gate.retries import Retry
 from memkb.gate.same_job import Kinship
-from memkb.gate.words import flag_name, start
+from memkb.gate.words import start
 from memkb.known_errors.kinds import INTRINSIC, SITUATIONAL
 from memkb.lesson.model import Change
 from memkb.shell import programs
 from memkb.shell.step import Step
-from memkb.shell.words import holds
+from memkb.shell.words import flag_name, holds
 
 _COMPARED_CHARS = 60
 _VERSION_CHARS = "0123456789."

@@ -6,14 +6,14 @@ from memkb.gate import particulars, same_job
 from memkb.gate.fix import Difference, Proof, Remedy
 from memkb.gate.pair import Pair, replacement
 from memkb.gate.remedies import is_advised
-from memkb.gate.words import VARIABLE, flag_name, start
+from memkb.gate.words import VARIABLE, start
 from memkb.known_errors.kinds import CODE, INTRINSIC
 from memkb.lesson.action import locate
 from memkb.lesson.change import WITH_VALUE
 from memkb.lesson.model import Change
 from memkb.shell import programs
 from memkb.shell.step import Step
-from memkb.shell.words import is_absolute, program_name
+from memkb.shell.words import flag_name, is_absolute, program_name
 
 _MAX_VARIABLES = 2  # with more, it is not known which of them helped
 _MAX_CHARS = 100  # of the words that a change puts in

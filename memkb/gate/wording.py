@@ -10,13 +10,13 @@ from memkb.gate.faults import Fault
 from memkb.gate.fix import Fix
 from memkb.gate.judge import NO_MODULE
 from memkb.gate.sightings import Sighting
-from memkb.gate.words import flag_name, literal, word_after
+from memkb.gate.words import literal, word_after
 from memkb.lesson import change as changes
 from memkb.lesson.action import locate
 from memkb.lesson.model import Change
 from memkb.shell import programs
 from memkb.shell.step import Step
-from memkb.shell.words import is_absolute
+from memkb.shell.words import flag_name, is_absolute
 
 _CHANGE_IN_TITLE = 50  # characters
 _GUESSED = "Agents guess this path from convention, or take it from text that is out of date."

@@ -10,11 +10,6 @@ _NEUTRAL_WRAPPERS = ("timeout", "time", "env")
 _PATH_TO_ENVIRONMENT = re.compile(r"^\S*[/\\](?=\.?v?env[/\\])")
 
 
-def flag_name(word: str) -> str:
-    """`--depth` for `--depth=1`, and `CI` for `CI=true`."""
-    return word.partition("=")[0]
-
-
 def word_after(words: list[str], word: str) -> str | None:
     """The word that follows the first place of `word`, if there is one."""
     if word not in words[:-1]:

@@ -14,7 +14,15 @@ import orjson
 
 from memkb.env import journal
 from memkb.env.config import user_setting
-from memkb.env.paths import file_name, history_dir, read_text, user_dir, write_atomic
+from memkb.env.paths import (
+    PRIVATE_FILE,
+    file_name,
+    history_dir,
+    read_text,
+    short_hash,
+    user_dir,
+    write_atomic,
+)
 from memkb.errors import MemkbError
 from memkb.history.calls import Call, Source, sessions
 from memkb.results.history import HistoryResult, ProjectHistory
@@ -28,7 +36,6 @@ _row = attrgetter(
     *("errors", "output", "said", "shell", "is_elevated", "tokens"),
 )
 _COMPRESSION = 4  # gzip's level
-_CHECKSUM_CHARS = 8  # with which a folder's name ends; the rest would tell the project
 _EVERY_PROJECT = "all"
 
 
@@ -68,7 +75,7 @@ def _load_each(paths: Iterable[Path]) -> Iterator[Source]:
 
 def _erase(folder: str, name: str) -> None:
     """The time is noted, so that the same calls do not come back from their transcripts."""
-    write_atomic(user_dir("state", "erased", name), journal.now().encode(), 0o600)
+    write_atomic(user_dir("state", "erased", name), journal.now().encode(), PRIVATE_FILE)
     with contextlib.suppress(FileNotFoundError):
         shutil.rmtree(folder)
 
@@ -79,6 +86,8 @@ class History:
     def __init__(self, project: str) -> None:
         self.project = project
         self.folder = Path(history_dir(project))
+        # The note of an erase outlasts the folder, so its name does not tell the project.
+        self._erased_name = short_hash(project.lower())
 
     def _files(self) -> list[Path]:
         return sorted(self.folder.glob(f"*{_SUFFIX}"))
@@ -125,7 +134,7 @@ class History:
         data = orjson.dumps({"format": _FORMAT, **stored, "calls": rows})
         for folder in (self.folder.parent, self.folder):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        write_atomic(path, gzip.compress(data, _COMPRESSION, mtime=0), 0o600)
+        write_atomic(path, gzip.compress(data, _COMPRESSION, mtime=0), PRIVATE_FILE)
         # The file gets the time of its last call, so that the oldest is known without reading any.
         with contextlib.suppress(ValueError, OSError, IndexError):
             last = datetime.fromisoformat(source.calls[-1].at).timestamp()
@@ -144,11 +153,11 @@ class History:
 
     @property
     def erased_at(self) -> str:
-        names = (self.folder.name[-_CHECKSUM_CHARS:], _EVERY_PROJECT)
+        names = (self._erased_name, _EVERY_PROJECT)
         return max(read_text(user_dir("state", "erased", name)) for name in names)
 
     def erase(self) -> None:
-        _erase(str(self.folder), self.folder.name[-_CHECKSUM_CHARS:])
+        _erase(str(self.folder), self._erased_name)
 
     def summary(self) -> ProjectHistory:
         calls = self.calls()
@@ -174,7 +183,7 @@ class History:
 
     def dismiss(self, families: dict[str, list[int | str]]) -> None:
         data = orjson.dumps(self.dismissed | families)
-        write_atomic(self.folder / "dismissed.json", data, 0o600)
+        write_atomic(self.folder / "dismissed.json", data, PRIVATE_FILE)
 
 
 def _age(source: Source) -> tuple[str, str, str, int, str]:

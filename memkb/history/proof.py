@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from memkb.env.paths import file_name, write_atomic
+from memkb.env.paths import PRIVATE_FILE, file_name, write_atomic
 from memkb.history.archive import History
 from memkb.history.calls import Call
 from memkb.lesson import trigger
@@ -17,6 +17,7 @@ from memkb.lesson.rewrite import rewrite
 from memkb.shell import signature
 from memkb.shell.output import is_clean
 from memkb.shell.step import Step
+from memkb.shell.words import flag_name
 
 _WITHIN = 20  # calls after a failure, among which its retry is sought
 
@@ -52,7 +53,7 @@ def _has_same_shape(one: Step, other: Step) -> bool:
     """Do two commands have the same flags, and as many other words?"""
 
     def flags(step: Step) -> list[str]:
-        return sorted(word.partition("=")[0] for word in step.words if word.startswith("-"))
+        return sorted(flag_name(word) for word in step.words if word.startswith("-"))
 
     return len(one.words) == len(other.words) and flags(one) == flags(other)
 
@@ -133,6 +134,6 @@ def is_proven(
                 return False
             if command in _proven_by(source.calls, fix, form):
                 with contextlib.suppress(OSError):
-                    write_atomic(memo, name, 0o600)
+                    write_atomic(memo, name, PRIVATE_FILE)
                 return True
     return False

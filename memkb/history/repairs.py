@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from memkb.util.types import Json
 
 _STREAM = "repairs"
-_CHECKSUM_CHARS = 8  # with which a file name ends
 
 
 def digest(command: str) -> str:
@@ -22,7 +21,7 @@ def digest(command: str) -> str:
 def _session_name(session: str) -> str:
     # A helper's calls are in its parent's transcript.
     parent = session.partition("/")[0]
-    return paths.file_name(parent)[-_CHECKSUM_CHARS:]
+    return paths.short_hash(parent)
 
 
 def note(session: str, project: str, lessons: list[str], was: str, now: str) -> Json | None:

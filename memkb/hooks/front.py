@@ -26,8 +26,6 @@ if TYPE_CHECKING:
 
 _SIEVE = 1  # raise it when the same lessons give other rules
 _VARIABLES = "HOME XDG_DATA_HOME XDG_CACHE_HOME MEMKB_KB MEMKB_PROJECT MEMKB_URL MEMKB_PLATFORM"
-_PRIVATE = 0o600
-_HASH_DIGITS = 8
 
 # These are in nanoseconds. A file's time may be so far behind the clock.
 _SECOND = 1_000_000_000
@@ -52,7 +50,7 @@ def _write_client(name: str) -> None:
     marks = "\x1f".join(clients.MARKS_TO_KEEP)
     text = f"{clients.get(name).silence}\n{marks}\n"
     if paths.read_text(path) != text.strip():
-        paths.write_atomic(path, text.encode(), _PRIVATE)
+        paths.write_atomic(path, text.encode(), paths.PRIVATE_FILE)
 
 
 def _write_session(session: str) -> None:
@@ -62,7 +60,7 @@ def _write_session(session: str) -> None:
         rules = sieve.of_session(SessionLog(session))
         if rules.strip() == paths.read_text(path):
             return
-        paths.write_atomic(path, rules.encode(), _PRIVATE)
+        paths.write_atomic(path, rules.encode(), paths.PRIVATE_FILE)
 
 
 def _write_rules(path: str, version: str, tables: LessonTables) -> None:
@@ -72,7 +70,7 @@ def _write_rules(path: str, version: str, tables: LessonTables) -> None:
     rules = sieve.of_lessons(tables.all_with_errors(), tables.all_working_forms())
     # A table may have failed just now, and then the rules lack its lessons.
     if tables.is_current:
-        paths.write_atomic(path, heading + rules.encode(), _PRIVATE)
+        paths.write_atomic(path, heading + rules.encode(), paths.PRIVATE_FILE)
 
 
 def _places_for_a_repository(cwd: str, repo: paths.Repo | None) -> list[str]:
@@ -115,7 +113,7 @@ def _from_root(cwd: str) -> str:
 
 def _write_folder(cwd: str, tables: LessonTables) -> None:
     here = tables.situation
-    name = paths.file_name(f"{tables.roots}{here.project}{here.platform}")[-_HASH_DIGITS:]
+    name = paths.short_hash(f"{tables.roots}{here.project}{here.platform}")
     rules = folder(f"rules-{name}")
     version = ascii([__version__, _SIEVE, here.project, here.platform, tables.versions])
     _write_rules(rules, version, tables)
@@ -137,7 +135,9 @@ def _write_folder(cwd: str, tables: LessonTables) -> None:
         return
     data = os.fsencode("\n".join(lines) + "\n")
     # The file gets the time at which the lessons were read, so that any later change is newer.
-    paths.write_atomic(folder(cwd.replace("/", "%")), data, _PRIVATE, tables.read_at - lag)
+    paths.write_atomic(
+        folder(cwd.replace("/", "%")), data, paths.PRIVATE_FILE, tables.read_at - lag
+    )
 
 
 def update(moment: Moment, tables: LessonTables) -> None:

@@ -10,7 +10,7 @@ from memkb.lesson import parts as lesson_parts
 from memkb.lesson.model import Lesson
 from memkb.shell import parse, programs, signature
 from memkb.shell.step import Step
-from memkb.shell.words import program_name
+from memkb.shell.words import flag_name, program_name
 from memkb.util import markdown
 
 _SHELL_FENCES = ("sh", "bash", "zsh", "shell", "console", "powershell", "pwsh")
@@ -56,7 +56,7 @@ def _action(step: Step) -> list[str]:
     words = [step.program, programs.script(step)]
     # A prefix holds wrappers and variables, and a variable's value is an operand.
     for word in step.prefix:
-        words.append(program_name(word.partition("=")[0]))
+        words.append(program_name(flag_name(word)))
     words += _flags(step)
     if step.program not in _TAKE_ONLY_OPERANDS:
         words += _purpose(step)

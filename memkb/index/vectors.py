@@ -139,7 +139,7 @@ def _open_cache(path: str) -> sqlite3.Connection:
 
 def _cache(table: Table) -> sqlite3.Connection:
     """A base's vectors by the current model. They stay in memory if no file can be written."""
-    path = os.path.join(table.base.cache, f"vectors-{paths.file_name(model_folder())[-8:]}.sqlite")
+    path = os.path.join(table.base.cache, f"vectors-{paths.short_hash(model_folder())}.sqlite")
     for _ in range(2):
         try:
             return _open_cache(path)

@@ -15,7 +15,6 @@ from memkb.util.types import Json
 FOLDER = "read"  # each of these transcripts is in the history too
 _MONTH = 30 * 86400 * 10**9  # nanoseconds
 _CHECKED_BYTES = 4096  # at each end of the part that has been read
-_HASH_CHARS = 8  # at the end of a `paths.file_name`
 
 
 class Bookmark(NamedTuple):
@@ -58,7 +57,7 @@ class Bookmarks:
 
     def __init__(self, base: Base, settings: str) -> None:
         # Other settings have another folder, so that every transcript is read again under them.
-        name = paths.file_name(f"{__version__}{settings}{base.prefix}")[-_HASH_CHARS:]
+        name = paths.short_hash(f"{__version__}{settings}{base.prefix}")
         self._folder = base.shared_path(FOLDER, name)
 
     def _path(self, name: str) -> str:
@@ -68,7 +67,9 @@ class Bookmarks:
         return load(self._path(name))
 
     def put(self, name: str, bookmark: Bookmark) -> None:
-        paths.write_atomic(self._path(name), json.dumps(bookmark._asdict()).encode(), 0o600)
+        paths.write_atomic(
+            self._path(name), json.dumps(bookmark._asdict()).encode(), paths.PRIVATE_FILE
+        )
 
     def _is_of_use(self, path: Path) -> bool:
         if str(path.parent) != self._folder:

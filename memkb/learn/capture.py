@@ -95,7 +95,7 @@ def record(project: str, cwd: str, command: str, status: int, output: str) -> "C
         "edited": paths.read_text(str(state_file)) not in ("", state),
     }
     journal.append(_stream(project), [row])
-    paths.write_atomic(state_file, state.encode(), 0o600)
+    paths.write_atomic(state_file, state.encode(), paths.PRIVATE_FILE)
     return {"project": project, "path": str(path(project))}
 
 

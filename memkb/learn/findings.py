@@ -131,7 +131,7 @@ class Filer:
         """One for each session, the example first. They differ only in their evidence."""
         written, body = draft.write_up(found)
         leading = {key: written[key] for key in _LEADING_KEYS}
-        first_day = found.sightings[0].call.at[:10]
+        first_day = found.sightings[0].call.day
         meta = leading | self._scope(found) | written | {"created": first_day}
         cause = draft.identity(found)
         candidates: list[Candidate] = []

@@ -48,7 +48,7 @@ def _stops(form: Trigger | None, found: Finding) -> int:
 
 def _cures_another_error(found: Finding, old: Lesson) -> bool:
     """Is it about a step to take first, and has that cured an error that the lesson does not know?"""
-    if found.key[0] != "first":
+    if found.sort != "first":
         return False
     return not all(pattern.matches(old.error_pattern, each.fault.line) for each in found.sightings)
 

@@ -18,6 +18,7 @@ from memkb.lesson.candidate import Candidate
 from memkb.lesson.front_matter import parse_scope
 from memkb.results.learning import AddReferenceResult, ImportResult, LeftSection, NotesSource
 from memkb.review.decide import land
+from memkb.review.layout import BASE_FOLDERS
 from memkb.store.git import Commit
 from memkb.store.rows import REFERENCE_TYPES
 from memkb.store.table import Table
@@ -27,7 +28,6 @@ from memkb.transcripts.discover import walk
 from memkb.util.redact import redact
 from memkb.util.text import count, slug
 
-_BASE_FOLDERS = ("lessons", "evidence", "rejected", "reference")
 _JSON_TYPES = (".json", ".jsonl")
 _NOTE_TYPES = (".md", ".markdown", ".mdx", ".mdc", ".txt", *_JSON_TYPES)
 _JSON_STARTS = ('{"', "{\n", "[{", "[\n")  # a bare `[` may start a link of Markdown
@@ -54,7 +54,7 @@ def _files(space: Workspace, paths: Sequence[Path] | None) -> dict[Path, str]:
 
 def _is_in_a_base(path: Path, space: Workspace) -> bool:
     above = path.resolve().parents
-    folders = itertools.product(space.roots, _BASE_FOLDERS)
+    folders = itertools.product(space.roots, BASE_FOLDERS)
     return any(Path(root, folder) in above for root, folder in folders)
 
 

@@ -106,7 +106,7 @@ def _uses(call: Call, table: Table, forms: dict[str, list[WorkingForm]]) -> Iter
                 continue
             lesson = table.at(path)
             # A call from the lesson's own day may be the very one that it was learned from.
-            if lesson and call.at[:10] > lesson.created and _applies(lesson, call):
+            if lesson and call.day > lesson.created and _applies(lesson, call):
                 yield _Use(call, lesson, form)
 
 

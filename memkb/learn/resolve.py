@@ -33,7 +33,7 @@ def _unreported(space: Workspace) -> list["NewLesson"]:
 
 
 def _set_unreported(space: Workspace, lessons: list["NewLesson"]) -> None:
-    paths.write_atomic(_unreported_path(space), json.dumps(lessons).encode(), 0o600)
+    paths.write_atomic(_unreported_path(space), json.dumps(lessons).encode(), paths.PRIVATE_FILE)
 
 
 def _still_live(space: Workspace, lessons: list["NewLesson"]) -> list["NewLesson"]:

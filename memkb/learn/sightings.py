@@ -57,7 +57,7 @@ def _retry(call: Call, later: list[Call]) -> Call | None:
         other_words = _words(other)
         return len(words & other_words) / max(1, len(words | other_words))
 
-    worked = [each for each in later if each.outcome in ("good", "unsure")]
+    worked = [each for each in later if each.has_succeeded]
     likest = max(worked, key=likeness, default=None)
     if likest and likeness(likest) >= _RETRY_LIKENESS:
         return likest

@@ -104,7 +104,7 @@ class ChunkJudge:
         check = "no" if decision.memory is None else "yes"
         llm.trace(system, user, reply, check, "end" if decision.end else "")
         if self._keep:
-            paths.write_atomic(path, redact(reply).encode("utf-8", "replace"), 0o600)
+            paths.write_atomic(path, redact(reply).encode("utf-8", "replace"), paths.PRIVATE_FILE)
         return decision
 
     def cost(self) -> ModelCost:

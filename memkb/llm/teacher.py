@@ -109,7 +109,7 @@ def _mended(entries: list[object], corrections: list[object]) -> list[object]:
 def _save(entries: list[object], path: str) -> None:
     # An empty reply must not take the place of lessons that an earlier run has paid for.
     if entries:
-        paths.write_atomic(path, redact(json.dumps(entries, indent=1)).encode(), 0o600)
+        paths.write_atomic(path, redact(json.dumps(entries, indent=1)).encode(), paths.PRIVATE_FILE)
 
 
 def teach_with(

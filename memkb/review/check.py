@@ -13,13 +13,13 @@ from memkb.lesson.action import Action
 from memkb.lesson.model import Lesson
 from memkb.results.review import CheckProblem, CheckResult
 from memkb.review import autofix, layout, problems, summary
+from memkb.review.layout import BASE_FOLDERS
 from memkb.review.problems import Problem, line_at
 from memkb.store.base import Base
 from memkb.store.rows import is_indexed
 from memkb.util import markdown
 from memkb.util.encoding import decode
 
-_FOLDERS = ("lessons", "evidence", "rejected", "reference")
 _EVIDENCE_LINK = re.compile(r"\]\(((?:\.\./)+evidence/[^)#]+)")
 
 
@@ -117,7 +117,7 @@ class _Pages:
         self._excerpts: dict[str, list[str]] = defaultdict(list)  # by their lesson's id
         self._records: set[str] = set()  # the paths of rejections, as against retirements
 
-        paths = [path for path in base.work_tree.stamps(*_FOLDERS) if is_indexed(path)]
+        paths = [path for path in base.work_tree.stamps(*BASE_FOLDERS) if is_indexed(path)]
         for path, data in sorted(base.work_tree.read(paths).items()):
             try:
                 if isinstance(data, OSError):
@@ -174,7 +174,7 @@ class _Pages:
 
 
 def _folder_problems(base: Base) -> Iterator[Problem]:
-    for folder in _FOLDERS:
+    for folder in BASE_FOLDERS:
         full = os.path.join(base.root, folder)
         if os.path.islink(full) or os.path.isfile(full):
             yield Problem(folder, 1, "it must be a real folder; replace it with one")

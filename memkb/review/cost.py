@@ -163,7 +163,7 @@ def save(project: str, bases: Iterable[Base], backtest: Backtest) -> None:
     costs = Costs(backtest).of_all(_lessons_for(project, bases))
     # They only order the briefing, which does without them.
     with contextlib.suppress(OSError):
-        paths.write_atomic(worth.path(project), json.dumps(costs).encode(), 0o600)
+        paths.write_atomic(worth.path(project), json.dumps(costs).encode(), paths.PRIVATE_FILE)
 
 
 def prevented(lesson_ids: list[str]) -> dict[str, Prevented]:

@@ -60,7 +60,7 @@ def _journal_name(create: bool) -> str:
     path = paths.user_dir("state", "journal", ".name")
     if create and not paths.read_text(path):
         os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
-        paths.write_atomic(path, os.urandom(4).hex().encode(), 0o600)
+        paths.write_atomic(path, os.urandom(4).hex().encode(), paths.PRIVATE_FILE)
     return paths.read_text(path)
 
 

@@ -18,7 +18,7 @@ from memkb.lesson.model import Lesson
 from memkb.results.review import ForgetResult, HoldingCommit
 from memkb.review import layout, lookup, scrub, upkeep
 from memkb.review.drop_decided import settle
-from memkb.store.base import Base
+from memkb.store.base import Base, written
 from memkb.store.catalog import Entry, owners
 from memkb.store.proposals import FOLDERS
 from memkb.store.workspace import Workspace
@@ -45,7 +45,7 @@ def _edit_file(path: Path, edit: _Edit) -> bool:
     if is_packed:
         new = gzip.compress(new, _GZIP_LEVEL, mtime=0)
     # The history is ordered by its files' times, so they must stay.
-    paths.write_atomic(path, new, 0o600, modified)
+    paths.write_atomic(path, new, paths.PRIVATE_FILE, modified)
     return True
 
 
@@ -162,7 +162,7 @@ def _forget_secret(bases: list[Base], secret: str) -> ForgetResult:
 def _drop_proposed(base: Base, lesson_id: str) -> list[str]:
     with base.writing():
         own = layout.proposed_paths(base, {lesson_id})
-        blobs = layout.written(base.proposals.pending())
+        blobs = written(base.proposals.pending())
         texts = base.git.read(blobs[path] for path in own if path in blobs)
         base.proposals.rewrite(own)
         _wipe_traces(base, [lesson_id.encode(), *texts.values()])

@@ -9,7 +9,7 @@ from memkb.lesson.model import Lesson
 from memkb.review import decide, layout, messages, revisions, scrub
 from memkb.review.drop_decided import follow_move
 from memkb.review.who_did_what import REMOVED_IN_REVIEW
-from memkb.store.base import Base
+from memkb.store.base import Base, written
 from memkb.store.catalog import Entry, owners
 from memkb.store.git import Commit, Logged
 from memkb.store.proposals import Files
@@ -158,7 +158,7 @@ def from_review(base: Base, pushed: str, sent: Files, tip: str, taken: Taken) ->
 def note_landed(base: Base, landed: Files) -> None:
     """Bring the origins of our edits up to date with a request that was merged."""
     origins = revisions.origins(base)
-    blobs = layout.written(landed)
+    blobs = written(landed)
     for lesson_id, path in layout.lesson_paths(blobs, owners(base, landed)).items():
         origin = origins.pop(lesson_id, None)
         # An edit that the request held is done. A later one was made from what it held.

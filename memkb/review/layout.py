@@ -7,6 +7,8 @@ from memkb.lesson import formats
 from memkb.store.base import Base
 from memkb.store.catalog import owners
 
+BASE_FOLDERS = ("lessons", "evidence", "rejected", "reference")
+
 
 def is_lesson(path: str) -> bool:
     return path.startswith("lessons/")
@@ -37,11 +39,6 @@ def rejection_path(lesson_id: str) -> str:
 def full_path(base: Base, path: str) -> str:
     """The file's place on disk, with this system's separators."""
     return os.path.join(base.root, *path.split("/"))
-
-
-def written(files: Mapping[str, str | None]) -> dict[str, str]:
-    """The blob of each file, without the files that are to be deleted."""
-    return {path: blob for path, blob in files.items() if blob}
 
 
 def lessons_among(files: Mapping[str, str | None]) -> dict[str, str | None]:

@@ -10,7 +10,7 @@ from memkb.review import forge, hand_edits, layout, messages, replay, summary, s
 from memkb.review.counts import Counts
 from memkb.review.summary import Case
 from memkb.store import team
-from memkb.store.base import Base
+from memkb.store.base import Base, written
 from memkb.store.catalog import Catalog, Entry, owners
 from memkb.store.files import GitTree
 from memkb.store.proposals import Files
@@ -49,7 +49,7 @@ class Offer:
         for edit in self._edits:
             entries[edit.entry.lesson.id] = edit.entry
             self._add_pending(edit)
-        self._owners = owners(base, self._on_default | layout.written(self._pending))
+        self._owners = owners(base, self._on_default | written(self._pending))
         self._excerpts = self._catalog.evidence(*entries)
         self.entries = sorted(entries.values(), key=lambda e: (-e.lesson.seen, e.lesson.id))
         self._cases = {entry.lesson.id: self._case(entry) for entry in self.entries}
@@ -183,7 +183,7 @@ class Offer:
 
     def _texts(self, files: Files) -> dict[str, str]:
         """The text of each of some files that has one, by path."""
-        blobs = layout.written(files)
+        blobs = written(files)
         contents = self._base.git.read(blobs.values())
         return {path: contents[blob].decode("utf-8", "replace") for path, blob in blobs.items()}
 

@@ -88,8 +88,8 @@ class KeptEdit:
 
     def keep(self, text: str, was: str) -> None:
         # The draft's own file says that there is one, so it is written last.
-        paths.write_atomic(self._was_path, scrub.clean(was).encode(), 0o600)
-        paths.write_atomic(self.path, scrub.clean(text).encode(), 0o600)
+        paths.write_atomic(self._was_path, scrub.clean(was).encode(), paths.PRIVATE_FILE)
+        paths.write_atomic(self.path, scrub.clean(text).encode(), paths.PRIVATE_FILE)
 
     def on_top_of(self, current: str) -> United | None:
         """The draft with what has changed since it was kept. None if there is no draft."""

@@ -8,7 +8,7 @@ from memkb.env import forgotten
 from memkb.errors import FormatError
 from memkb.lesson import evidence, formats, rejection
 from memkb.review import layout
-from memkb.store.base import Base
+from memkb.store.base import Base, written
 from memkb.store.catalog import owner
 from memkb.store.git import Commit
 from memkb.util.encoding import decode
@@ -98,7 +98,7 @@ def _as_record(path: str, text: str) -> str:
 
 
 def _waiting_texts(base: Base, paths: Collection[str] | None) -> dict[str, str]:
-    blobs = layout.written(base.proposals.pending())
+    blobs = written(base.proposals.pending())
     if paths is not None:
         blobs = {path: blob for path, blob in blobs.items() if path in paths}
     contents = base.git.read(blobs.values())

@@ -9,7 +9,7 @@ from memkb.results.review import Reconciled, SyncedBase, SyncResult
 from memkb.review import decide, incoming, join, layout
 from memkb.review.drop_decided import settle
 from memkb.store import merge
-from memkb.store.base import Base
+from memkb.store.base import Base, written
 from memkb.store.catalog import Catalog, owner, owners
 from memkb.store.git import GitError
 from memkb.store.proposals import BRANCH, Files
@@ -126,7 +126,7 @@ def fetch(base: Base) -> str:
 def _has_landed(base: Base, batch: Batch, there: dict[str, str], reviewed: dict[str, str]) -> bool:
     """Is a file of the batch `there`, as it was sent or as it was `reviewed`?"""
     with_evidence = {owner(path) for path in batch.files if layout.is_evidence(path)}
-    for path, blob in layout.written(batch.files).items():
+    for path, blob in written(batch.files).items():
         # Another clone may have landed the same lesson, but only this one has its evidence.
         if layout.is_lesson(path) and owner(path) in with_evidence:
             continue
@@ -200,7 +200,7 @@ def reconcile(base: Base, tip: str) -> Reconciled:
     is_closed = False
     is_overtaken = False
     if batch := pushed(base):
-        sent = set(layout.lesson_paths(layout.written(batch.files), owners(base, batch.files)))
+        sent = set(layout.lesson_paths(written(batch.files), owners(base, batch.files)))
         waited |= sent
         trees = [on_default, *(base.files_in(commit) for commit in purged)]
         is_merged = _is_merged(base, batch, tip, trees)

@@ -15,7 +15,7 @@ from memkb.errors import FormatError
 from memkb.results.review import LogAction
 from memkb.review import layout
 from memkb.store import notes, team
-from memkb.store.base import Base
+from memkb.store.base import Base, written
 from memkb.store.catalog import owners
 from memkb.store.git import BlobChange, Logged
 from memkb.util.types import Json
@@ -125,7 +125,7 @@ class Mainline:
         files = self._last_blobs()
         self._ids = owners(base, files)
         request_blobs = []
-        for path, blob in layout.written(files).items():
+        for path, blob in written(files).items():
             if team.is_of(team.REQUEST, path):
                 request_blobs.append(blob)
         self._requests = git.read(request_blobs)

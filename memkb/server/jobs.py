@@ -150,4 +150,6 @@ class FolderQueue:
         return list(self._folder.glob("*.jsonl"))
 
     def _save(self, job: Job) -> None:
-        paths.write_atomic(self._record(job.job_id), json.dumps(asdict(job)).encode(), 0o600)
+        paths.write_atomic(
+            self._record(job.job_id), json.dumps(asdict(job)).encode(), paths.PRIVATE_FILE
+        )

@@ -17,7 +17,6 @@ from memkb.shell.signature import signature
 from memkb.transcripts.events import Event, Status
 from memkb.util import markdown
 
-_NAME_CHARS = 8
 _CARD_KEYS = ("title", "tip", "failed", "worked", "trigger", "change", "rule")
 
 
@@ -44,7 +43,7 @@ def find(log: SessionLog) -> list[OwnFix]:
 
 def _own_fix(lesson: Lesson) -> OwnFix:
     failure = signature(lesson.failed, lesson.error)
-    name = paths.file_name(failure.program + failure.error)[-_NAME_CHARS:]
+    name = paths.short_hash(failure.program + failure.error)
     card = {key: getattr(lesson, key) for key in _CARD_KEYS}
     card["tool"] = failure.program
     return OwnFix(f"fix-{name}", cast(Card, card), failure.error)

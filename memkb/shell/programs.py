@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from memkb.shell.signature import SCENERY
 from memkb.shell.step import Step
-from memkb.shell.words import program_name
+from memkb.shell.words import flag_name, program_name
 
 # Programs, and subcommands of others, that only look.
 _READERS = frozenset(
@@ -231,7 +231,7 @@ def chosen_folder(step: Step) -> list[str]:
 
 def is_rehearsal(name: str) -> bool:
     """Is it a flag or a parameter with which a call only shows what it would do?"""
-    letters = re.sub(r"[-_]", "", name.partition("=")[0]).lower()
+    letters = re.sub(r"[-_]", "", flag_name(name)).lower()
     return letters in _REHEARSALS or name in ("--check", "--diff", "--plan")
 
 

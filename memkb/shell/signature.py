@@ -8,6 +8,8 @@ from __future__ import annotations
 import re
 from collections import namedtuple
 
+from memkb.shell.words import flag_name
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memkb.shell.step import Step
@@ -178,7 +180,7 @@ def _mentions(step: Step, error: str, said: set[str]) -> int:
     if any(layer.program in said for layer in step.layers):
         count += 2
     for word in step.words[1:]:
-        if word.startswith("-") and word.partition("=")[0] in said:
+        if word.startswith("-") and flag_name(word) in said:
             count += 1
     for word in step.operands:
         if len(word) >= _MIN_OPERAND_CHARS and word in error:

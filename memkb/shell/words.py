@@ -184,3 +184,8 @@ def without_heredocs(line: str) -> str:
         done = end
     kept.append(source[done:])
     return b"".join(kept).decode("utf-8", "replace")
+
+
+def flag_name(word: str) -> str:
+    """`--depth` for `--depth=1`, and `CI` for `CI=true`."""
+    return word.partition("=")[0]

@@ -16,7 +16,8 @@ LOCK_SECONDS = 120
 _CLONE_ID_BYTES = 4
 
 
-def _without_deletions(files: Mapping[str, str | None]) -> dict[str, str]:
+def written(files: Mapping[str, str | None]) -> dict[str, str]:
+    """The blob of each file, without the files that are to be deleted."""
     return {path: blob for path, blob in files.items() if blob}
 
 
@@ -180,7 +181,7 @@ class Base:
             for path, blob in self.proposals.pending().items():
                 if path in adopted:
                     blobs[path] = blob
-        return _without_deletions(blobs)
+        return written(blobs)
 
     def approved(self, landed: bool = False) -> Files:
         """The files that count: the work tree's, or with `review = "pr"` the default branch's.
@@ -194,7 +195,7 @@ class Base:
         return GitTree(self.git, self._landed_and_adopted_blobs, self._ref_files)
 
     def _proposed_blobs(self) -> dict[str, str]:
-        return _without_deletions(self.proposals.pending())
+        return written(self.proposals.pending())
 
     def proposed(self) -> GitTree:
         """The files that wait on the proposals branch."""

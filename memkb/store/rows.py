@@ -9,6 +9,7 @@ from memkb.lesson import formats, pattern, prefilter, risk
 from memkb.lesson.model import Change, Lesson, Trigger
 from memkb.shell import parse, signature
 from memkb.shell.step import Step
+from memkb.shell.words import flag_name
 from memkb.util import markdown
 
 REFERENCE_TYPES = (".md", ".markdown", ".txt", ".rst")
@@ -56,7 +57,7 @@ def is_indexed(path: str) -> bool:
 
 
 def _form_of(step: Step, new_words: list[str], failing: Trigger | None) -> Trigger:
-    flags = [word.partition("=")[0] for word in new_words if re.match(_FLAG, word)]
+    flags = [flag_name(word) for word in new_words if re.match(_FLAG, word)]
     form = Trigger(
         program=step.program, args=signature.subcommand(step), has=flags[:_TELLING_WORDS]
     )
